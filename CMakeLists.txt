@@ -1,0 +1,78 @@
+cmake_minimum_required(VERSION 3.21)
+project(prewal VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Pre-sized write-ahead logs for RocksDB")
+
+option(PREWAL_BUILD_TESTS "Build the tests" OFF)
+option(PREWAL_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PREWAL_WERROR}>:-Werror>)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+find_package(Threads REQUIRED)
+find_package(RocksDB 7.8 REQUIRED)
+find_library(ISAL_LIBRARY isal REQUIRED) # Debian: libisal-dev
+find_path(ISAL_INCLUDE_DIR isa-l/crc.h REQUIRED)
+
+add_library(prewal_core STATIC
+  env/core/background.cc
+  env/core/crc32c.cc
+  env/core/directory.cc
+  env/core/extend.cc
+  env/core/framing.cc
+  env/core/io.cc
+  env/core/kernel.cc
+  env/core/lease.cc
+  env/core/leftover.cc
+  env/core/live_table.cc
+  env/core/log_format.cc
+  env/core/log_scan.cc
+  env/core/options.cc
+  env/core/padded_file.cc
+  env/core/policy.cc
+  env/core/reason.cc
+  env/core/segment.cc
+  env/core/segment_process.cc
+  env/core/segment_tail.cc
+  env/core/text.cc
+  env/core/volume.cc
+  env/core/wal_reader.cc
+  env/core/wal_writer.cc
+  env/core/window.cc)
+target_include_directories(prewal_core PUBLIC . include)
+target_include_directories(prewal_core SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")
+target_compile_definitions(prewal_core
+  PUBLIC PREWAL_VERSION="${PROJECT_VERSION}" _FILE_OFFSET_BITS=64)
+target_link_libraries(prewal_core PUBLIC Threads::Threads "${ISAL_LIBRARY}")
+
+add_library(prewal_rocksdb OBJECT
+  env/rocksdb/file_system.cc
+  env/rocksdb/file_system_options.cc
+  env/rocksdb/status.cc
+  env/rocksdb/wal_intent.cc
+  env/rocksdb/writable_wal.cc
+  plugin/registry.cc
+  plugin/rocksdb_api.cc)
+target_link_libraries(prewal_rocksdb PUBLIC prewal_core RocksDB::RocksDB)
+
+add_library(prewal SHARED plugin/on_load.cc)
+add_library(prewal::prewal ALIAS prewal)
+target_include_directories(prewal PUBLIC include)
+target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
+# Threads and fork handlers outlive a dlclose.
+target_link_options(prewal PRIVATE LINKER:-z,nodelete)
+
+if(PREWAL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,17 @@
+#ifndef PREWAL_ENV_CORE_LOG_SINK_H_
+#define PREWAL_ENV_CORE_LOG_SINK_H_
+
+#include <functional>
+#include <string>
+
+namespace prewal::core {
+
+enum class Severity { kInfo, kWarning };
+
+// Takes one line for the engine's info log. Called only on the engine's own
+// threads, with no lock of ours held. May be empty.
+using LogSink = std::function<void(Severity, const std::string&)>;
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_LOG_SINK_H_

@@ -1,0 +1,45 @@
+#ifndef PREWAL_ENV_CORE_PROCESS_H_
+#define PREWAL_ENV_CORE_PROCESS_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+// What all of the core shares within a process.
+
+namespace prewal::core {
+
+// Guards all process-wide bookkeeping. It is the innermost lock, is never held
+// across I/O, and is held across fork(), so a child finds the tables whole.
+inline std::mutex table_mutex;
+
+// No lease is taken while they differ.
+inline std::atomic<uint64_t> forks_begun{0};
+inline std::atomic<uint64_t> forks_finished{0};
+
+// For our threads and handlers, where an exception would end the host. What
+// fails for want of memory is tried again at the next poll or sync.
+template <typename Work>
+void Survive(const Work& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+  }
+}
+
+// For exit handlers, which may run on a thread that already holds `mutex`. The
+// result owns nothing if the mutex stays locked for a tenth of a second.
+inline std::unique_lock<std::mutex> LockUnlessStuck(std::mutex* mutex) {
+  std::unique_lock lock(*mutex, std::defer_lock);
+  for (int attempt = 0; attempt < 100 && !lock.try_lock(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return lock;
+}
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_PROCESS_H_

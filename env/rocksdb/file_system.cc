@@ -1,0 +1,201 @@
+#include "env/rocksdb/file_system.h"
+
+#include <fcntl.h>
+
+#include <utility>
+
+#include "env/core/leftover.h"
+#include "env/core/live_table.h"
+#include "env/core/log_format.h"
+#include "env/core/wal_reader.h"
+#include "env/core/wal_writer.h"
+#include "env/rocksdb/sequential_wal.h"
+#include "env/rocksdb/wal_intent.h"
+#include "env/rocksdb/writable_wal.h"
+
+namespace prewal {
+namespace {
+
+using rdb::FileOptions;
+using rdb::FSWritableFile;
+using rdb::IODebugContext;
+using rdb::IOOptions;
+using rdb::IOStatus;
+
+constexpr char kWhileTrimming[] = "While trimming a pre-sized WAL";
+
+// Makes the file at `path` a stock one before the engine writes to it.
+IOStatus RemoveTail(const std::string& path, core::Reason reason) {
+  core::Errno error = core::SealIfLive(path, reason);
+  if (error == 0) error = core::TrimLeftover(path, core::CutBytes::kDrop);
+  return ToStatus(error, kWhileTrimming, path);
+}
+
+}  // namespace
+
+bool PrewalFileSystem::IsOurs(const std::string& path) const {
+  return core::WalNumber(path) && target_->IsInstanceOf("PosixFileSystem");
+}
+
+IOStatus PrewalFileSystem::SealIfLive(const std::string& path) const {
+  return Guarded([&] {
+    if (!IsOurs(path)) return IOStatus::OK();
+    return ToStatus(core::SealIfLive(path, core::Reason::kSealed),
+                    kWhileTrimming, path);
+  });
+}
+
+FileOptions PrewalFileSystem::OptimizeForLogWrite(
+    const FileOptions& options, const rdb::DBOptions& db_options) const {
+  FileOptions optimized = target_->OptimizeForLogWrite(options, db_options);
+  AnnounceWal(db_options, &optimized);
+  return optimized;
+}
+
+IOStatus PrewalFileSystem::NewWritableFile(
+    const std::string& path, const FileOptions& options,
+    std::unique_ptr<FSWritableFile>* result, IODebugContext* dbg) {
+  return Guarded([&] {
+    const ScopedAnnouncement announcement;
+    if (IOStatus status = SealIfLive(path); !status.ok()) return status;
+    const auto sink = AnnouncedWal(options);
+    if (sink && IsOurs(path)) {
+      return CreateWal(path, options, *sink, result, dbg);
+    }
+    if (sink && *sink && core::WalNumber(path)) {
+      (*sink)(core::Severity::kWarning,
+              std::string("prewal: appending plainly (forwarded): it acts only "
+                          "directly over the POSIX file system, not over ") +
+                  target_->Name());
+    }
+    return target_->NewWritableFile(path, options, result, dbg);
+  });
+}
+
+IOStatus PrewalFileSystem::CreateWal(const std::string& path,
+                                     const FileOptions& options,
+                                     const core::LogSink& sink,
+                                     std::unique_ptr<FSWritableFile>* result,
+                                     IODebugContext* dbg) {
+  // RocksDB creates the file, so permissions, errors and statistics are its
+  // own, and its handle is there to fall back on.
+  const uint64_t fork_count = core::PrepareForNewWal();
+  IOStatus status = target_->NewWritableFile(path, options, result, dbg);
+  if (!status.ok()) return status;
+
+  core::ScopedFd file;
+  std::unique_ptr<core::WalWriter> writer;
+  if (!options.use_direct_writes && !options.use_mmap_writes &&
+      file.Open(path, O_RDWR) == 0 &&
+      core::WalWriter::Adopt(&file, path, fork_count,
+                             {options_, options.allow_fallocate}, sink,
+                             &writer) == 0) {
+    *result = NewWritableWal(std::move(writer), path, options);
+    return status;
+  }
+  status = ToStatus(core::ForwardNewWal(path, core::Reason::kForwarded, sink),
+                    kWhileTrimming, path);
+  if (!status.ok()) result->reset();
+  return status;
+}
+
+IOStatus PrewalFileSystem::ReopenWritableFile(
+    const std::string& path, const FileOptions& options,
+    std::unique_ptr<FSWritableFile>* result, IODebugContext* dbg) {
+  return Guarded([&] {
+    const ScopedAnnouncement announcement;
+    if (IsOurs(path)) {
+      // Recovery is about to make the same cut, but would not sync it.
+      IOStatus status = RemoveTail(path, core::Reason::kSealed);
+      if (const auto sink = AnnouncedWal(options)) {
+        core::Directory::Containing(path)->DeliverNotes(*sink);
+      }
+      if (!status.ok()) return status;
+    }
+    return target_->ReopenWritableFile(path, options, result, dbg);
+  });
+}
+
+IOStatus PrewalFileSystem::ReuseWritableFile(
+    const std::string& path, const std::string& old_path,
+    const FileOptions& options, std::unique_ptr<FSWritableFile>* result,
+    IODebugContext* dbg) {
+  return Guarded([&] {
+    const ScopedAnnouncement announcement;
+    if (IsOurs(path)) {
+      // A recycled file is overwritten in place already, and needs no tail.
+      const core::Errno error =
+          core::ForwardNewWal(path, core::Reason::kRecycled,
+                              AnnouncedWal(options).value_or(nullptr));
+      IOStatus status = error != 0 ? ToStatus(error, kWhileTrimming, path)
+                                   : RemoveTail(old_path, core::Reason::kNone);
+      if (!status.ok()) return status;
+    }
+    return target_->ReuseWritableFile(path, old_path, options, result, dbg);
+  });
+}
+
+IOStatus PrewalFileSystem::NewSequentialFile(
+    const std::string& path, const FileOptions& options,
+    std::unique_ptr<rdb::FSSequentialFile>* result, IODebugContext* dbg) {
+  return Guarded([&] {
+    result->reset();
+    std::unique_ptr<core::WalReader> reader;
+    if (IsOurs(path)) {
+      if (const core::Errno error = core::WalReader::Open(path, &reader)) {
+        return ToStatus(error, "While opening a file for sequentially reading",
+                        path);
+      }
+    }
+    if (!reader) return target_->NewSequentialFile(path, options, result, dbg);
+    *result = std::make_unique<SequentialWal>(std::move(reader), path);
+    return IOStatus::OK();
+  });
+}
+
+IOStatus PrewalFileSystem::GetFileSize(const std::string& path,
+                                       const IOOptions& options, uint64_t* size,
+                                       IODebugContext* dbg) {
+  return Guarded([&] {
+    if (!IsOurs(path)) return target_->GetFileSize(path, options, size, dbg);
+    const core::Errno error = core::ShownSize(path, size);
+    if (error != 0) *size = 0;
+    return ToStatus(error, "while stat a file for size", path);
+  });
+}
+
+IOStatus PrewalFileSystem::GetChildrenFileAttributes(
+    const std::string& directory, const IOOptions& options,
+    std::vector<rdb::FileAttributes>* result, IODebugContext* dbg) {
+  if (!target_->IsInstanceOf("PosixFileSystem")) {
+    return target_->GetChildrenFileAttributes(directory, options, result, dbg);
+  }
+  // The generic version, which POSIX uses too, goes through our GetFileSize.
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call)
+  return FileSystem::GetChildrenFileAttributes(directory, options, result, dbg);
+}
+
+IOStatus PrewalFileSystem::RenameFile(const std::string& from,
+                                      const std::string& to,
+                                      const IOOptions& options,
+                                      IODebugContext* dbg) {
+  const IOStatus status = SealIfLive(from);
+  return status.ok() ? target_->RenameFile(from, to, options, dbg) : status;
+}
+
+IOStatus PrewalFileSystem::LinkFile(const std::string& from,
+                                    const std::string& to,
+                                    const IOOptions& options,
+                                    IODebugContext* dbg) {
+  const IOStatus status = SealIfLive(from);
+  return status.ok() ? target_->LinkFile(from, to, options, dbg) : status;
+}
+
+IOStatus PrewalFileSystem::Truncate(const std::string& path, size_t size,
+                                    const IOOptions& options,
+                                    IODebugContext* dbg) {
+  const IOStatus status = SealIfLive(path);
+  return status.ok() ? target_->Truncate(path, size, options, dbg) : status;
+}
+
+}  // namespace prewal

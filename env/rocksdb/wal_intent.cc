@@ -1,0 +1,40 @@
+#include "env/rocksdb/wal_intent.h"
+
+#include <memory>
+
+#include "rocksdb/env.h"
+
+namespace prewal {
+namespace {
+
+// The tag survives a layer above that changes threads, and the thread's note
+// survives an EnvWrapper above, which drops the tag.
+constexpr char kTag[] = "prewal.wal";
+thread_local std::optional<std::weak_ptr<rdb::Logger>> announced_info_log;
+
+}  // namespace
+
+void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options) {
+  options->io_options.property_bag[kTag] = "";
+  announced_info_log = db_options.info_log;
+}
+
+std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options) {
+  if (!announced_info_log) {
+    if (options.io_options.property_bag.count(kTag) == 0) return std::nullopt;
+    return core::LogSink();
+  }
+  return [weak_log = *announced_info_log](core::Severity severity,
+                                          const std::string& line) {
+    const std::shared_ptr<rdb::Logger> log = weak_log.lock();
+    if (!log) return;
+    rdb::Log(severity == core::Severity::kWarning ? rdb::WARN_LEVEL
+                                                  : rdb::INFO_LEVEL,
+             log, "%s", line.c_str());
+    log->Flush();
+  };
+}
+
+ScopedAnnouncement::~ScopedAnnouncement() { announced_info_log.reset(); }
+
+}  // namespace prewal

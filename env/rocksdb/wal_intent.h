@@ -1,0 +1,32 @@
+#ifndef PREWAL_ENV_ROCKSDB_WAL_INTENT_H_
+#define PREWAL_ENV_ROCKSDB_WAL_INTENT_H_
+
+#include <optional>
+
+#include "env/core/log_sink.h"
+#include "env/rocksdb/status.h"
+#include "rocksdb/file_system.h"
+#include "rocksdb/options.h"
+
+// Tells a real WAL from a checkpoint's, backup's or restore's copy, which has
+// the same name. RocksDB calls OptimizeForLogWrite only for a real one, on the
+// thread that then opens it. That is also our only sight of its info log.
+
+namespace prewal {
+
+void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options);
+
+// If the file about to be opened with `options` was announced, a sink for its
+// database's info log. The sink may be empty.
+std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options);
+
+// Ends this thread's announcement when it goes out of scope.
+struct ScopedAnnouncement {
+  ScopedAnnouncement() = default;
+  ScopedAnnouncement(const ScopedAnnouncement&) = delete;
+  ~ScopedAnnouncement();
+};
+
+}  // namespace prewal
+
+#endif  // PREWAL_ENV_ROCKSDB_WAL_INTENT_H_
