@@ -9,6 +9,9 @@ if(RocksDB_INCLUDE_DIR)
        REGEX "^#define ROCKSDB_(MAJOR|MINOR|PATCH) ")
   list(TRANSFORM _rocksdb_parts REPLACE "[^0-9]" "")
   list(JOIN _rocksdb_parts "." RocksDB_VERSION)
+  # Only this release's own will do.
+  find_program(RocksDB_DB_BENCH db_bench
+               PATHS "${RocksDB_INCLUDE_DIR}/../bin" NO_DEFAULT_PATH)
 endif()
 
 include(FindPackageHandleStandardArgs)

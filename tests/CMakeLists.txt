@@ -1,0 +1,30 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# The tests spend their time on the disk, so they are compiled for a quick build.
+add_compile_options(-O0 -Wno-dangling-else)
+
+# prewal_add_test(NAME SOURCES ... LIBRARIES ...). NAME is also the CTest label.
+function(prewal_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST
+                       PROPERTIES TIMEOUT 600 LABELS ${name})
+endfunction()
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+add_library(test_support STATIC
+  support/files.cc
+  support/hooked_kernel.cc
+  support/log_builder.cc
+  support/process.cc
+  support/test_wal.cc)
+target_link_libraries(test_support PUBLIC prewal_core GTest::gtest)
+
+add_library(test_db STATIC support/test_db.cc)
+target_link_libraries(test_db PUBLIC test_support prewal_rocksdb)
+
+add_subdirectory(core)
+add_subdirectory(rocksdb)

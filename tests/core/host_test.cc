@@ -1,0 +1,167 @@
+// Living in someone else's process: fork, exit, signals and threads.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <list>
+
+#include "env/core/lease.h"
+#include "env/core/wal_reader.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+class HostTest : public CoreTest {
+ protected:
+  // Processes signal each other through files.
+  void Announce(const char* event) { WriteFile(dir_ / event, ""); }
+  bool Await(const char* event) {
+    return Eventually([&] { return std::filesystem::exists(dir_ / event); });
+  }
+};
+
+TEST_F(HostTest, ThreadsStartOnFirstNeedAndDoNotMultiply) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              std::list<ScratchDir> dirs;
+              std::list<TestWal> wals;
+              for (int i = 0; i < 20; ++i) {
+                wals.emplace_back(dirs.emplace_back() / "1.log").Commit(1);
+              }
+              EXPECT_EQ(CountPrewalThreads(), 0);
+              for (TestWal& wal : wals) wal.Commit(40);
+              EXPECT_TRUE(wals.back().HasTail());
+              EXPECT_EQ(CountPrewalThreads(), 2);
+            })),
+            0);
+}
+
+TEST_F(HostTest, WithoutAThreadItAppendsPlainly) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              kernel_.SetHook([](Call& call, const Proceed& proceed) {
+                return call.op == Op::kStartThread ? Fail(EAGAIN) : proceed();
+              });
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(5);
+              EXPECT_EQ(wal.Stats().reason, "no_thread");
+              EXPECT_EQ(ReadFile(path_), wal.expected());
+            })),
+            0);
+}
+
+TEST_F(HostTest, ExitWithoutCloseLeavesAStockFile) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static auto* const wal = new TestWal(path_, "mode=zeros");
+              wal->Commit(1, 100);
+              std::exit(wal->HasTail() ? 0 : 1);
+            })),
+            0);
+  EXPECT_EQ(FileSize(path_), 107U);
+}
+
+TEST_F(HostTest, ChildDoesNotKeepAKilledParentsLease) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              Fork([&] {
+                Announce("forked");
+                Await("checked");
+                Announce("done");
+              });
+              ASSERT_TRUE(Await("forked"));
+              wal.Commit(1);
+              _exit(wal.HasTail() ? 0 : 1);
+            })),
+            0);
+  core::ScopedFd file;
+  EXPECT_EQ(file.Open(path_, O_RDONLY | O_NONBLOCK), 0);
+  Announce("checked");
+  EXPECT_TRUE(Await("done"));
+}
+
+TEST_F(HostTest, ChildThatClosesDoesNotCutItsParentsWal) {
+  TestWal wal(path_, "mode=zeros");
+  ASSERT_EQ(wal.writer().Reserve(0, core::kMiB), 0);
+  wal.Commit(1);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Await("written"));
+    EXPECT_EQ(wal.writer().Close(), 0);
+  });
+  wal.Commit(5);
+  Announce("written");
+  EXPECT_EQ(WaitFor(child), 0);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(HostTest, DaemonGoesOnWritingAndPresizesItsNextWal) {
+  const pid_t parent = Fork([&] {
+    TestWal wal(path_, "mode=zeros");
+    wal.Commit(5);
+    Fork([&] {
+      ASSERT_EQ(chdir("/"), 0);
+      wal.Commit(5);
+      EXPECT_EQ(PeekFile(path_), wal.expected());
+      TestWal next(dir_ / "000008.log", "mode=zeros");
+      next.Commit(1);
+      EXPECT_TRUE(next.HasTail());
+      EXPECT_EQ(ReadFile(next.path()), next.expected());
+      if (!HasFailure()) Announce("passed");
+    });
+    _exit(0);
+  });
+  EXPECT_EQ(WaitFor(parent), 0);
+  EXPECT_TRUE(Await("passed"));
+}
+
+TEST_F(HostTest, SizeAskedInAnotherProcessIsLogical) {
+  const pid_t asker = Fork([&] {
+    ASSERT_TRUE(Await("written"));
+    uint64_t size_bytes = 0;
+    ASSERT_EQ(core::ShownSize(path_, &size_bytes), 0);
+    EXPECT_EQ(size_bytes, 107U);
+  });
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1, 100);
+  EXPECT_TRUE(wal.HasTail());
+  Announce("written");
+  EXPECT_EQ(WaitFor(asker), 0);
+}
+
+TEST_F(HostTest, HostsHandlersSeeNoLeaseNotice) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static std::atomic<int> signals{0};
+              for (const int number : {core::kLeaseSignal, SIGIO}) {
+                ASSERT_NE(signal(number, [](int) { ++signals; }), SIG_ERR);
+              }
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              EXPECT_EQ(ReadFile(path_), wal.expected());
+              EXPECT_EQ(signals, 0);
+              kill(getpid(), core::kLeaseSignal);
+              EXPECT_TRUE(Eventually([] { return signals == 1; }));
+            })),
+            0);
+}
+
+TEST_F(HostTest, HostThatBlocksSignalsStillGetsItsOwn) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              sigset_t signals;
+              sigfillset(&signals);
+              sigdelset(&signals, SIGALRM);
+              pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              kill(getpid(), core::kLeaseSignal);
+              EXPECT_EQ(ReadFile(path_), wal.expected());
+              const timespec patience = {30, 0};
+              EXPECT_EQ(sigtimedwait(&signals, nullptr, &patience),
+                        core::kLeaseSignal);
+            })),
+            0);
+}
+
+}  // namespace
+}  // namespace prewal::test

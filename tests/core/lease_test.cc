@@ -1,0 +1,137 @@
+// Others who open a live WAL.
+
+#include "env/core/lease.h"
+
+#include <fcntl.h>
+
+#include <future>
+
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using core::kSecondNanos;
+
+class LeaseTest : public CoreTest {
+ protected:
+  // Commits until the tail is back, and returns the seconds that it took.
+  int SecondsUntilTail(TestWal* wal) {
+    int seconds = 0;
+    for (wal->Commit(1); !wal->HasTail() && seconds < 100; wal->Commit(1)) {
+      kernel_.AdvanceClock(kSecondNanos);
+      ++seconds;
+    }
+    return seconds;
+  }
+
+  // Starts a lease break without waiting for it.
+  void Knock() {
+    core::ScopedFd file;
+    EXPECT_EQ(file.Open(path_, O_RDONLY | O_NONBLOCK), EAGAIN);
+  }
+};
+
+TEST_F(LeaseTest, OpenerFindsAStockFileEachTime) {
+  TestWal wal(path_);
+  wal.Commit(40);
+  for (const int retry_seconds : {10, 20, 40}) {
+    ASSERT_TRUE(wal.HasTail());
+    EXPECT_EQ(ReadFile(path_), wal.expected());
+    EXPECT_NEAR(SecondsUntilTail(&wal), retry_seconds, 4);
+  }
+  EXPECT_EQ(wal.Stats().lease_breaks, 3U);
+}
+
+TEST_F(LeaseTest, NoTailWhileTheFileIsOpenElsewhere) {
+  TestWal wal(path_);
+  {
+    core::ScopedFd reader;
+    ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
+    wal.Commit(50);
+    EXPECT_FALSE(wal.HasTail());
+    EXPECT_EQ(wal.Stats().reason, "no_lease");
+  }
+  EXPECT_LE(SecondsUntilTail(&wal), 1);
+}
+
+TEST_F(LeaseTest, UnguardedWalTakesNone) {
+  TestWal wal(path_, "guard_readers=false");
+  wal.Commit(40);
+  EXPECT_GT(ReadFile(path_).size(), wal.expected().size());
+  EXPECT_TRUE(wal.Stats().presizing);
+}
+
+TEST_F(LeaseTest, DroppedNoticeIsFoundByPolling) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ASSERT_EQ(fcntl(wal.writer().fd(), F_SETOWN, 0), 0);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(LeaseTest, IsKeptUntilTheTrimSucceeds) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  {
+    const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+      return call.op == Op::kFtruncate ? Fail(EIO) : proceed();
+    });
+    Knock();
+    ASSERT_TRUE(Eventually([&] { return wal.Stats().reason == "io_error"; }));
+    Knock();
+  }
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(LeaseTest, WriterThatStoodStillStaysPlainAndWarns) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  std::atomic<bool> stood_still{false};
+  const uint64_t break_nanos = core::LeaseBreakNanos();
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    const ssize_t result = proceed();
+    if (call.op == Op::kFcntl && call.flags == F_GETLEASE &&
+        result != F_WRLCK && !stood_still.exchange(true)) {
+      kernel_.AdvanceClock(break_nanos);
+    }
+    return result;
+  });
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+  EXPECT_EQ(SecondsUntilTail(&wal), 100);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "(lease_lost)", wal.InfoLog());
+}
+
+TEST_F(LeaseTest, StuckDiskDoesNotHoldUpAnothersOpeners) {
+  // The first WAL seems to be on another device.
+  std::optional<TestWal> stuck;
+  {
+    const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+      const ssize_t result = proceed();
+      if (call.op == Op::kFstat) ++call.status->st_dev;
+      return result;
+    });
+    stuck.emplace(dir_ / "000001.log", "mode=zeros");
+  }
+  const ScratchDir other_dir;
+  TestWal other(other_dir / "000001.log", "mode=zeros");
+  other.Commit(1);
+
+  std::promise<void> filling;
+  std::promise<void> opened;
+  std::atomic<bool> is_first{true};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.WritesZeros() && is_first.exchange(false)) {
+      filling.set_value();
+      opened.get_future().wait();
+    }
+    return proceed();
+  });
+  ASSERT_EQ(stuck->Append(100), 0);
+  filling.get_future().wait();
+  EXPECT_EQ(ReadFile(other.path()), other.expected());
+  opened.set_value();
+}
+
+}  // namespace
+}  // namespace prewal::test

@@ -1,0 +1,222 @@
+// Each row of the recovery table in docs/how-it-works.md.
+
+#include "env/core/log_scan.h"
+
+#include <gtest/gtest.h>
+
+#include "env/core/framing.h"
+#include "tests/support/log_builder.h"
+
+namespace prewal::core {
+namespace {
+
+using test::LogBuilder;
+using test::Padded;
+
+constexpr uint32_t kLogNumber = 7;
+
+LogScan Scan(std::string_view file) {
+  LogScanner scanner(kLogNumber);
+  for (size_t offset = 0; offset < file.size(); offset += kBlockBytes) {
+    scanner.AddBlock(file.substr(offset, kBlockBytes));
+  }
+  return scanner.Finish();
+}
+
+std::string Zeroed(std::string file, size_t from, size_t to) {
+  return file.replace(from, to - from, to - from, '\0');
+}
+
+// The parameter says whether the headers are recyclable.
+class LogScanTest : public testing::TestWithParam<bool> {
+ protected:
+  // Adds a record, and returns where it starts.
+  size_t Add(size_t payload_bytes) {
+    const size_t start = log_.size();
+    log_.Add(payload_bytes);
+    return start;
+  }
+
+  std::string File() const { return Padded(log_.bytes()); }
+
+  static void ExpectClean(const std::string& file, uint64_t end) {
+    EXPECT_EQ(Scan(file).verdict, Verdict::kClean);
+    EXPECT_EQ(Scan(file).ShownBytes(), end);
+  }
+  static void ExpectTorn(const std::string& file, uint64_t offset) {
+    EXPECT_EQ(Scan(file).verdict, Verdict::kTorn);
+    EXPECT_EQ(Scan(file).ShownBytes(), offset + 1);
+  }
+  static void ExpectRot(const std::string& file, uint64_t offset) {
+    EXPECT_EQ(Scan(file).verdict, Verdict::kRot);
+    EXPECT_EQ(Scan(file).damage_offset, offset);
+    EXPECT_EQ(Scan(file).ShownBytes(), file.size());
+  }
+
+  const size_t header_bytes_ = GetParam() ? 11 : 7;
+  LogBuilder log_{GetParam() ? std::optional(kLogNumber) : std::nullopt};
+};
+
+INSTANTIATE_TEST_SUITE_P(Headers, LogScanTest, testing::Bool(),
+                         [](const auto& test) {
+                           return test.param ? "Recyclable" : "Legacy";
+                         });
+
+TEST_P(LogScanTest, OnlyZerosIsEmpty) { ExpectClean(File(), 0); }
+
+TEST_P(LogScanTest, RecordsThenZerosEndCleanly) {
+  log_.AddUnsplit(9, "zstd");
+  log_.AddUnsplit(GetParam() ? 131 : 130, "predecessor");
+  log_.AddUnsplit(GetParam() ? 11 : 10, "timestamps");
+  log_.AddUnsplit(200, "of a later release");
+  for (const size_t bytes : {0, 1, 100, 100000, 7}) Add(bytes);
+  ExpectClean(File(), log_.size());
+  EXPECT_EQ(Scan(File()).records, 5U);
+}
+
+TEST_P(LogScanTest, PayloadMayEndInZeros) {
+  log_.Add("x" + std::string(3 * kBlockBytes, '\0'));
+  ExpectClean(File(), log_.size());
+  EXPECT_FALSE(Scan(log_.bytes()).marked);
+}
+
+TEST_P(LogScanTest, ShortPaddingIsLegalButIsNotPartOfTheEnd) {
+  for (size_t left_bytes = 0; left_bytes <= header_bytes_; ++left_bytes) {
+    log_.FillBlockUpTo(left_bytes);
+    ExpectClean(File(), log_.size());
+    Add(10);
+    ExpectClean(File(), log_.size());
+  }
+}
+
+TEST_P(LogScanTest, LongPaddingIsLegalBeforeARecordThatDidNotFit) {
+  for (const int type : {10, 130}) {
+    log_.FillBlockUpTo(30);
+    log_.AddUnsplit(GetParam() ? type + 1 : type, std::string(24, 't'));
+    Add(10);
+    ExpectClean(File(), log_.size());
+  }
+}
+
+TEST_P(LogScanTest, ZerosBeforeARecordThatWouldHaveFittedAreAHole) {
+  log_.FillBlockUpTo(100);
+  const size_t lost = Add(100 - header_bytes_);
+  log_.AddUnsplit(GetParam() ? 11 : 10, "small");
+  ExpectTorn(Zeroed(File(), lost, kBlockBytes), lost);
+}
+
+TEST_P(LogScanTest, HoleBeforeANewBlockIsTorn) {
+  log_.FillBlockUpTo(header_bytes_ + 1);
+  const size_t lost = Add(1);
+  Add(100);
+  ExpectTorn(Zeroed(File(), lost, kBlockBytes), lost);
+}
+
+TEST_P(LogScanTest, RecordCutAtAnyByteIsTorn) {
+  Add(480);
+  const size_t last = Add(60);
+  for (size_t cut = last + 1; cut < log_.size(); ++cut) {
+    ExpectTorn(Zeroed(File(), cut, log_.size()), last);
+  }
+}
+
+TEST_P(LogScanTest, RecordCutAtABlockEndKeepsItsFragments) {
+  Add(100);
+  const size_t last = Add(2 * kBlockBytes);
+  const std::string file = Zeroed(File(), kBlockBytes, log_.size());
+  ExpectClean(file, kBlockBytes);
+  EXPECT_EQ(Scan(file).record_end, last);
+}
+
+TEST_P(LogScanTest, AnyLostSectorOfARecordIsTorn) {
+  // The second start splits the header between two sectors.
+  for (const size_t start : {300, 4096 + 509}) {
+    Add(start - log_.size() - header_bytes_);
+    Add(2000);
+    const size_t end = log_.size();
+    Add(600);
+    for (size_t from = start; from < end; from = RoundUp(from + 1, 512)) {
+      ExpectTorn(Zeroed(File(), from, RoundUp(from + 1, 512)), start);
+    }
+  }
+}
+
+TEST_P(LogScanTest, LostSectorIsRotOnceMoreThanTwoMebibytesFollow) {
+  Add(100);
+  const size_t damaged = Add(2000);
+  while (log_.size() < kMaxUnsyncedBytes) log_.FillBlockUpTo(0);
+  Add(damaged - header_bytes_);
+  ExpectTorn(Zeroed(File(), 512, 1024), damaged);
+  Add(1);
+  ExpectRot(Zeroed(File(), 512, 1024), damaged);
+}
+
+TEST_P(LogScanTest, FlippedBitIsRot) {
+  Add(100);
+  for (const size_t record : {Add(100), Add(100)}) {
+    std::string file = File();
+    file[record + 50] ^= 4;
+    ExpectRot(file, record);
+  }
+}
+
+TEST_P(LogScanTest, StrayByteFarIntoTheTailIsRot) {
+  Add(100);
+  ExpectRot(Padded(log_.bytes() + std::string(3 * kMiB, '\0') + "x"),
+            log_.size());
+}
+
+TEST_P(LogScanTest, UnmarkedFileIsShownWhole) {
+  Add(100);
+  for (const size_t size_bytes :
+       {size_t{50}, kBlockBytes, 3 * kBlockBytes + 1}) {
+    std::string file = log_.bytes();
+    file.resize(size_bytes);
+    EXPECT_EQ(Scan(file).ShownBytes(), size_bytes);
+  }
+}
+
+TEST(ForeignFileTest, RecordOfAnotherLogIsShownWhole) {
+  LogBuilder current(kLogNumber);
+  LogBuilder old(kLogNumber - 1);
+  const std::string file = Padded(current.Add(100) + old.Add(100));
+  EXPECT_EQ(Scan(file).verdict, Verdict::kForeign);
+  EXPECT_EQ(Scan(file).ShownBytes(), file.size());
+}
+
+TEST(ForeignFileTest, TextIsShownWhole) {
+  const std::string file = Padded("this is no log");
+  EXPECT_EQ(Scan(file).ShownBytes(), file.size());
+}
+
+TEST_P(LogScanTest, FramingKnowsWhereFragmentsEndHoweverTheyAreSplit) {
+  std::vector<size_t> ends;
+  for (size_t left_bytes = 0; left_bytes < header_bytes_; ++left_bytes) {
+    log_.FillBlockUpTo(left_bytes);
+    ends.push_back(log_.size());
+    Add(20);
+    ends.push_back(log_.size());
+  }
+  Framing framing;
+  size_t offset = 0;
+  for (const size_t end : ends) {
+    for (; offset + 1 < end; ++offset)
+      framing.Add(log_.bytes().substr(offset, 1));
+    EXPECT_TRUE(framing.InFragment());
+    framing.Add(log_.bytes().substr(offset++, 1));
+    EXPECT_FALSE(framing.InFragment());
+    EXPECT_EQ(framing.content(), Framing::Content::kLog);
+  }
+}
+
+TEST(WalNumberTest, TakesOnlyDigitsAndLog) {
+  EXPECT_EQ(WalNumber("db/archive/000123.log"), 123U);
+  EXPECT_EQ(WalNumber("5.log"), 5U);
+  for (const char* path : {"", "LOG", ".log", "a1.log", "-1.log", "1.log.trash",
+                           "1.log/x", "1.blob", "99999999999999999999.log"}) {
+    EXPECT_EQ(WalNumber(path), std::nullopt) << path;
+  }
+}
+
+}  // namespace
+}  // namespace prewal::core

@@ -1,0 +1,70 @@
+#include "env/core/options.h"
+
+#include <gtest/gtest.h>
+
+#include "env/core/text.h"
+#include "env/core/units.h"
+
+namespace prewal::core {
+namespace {
+
+TEST(SizeTest, ReadsSizesAsPeopleTypeThem) {
+  for (const char* text : {"64M", "64MB", "64MiB", "64m", "64 mb", " 64Mi\r\n",
+                           "65536k", "67108864", "67108864B", "0.0625G"}) {
+    EXPECT_EQ(ParseSize(text), 64 * kMiB) << text;
+  }
+  EXPECT_EQ(ParseSize("1.5G"), 1536 * kMiB);
+  EXPECT_EQ(ParseSize("0"), 0U);
+}
+
+TEST(SizeTest, RefusesAllElse) {
+  for (const char* text :
+       {"", "M", "-1", "-64M", "+1", "64X", "64MM", "64M1", "1,024", "1.024",
+        "1..5M", "1.M", ".5M", "0x10", "1e6", "6 4M", "18446744073709551616",
+        "17179869184G", "9999999999T"}) {
+    EXPECT_EQ(ParseSize(text), std::nullopt) << text;
+  }
+}
+
+TEST(OptionsTest, TakesAnyLetterCaseAndSpacing) {
+  Options options;
+  std::string error;
+  ASSERT_TRUE(ParseOptions(
+      "ID=Prewal; Mode = ZEROS ;PREALLOC_BYTES=64mb;;guard_readers=False;",
+      &options, &error))
+      << error;
+  EXPECT_EQ(FormatOptions(options),
+            "mode=zeros;prealloc_bytes=64M;max_flush_bytes=" +
+                FormatSize(Options().max_flush_bytes) + ";guard_readers=false");
+}
+
+TEST(OptionsTest, ErrorsNameTheOptionAndWhatIsAllowed) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"mode=fast", "'fast' for mode: expected auto, zeros, fallocate"},
+      {"mode", "'' for mode: expected"},
+      {"prealloc_bytes=-1", "'-1' for prealloc_bytes: expected a size from 0"},
+      {"prealloc_bytes=1T", "'1T' for prealloc_bytes: expected a size from 0"},
+      {"max_flush_bytes=0", "for max_flush_bytes: expected a size from 1"},
+      {"guard_readers=maybe", "for guard_readers: expected true or false"},
+      {"mode=off;window=1M", "option 'window': expected one of mode, prealloc"},
+  };
+  for (const auto& [text, message] : cases) {
+    Options options;
+    std::string error;
+    EXPECT_FALSE(ParseOptions(text, &options, &error)) << text;
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, message, error);
+    EXPECT_EQ(FormatOptions(options), FormatOptions(Options()));
+  }
+}
+
+TEST(OptionsTest, ValidatesAStruct) {
+  Options options;
+  std::string error;
+  EXPECT_TRUE(ValidateOptions(options, &error));
+  options.prealloc_bytes = UINT64_MAX;
+  EXPECT_FALSE(ValidateOptions(options, &error));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "prealloc_bytes", error);
+}
+
+}  // namespace
+}  // namespace prewal::core

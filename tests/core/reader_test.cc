@@ -1,0 +1,112 @@
+// Readers that come through prewal, of live WALs and of crashed ones.
+
+#include <filesystem>
+
+#include "env/core/leftover.h"
+#include "env/core/wal_reader.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using ReaderTest = CoreTest;
+
+std::string ReadOn(core::WalReader* reader) {
+  std::string bytes(core::kMiB, '?');
+  size_t read_bytes = 0;
+  EXPECT_EQ(reader->Read(bytes.size(), bytes.data(), &read_bytes), 0);
+  return bytes.substr(0, read_bytes);
+}
+
+uint64_t ShownSize(const std::string& path) {
+  uint64_t size_bytes = 0;
+  EXPECT_EQ(core::ShownSize(path, &size_bytes), 0);
+  return size_bytes;
+}
+
+TEST_F(ReaderTest, FollowsALiveWalUnderAnyNameWithoutBreakingItsLease) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  std::filesystem::create_directory_symlink(dir_.path(), dir_ / "link");
+  std::unique_ptr<core::WalReader> reader;
+  ASSERT_EQ(core::WalReader::Open(dir_ / "link/000007.log", &reader), 0);
+  std::string seen;
+  for (int i = 0; i < 5; ++i) {
+    wal.Commit(1, 20000);
+    seen += ReadOn(reader.get());
+    EXPECT_EQ(ShownSize(path_), seen.size());
+  }
+  EXPECT_TRUE(wal.HasTail());
+  wal.Commit(1);
+  ASSERT_EQ(wal.writer().Close(), 0);
+  EXPECT_TRUE(seen + ReadOn(reader.get()) == wal.expected());
+}
+
+TEST_F(ReaderTest, ShowsACrashedWalWithoutChangingIt) {
+  LogBuilder log;
+  WriteFile(path_, Padded(log.Add(100)));
+  std::unique_ptr<core::WalReader> reader;
+  ASSERT_EQ(core::WalReader::Open(path_, &reader), 0);
+  EXPECT_EQ(ReadOn(reader.get()), log.bytes());
+  EXPECT_EQ(ShownSize(path_), log.size());
+  EXPECT_TRUE(ReadFile(path_) == Padded(log.bytes()));
+
+  const std::string appended = log.Add(50);
+  WriteFile(path_, log.bytes());
+  EXPECT_EQ(ReadOn(reader.get()), appended);
+}
+
+TEST_F(ReaderTest, ScansAnUnchangedFileOnce) {
+  LogBuilder log;
+  WriteFile(path_, Padded(log.Add(100)));
+  EXPECT_EQ(ShownSize(path_), log.size());
+  int reads = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPread) ++reads;
+    return proceed();
+  });
+  EXPECT_EQ(ShownSize(path_), log.size());
+  EXPECT_EQ(reads, 0);
+  for (int i = 0; i < 5; ++i) {
+    log.Add(100);
+    WriteFile(path_, Padded(log.bytes()));
+    EXPECT_EQ(ShownSize(path_), log.size());
+  }
+}
+
+TEST_F(ReaderTest, ReadErrorIsNotTakenForZeros) {
+  const std::string file = Padded(LogBuilder().Add(core::kMiB));
+  WriteFile(path_, file);
+  const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+    return call.op == Op::kPread && call.offset == core::kMiB / 2 ? Fail(EIO)
+                                                                  : proceed();
+  });
+  uint64_t size_bytes = 0;
+  EXPECT_EQ(core::ShownSize(path_, &size_bytes), EIO);
+  EXPECT_EQ(core::TrimLeftover(path_, core::CutBytes::kDrop), EIO);
+  EXPECT_EQ(FileSize(path_), file.size());
+}
+
+TEST_F(ReaderTest, NextWalTrimsLeftoversButLosesNoByte) {
+  LogBuilder log;
+  const std::string first = log.Add(100);
+  const std::string partial = log.Add(100).substr(0, 60);
+  std::string rotten = Padded(log.bytes());
+  rotten[50] ^= 1;
+  WriteFile(dir_ / "000001.log", Padded(first));
+  WriteFile(dir_ / "000002.log", Padded(first + partial));
+  WriteFile(dir_ / "000003.log", rotten);
+
+  TestWal wal(path_);
+  EXPECT_EQ(ReadFile(dir_ / "000001.log"), first);
+  EXPECT_EQ(ReadFile(dir_ / "000002.log"), first + partial[0]);
+  EXPECT_EQ(ReadFile(dir_ / "000002.log.cut-108"), partial.substr(1));
+  EXPECT_TRUE(ReadFile(dir_ / "000003.log") == rotten);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring,
+                      "000002.log is torn at offset 107: cutting it there "
+                      "drops 59 bytes",
+                      wal.InfoLog());
+}
+
+}  // namespace
+}  // namespace prewal::test

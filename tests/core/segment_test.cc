@@ -1,0 +1,286 @@
+// When a WAL has a tail, and what the tail looks like.
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/resource.h>
+
+#include <future>
+#include <thread>
+
+#include "env/core/log_format.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using core::kBlockBytes;
+using core::kKiB;
+using core::kMiB;
+using core::kSecondNanos;
+using testing::IsSubstring;
+
+using SegmentTest = CoreTest;
+
+void ExpectMarked(const TestWal& wal) {
+  const std::string file = PeekFile(wal.path());
+  ASSERT_EQ(file.size() % kBlockBytes, 0U);
+  ASSERT_GE(file.size(), wal.expected().size() + kBlockBytes);
+  EXPECT_EQ(file.compare(0, wal.expected().size(), wal.expected()), 0);
+  EXPECT_TRUE(core::IsBlank(file.substr(wal.expected().size())));
+}
+
+TEST_F(SegmentTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
+  for (const char* mode : {"auto", "zeros", "fallocate", "sparse"}) {
+    SCOPED_TRACE(mode);
+    TestWal wal(path_, std::string("mode=") + mode);
+    wal.Commit(40);
+    for (int i = 0; i < 60; ++i) {
+      wal.Commit(1, 20000);
+      ExpectMarked(wal);
+    }
+    ASSERT_EQ(wal.writer().Close(), 0);
+    EXPECT_TRUE(ReadFile(path_) == wal.expected());
+  }
+}
+
+TEST_F(SegmentTest, CommitsLandOnWrittenZeros) {
+  TestWal wal(path_);
+  std::atomic<uint64_t> zeros_end{0};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.WritesZeros()) zeros_end = call.offset + call.bytes;
+    return proceed();
+  });
+  wal.Commit(40);
+  for (int i = 0; i < 500; ++i) {
+    ASSERT_GT(zeros_end, wal.expected().size() + 2600);
+    wal.Commit(1, 2500);
+  }
+  const DirectoryStats stats = wal.Stats();
+  EXPECT_TRUE(stats.presizing);
+  EXPECT_EQ(stats.plain_syncs, 32U);
+  EXPECT_EQ(stats.presized_syncs, 508U);
+  EXPECT_EQ(stats.sync_micros.count, 540U);
+  EXPECT_EQ(stats.flush_bytes.sum, wal.expected().size());
+  EXPECT_GT(stats.zero_bytes, 500U * 2500);
+}
+
+TEST_F(SegmentTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
+  TestWal wal(path_);
+  for (int i = 0; i < 100; ++i) {
+    wal.Commit(10);
+    ASSERT_LE(FileSize(path_) - wal.expected().size(), 256 * kKiB);
+  }
+  ASSERT_TRUE(wal.HasTail());
+  kernel_.AdvanceClock(61 * kSecondNanos);
+  EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "idle"; }));
+  EXPECT_FALSE(wal.HasTail());
+  wal.Commit(40);
+  EXPECT_TRUE(wal.HasTail());
+}
+
+TEST_F(SegmentTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
+  TestWal wal(path_, "mode=zeros;prealloc_bytes=1M");
+  EXPECT_EQ(FileSize(path_), 0U);
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite) {
+      EXPECT_GE(FileSize(path_), kMiB);
+    }
+    return proceed();
+  });
+  wal.Commit(10);
+  EXPECT_EQ(FileSize(path_), kMiB);
+  wal.Commit(100, 20000);
+  ExpectMarked(wal);
+}
+
+TEST_F(SegmentTest, AutoAppliesPreallocOnceItPresizes) {
+  TestWal wal(path_, "prealloc_bytes=8M");
+  wal.Commit(10);
+  EXPECT_FALSE(wal.HasTail());
+  wal.Commit(30);
+  EXPECT_EQ(FileSize(path_), 8 * kMiB);
+}
+
+TEST_F(SegmentTest, OnlyALogGetsATail) {
+  TestWal wal(path_, "mode=zeros");
+  std::string ciphertext = wal.log().Add(100);
+  ciphertext[20] ^= 1;
+  ASSERT_EQ(wal.writer().Append(ciphertext), 0);
+  wal.Commit(5);
+  EXPECT_FALSE(wal.HasTail());
+  EXPECT_EQ(wal.Stats().reason, "not_a_log");
+}
+
+TEST_F(SegmentTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
+  const std::pair<uint32_t, std::string> cases[] = {
+      {XFS_SUPER_MAGIC, ""},
+      {BTRFS_SUPER_MAGIC, "copy_on_write_fs"},
+      {TMPFS_MAGIC, "memory_fs"},
+      {NFS_SUPER_MAGIC, "network_fs"},
+      {0x12345678, "unknown_fs"}};
+  for (const auto& [magic, reason] : cases) {
+    kernel_.file_system_magic = magic;
+    for (const std::string mode : {"auto", "sparse"}) {
+      TestWal wal(path_, "mode=" + mode);
+      wal.Commit(40);
+      const bool binds = mode == "auto" || reason == "network_fs";
+      EXPECT_EQ(wal.Stats().reason, binds ? reason : "");
+      EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+    }
+  }
+}
+
+TEST_F(SegmentTest, AutoFollowsTheFlushSize) {
+  TestWal wal(path_, "max_flush_bytes=8K");
+  wal.Commit(40);
+  wal.Commit(40, 20000);
+  EXPECT_FALSE(wal.HasTail());
+  EXPECT_EQ(wal.Stats().reason, "large_flushes");
+  wal.Commit(100);
+  EXPECT_TRUE(wal.HasTail());
+  EXPECT_EQ(wal.Stats().fallbacks["large_flushes"], 1U);
+}
+
+TEST_F(SegmentTest, AtMostTwoMebibytesAreUnsyncedInATail) {
+  for (const std::string mode : {"auto", "zeros"}) {
+    TestWal wal(path_, "mode=" + mode);
+    wal.Commit(40);
+    uint64_t end = wal.expected().size();
+    uint64_t synced_end = end;
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.IsSync()) synced_end = end;
+      if (call.op == Op::kPwrite && !call.WritesZeros()) {
+        end = call.offset + call.bytes;
+        if (FileSize(path_) > end) {
+          EXPECT_LE(end - synced_end, 2 * kMiB);
+        }
+      }
+      return proceed();
+    });
+    for (int i = 0; i < 300; ++i) ASSERT_EQ(wal.Append(10000), 0);
+    ASSERT_EQ(wal.Append(5 * kMiB), 0);
+    EXPECT_EQ(wal.HasTail(), mode == "zeros");
+  }
+}
+
+TEST_F(SegmentTest, AutoStandsAsideForSplitRecords) {
+  TestWal wal(path_);
+  wal.Commit(40);
+  const std::string record = wal.log().Add(3000);
+  ASSERT_EQ(wal.writer().Append(record.substr(0, 1000)), 0);
+  ASSERT_EQ(wal.writer().Append(record.substr(1000)), 0);
+  EXPECT_EQ(wal.Stats().reason, "split_records");
+  EXPECT_TRUE(PeekFile(path_) == wal.expected());
+}
+
+TEST_F(SegmentTest, GivesUpItsTailWhenSpaceRunsLow) {
+  TestWal wal(path_);
+  wal.Commit(40);
+  kernel_.free_bytes = 10 * kMiB;
+  wal.Commit(100, 3000);
+  EXPECT_FALSE(wal.HasTail());
+  EXPECT_EQ(wal.Stats().reason, "low_space");
+  kernel_.free_bytes = core::kNever;
+  kernel_.AdvanceClock(11 * kSecondNanos);
+  wal.Commit(2);
+  EXPECT_TRUE(wal.HasTail());
+}
+
+TEST_F(SegmentTest, WritesUpToTheFileSizeLimitWithoutASignal) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const rlimit limit = {kMiB, kMiB};
+              ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(104, 10000);
+              EXPECT_EQ(wal.Stats().reason, "file_size_limit");
+              EXPECT_EQ(wal.Stats().activations, 1U);
+            })),
+            0);
+}
+
+TEST_F(SegmentTest, WriterWaitsForZerosThatAreOnTheirWay) {
+  TestWal wal(path_, "mode=zeros");
+  std::promise<void> filling;
+  std::atomic<bool> is_first{true};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.WritesZeros() && is_first.exchange(false)) {
+      filling.set_value();
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    }
+    return proceed();
+  });
+  ASSERT_EQ(wal.Append(100), 0);
+  filling.get_future().wait();
+  wal.Commit(3);
+  ExpectMarked(wal);
+}
+
+TEST_F(SegmentTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
+  TestWal older(path_);
+  older.Commit(40);
+  TestWal newer(dir_ / "000009.log");
+  older.Commit(1);
+  ASSERT_TRUE(older.HasTail());
+  EXPECT_EQ(FileSize(newer.path()), 0U);
+
+  std::atomic<bool> synced_after_trim{false};
+  const int older_fd = older.writer().fd();
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.fd == older_fd && call.IsSync() && !older.HasTail()) {
+      synced_after_trim = true;
+    }
+    if (call.fd != older_fd && call.op == Op::kPwrite) {
+      EXPECT_TRUE(synced_after_trim);
+    }
+    return proceed();
+  });
+  newer.Commit(1);
+  EXPECT_TRUE(newer.HasTail());
+  older.Commit(1);
+  EXPECT_TRUE(PeekFile(path_) == older.expected());
+  EXPECT_TRUE(newer.Stats().presizing);
+}
+
+TEST_F(SegmentTest, ErrorOfAPrivateSyncReachesTheEngine) {
+  TestWal wal(path_, "mode=zeros");
+  std::atomic<bool> failed{false};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    return call.IsSync() && !failed.exchange(true) ? Fail(EIO) : proceed();
+  });
+  ASSERT_EQ(wal.Append(3 * kMiB), 0);
+  ASSERT_TRUE(failed);
+  EXPECT_EQ(wal.Sync(), EIO);
+  EXPECT_EQ(wal.Stats().reason, "io_error");
+}
+
+TEST_F(SegmentTest, TruncateDiscardsBytes) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  const std::string kept = wal.expected();
+  wal.Commit(1);
+  ASSERT_EQ(wal.writer().Truncate(kept.size()), 0);
+  EXPECT_EQ(wal.writer().size_bytes(), kept.size());
+  ASSERT_EQ(wal.writer().Close(), 0);
+  EXPECT_EQ(ReadFile(path_), kept);
+}
+
+TEST_F(SegmentTest, LogsEachDecisionButNotAFlood) {
+  TestWal wal(path_, "mode=sparse");
+  for (int i = 0; i < 50; ++i) {
+    wal.Commit(1);
+    ASSERT_EQ(WaitFor(Fork([] {})), 0);
+  }
+  ASSERT_EQ(wal.writer().Close(), 0);
+  const std::string log = wal.InfoLog();
+  EXPECT_PRED_FORMAT2(IsSubstring, dir_.path() + " (ext4) with mode=sparse",
+                      log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "appending plainly (forked)", log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "earlier changes not logged", log);
+  EXPECT_LT(std::count(log.begin(), log.end(), '\n'), 20);
+  EXPECT_EQ(wal.Stats().fallbacks["forked"], 50U);
+}
+
+}  // namespace
+}  // namespace prewal::test

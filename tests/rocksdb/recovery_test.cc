@@ -1,0 +1,166 @@
+// Opening after a crash. Each padded WAL is compared with the stock file that
+// the same accident would have left, in all four recovery modes.
+
+#include <filesystem>
+
+#include "tests/support/log_builder.h"
+#include "tests/support/test_db.h"
+
+namespace prewal::test {
+namespace {
+
+constexpr size_t kBlockBytes = 32768;
+
+class RecoveryTest : public DbTest {
+ protected:
+  // Leaves the keys below `count` in one WAL, and returns its bytes.
+  std::string WriteLog(int64_t count, size_t value_bytes) {
+    PutRange(Open(StockOptions(), path_).get(), 0, count, value_bytes, false);
+    wal_ = Wal();
+    return ReadFile(wal_);
+  }
+
+  std::vector<int64_t> Outcomes(const rdb::Options& options,
+                                const std::string& wal_bytes) {
+    WriteFile(wal_, wal_bytes);
+    std::vector<int64_t> outcomes;
+    for (const RecoveryMode mode : kRecoveryModes) {
+      outcomes.push_back(Recover(options, path_, mode));
+    }
+    return outcomes;
+  }
+
+  void ExpectAsStock(const std::string& padded, const std::string& stock) {
+    EXPECT_EQ(Outcomes(PluginOptions(), padded),
+              Outcomes(StockOptions(), stock));
+  }
+
+  std::string wal_;
+};
+
+TEST_F(RecoveryTest, KilledWriterLosesNothingWithOrWithoutThePlugin) {
+  const Db db = Open(PluginOptions(), path_);
+  PutRange(db.get(), 0, 200, 3000);
+  ASSERT_TRUE(StatsOf(path_).presizing);
+  for (const RecoveryMode mode : kRecoveryModes) {
+    EXPECT_EQ(Recover(PluginOptions(), path_, mode), 200);
+    EXPECT_EQ(Recover(PluginOptions("mode=off"), path_, mode), 200);
+    EXPECT_EQ(Recover(StockOptions(), path_, mode), 200);
+  }
+}
+
+TEST_F(RecoveryTest, TornRecord) {
+  const std::string log = WriteLog(3, 70000);
+  const size_t last_block = log.size() / kBlockBytes * kBlockBytes;
+  for (const size_t cut : {log.size() - 1, last_block + 3, last_block,
+                           last_block - 512, size_t{5}}) {
+    SCOPED_TRACE(cut);
+    ExpectAsStock(Padded(log.substr(0, cut)), log.substr(0, cut));
+  }
+}
+
+TEST_F(RecoveryTest, TornOlderWalStopsReplay) {
+  const std::string log = WriteLog(20, 3000);
+  rdb::Options keep_wals = StockOptions();
+  keep_wals.avoid_flush_during_recovery = true;
+  PutRange(Open(keep_wals, path_).get(), 20, 30);
+  const std::string torn = log.substr(0, log.size() - 1000);
+  ExpectAsStock(Padded(torn), torn);
+  WriteFile(wal_, Padded(torn));
+  EXPECT_EQ(Recover(PluginOptions(), path_, RecoveryMode::kPointInTimeRecovery),
+            19);
+}
+
+TEST_F(RecoveryTest, HoleIsNeverReplayedOver) {
+  // Records of 512 bytes, so that each block starts with a new one.
+  const std::string log = WriteLog(200, 479);
+  ASSERT_EQ(log.size(), 200U * 512);
+  std::string holed = Padded(log);
+  holed.replace(size_t{70} * 512, 512, 512, '\0');
+  ASSERT_EQ(Outcomes(StockOptions(), holed), std::vector<int64_t>(4, kGap));
+  EXPECT_EQ(Outcomes(PluginOptions(), holed),
+            (std::vector<int64_t>{70, kRefused, 70, 70}));
+}
+
+TEST_F(RecoveryTest, FlippedBitIsReported) {
+  std::string log = WriteLog(200, 500);
+  log[40000] ^= 1;
+  ExpectAsStock(Padded(log), log);
+}
+
+TEST_F(RecoveryTest, ZeroedSectorFarFromTheEndIsReported) {
+  std::string log = WriteLog(300, 10000);
+  log.replace(4096, 512, 512, '\0');
+  ExpectAsStock(Padded(log), log);
+}
+
+TEST_F(RecoveryTest, CutIsLoggedAndLaterWritesSurvive) {
+  const std::string log = WriteLog(10, 479);
+  WriteFile(wal_, Padded(log.substr(0, 9 * 512 + 100)));
+  rdb::Options options = PluginOptions();
+  options.avoid_flush_during_recovery = true;
+  const Db db = Open(options, path_);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring,
+                      "is torn at offset 4608: cutting it there drops 99 bytes",
+                      ReadFile(path_ + "/LOG"));
+  PutRange(db.get(), 9, 60);
+  EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kPointInTimeRecovery),
+            60);
+}
+
+TEST_F(RecoveryTest, ReadOnlyOpenChangesNothing) {
+  const std::string padded = Padded(WriteLog(10, 100));
+  WriteFile(wal_, padded);
+  EXPECT_EQ(CountPrefix(OpenReadOnly(PluginOptions(), path_).get()), 10);
+  EXPECT_TRUE(ReadFile(wal_) == padded);
+}
+
+TEST_F(RecoveryTest, PaddingDoesNotHideALossFromTheManifest) {
+  rdb::Options options = PluginOptions();
+  options.track_and_verify_wals_in_manifest = true;
+  Db db = Open(options, path_);
+  ASSERT_OK(db->PauseBackgroundWork());
+  PutRange(db.get(), 0, 10, 479);
+  wal_ = Wal();
+  rdb::FlushOptions no_wait;
+  no_wait.wait = false;
+  no_wait.allow_write_stall = true;
+  ASSERT_OK(db->Flush(no_wait));
+  PutRange(db.get(), 10, 11);
+  ASSERT_OK(db->SyncWAL());
+  SnapshotDirectory(path_, stock_path_);
+  ASSERT_OK(db->ContinueBackgroundWork());
+  db.reset();
+
+  const std::string older = WalsIn(stock_path_).front();
+  WriteFile(older, Padded(ReadFile(older).substr(0, 512)));
+  EXPECT_EQ(Recover(options, stock_path_, RecoveryMode::kPointInTimeRecovery),
+            kRefused);
+}
+
+#if ROCKSDB_MAJOR >= 10
+TEST_F(RecoveryTest, VerifiedWalChainSurvivesACrash) {
+  const auto chained = [](rdb::Options options) {
+    options.track_and_verify_wals = true;
+#if ROCKSDB_MAJOR * 100 + ROCKSDB_MINOR >= 1103
+    options.async_wal_precreate = true;
+#endif
+    options.write_buffer_size = 128 << 10;
+    options.max_write_buffer_number = 20;
+    options.min_write_buffer_number_to_merge = 19;
+    return options;
+  };
+  const Db db = Open(chained(PluginOptions()), path_);
+  PutRange(db.get(), 0, 400, 1000);
+  ASSERT_GT(WalsIn(path_).size(), 2U);
+  ASSERT_GT(StatsOf(path_).activations, 2U);
+  for (const auto& options : {PluginOptions(), StockOptions()}) {
+    EXPECT_EQ(
+        Recover(chained(options), path_, RecoveryMode::kPointInTimeRecovery),
+        400);
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace prewal::test

@@ -1,0 +1,85 @@
+#include "tests/support/files.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+#include "env/core/leftover.h"
+#include "env/core/live_table.h"
+
+namespace prewal::test {
+
+namespace fs = std::filesystem;
+
+ScratchDir::ScratchDir() {
+  const char* parent = std::getenv("PREWAL_TEST_DIR");
+  path_ = fs::canonical(parent != nullptr ? parent : ".") / "scratch.XXXXXX";
+  if (mkdtemp(path_.data()) == nullptr) {
+    throw std::runtime_error("cannot create " + path_);
+  }
+}
+
+ScratchDir::~ScratchDir() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+std::string ScratchDir::operator/(std::string_view name) const {
+  return fs::path(path_) / name;
+}
+
+std::string ReadFile(const std::string& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path);
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return bytes.str();
+}
+
+void WriteFile(const std::string& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  if (!(file << bytes << std::flush)) {
+    throw std::runtime_error("cannot write " + path);
+  }
+}
+
+uint64_t FileSize(const std::string& path) { return fs::file_size(path); }
+
+std::vector<std::string> WalsIn(const std::string& directory) {
+  std::vector<std::string> paths;
+  if (core::ListWals(directory, &paths) != 0) {
+    throw std::runtime_error("cannot list " + directory);
+  }
+  return paths;
+}
+
+std::string PeekFile(const std::string& path) {
+  struct stat status {};
+  const auto segment = stat(path.c_str(), &status) == 0
+                           ? core::FindLive(core::IdOf(status))
+                           : nullptr;
+  if (!segment) return ReadFile(path);
+  std::string bytes(status.st_size, '\0');
+  const ssize_t count = pread(segment->fd(), bytes.data(), bytes.size(), 0);
+  if (count < 0) throw std::runtime_error("cannot peek at " + path);
+  bytes.resize(count);
+  return bytes;
+}
+
+void SnapshotDirectory(const std::string& from, const std::string& to) {
+  fs::remove_all(to);
+  fs::create_directories(to);
+  for (const auto& entry : fs::directory_iterator(from)) {
+    const fs::path name = entry.path().filename();
+    // Closing any descriptor of LOCK would release the database's lock.
+    if (entry.is_regular_file() && name != "LOCK") {
+      WriteFile(to / name, PeekFile(entry.path()));
+    }
+  }
+}
+
+}  // namespace prewal::test

@@ -1,0 +1,45 @@
+#ifndef PREWAL_TESTS_SUPPORT_FILES_H_
+#define PREWAL_TESTS_SUPPORT_FILES_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace prewal::test {
+
+// A new directory under $PREWAL_TEST_DIR or the working directory, removed with
+// the object.
+class ScratchDir {
+ public:
+  ScratchDir();
+  ScratchDir(const ScratchDir&) = delete;
+  ~ScratchDir();
+
+  const std::string& path() const { return path_; }
+  std::string operator/(std::string_view name) const;
+
+ private:
+  std::string path_;
+};
+
+// Reads as an outsider does, and so breaks a lease.
+std::string ReadFile(const std::string& path);
+void WriteFile(const std::string& path, std::string_view bytes);
+
+// By stat, which breaks no lease.
+uint64_t FileSize(const std::string& path);
+
+// Oldest first.
+std::vector<std::string> WalsIn(const std::string& directory);
+
+// The bytes that kill -9 would leave now, tail included. Breaks no lease of
+// this process.
+std::string PeekFile(const std::string& path);
+
+// Replaces `to` with what kill -9 would leave of the directory `from` now.
+void SnapshotDirectory(const std::string& from, const std::string& to);
+
+}  // namespace prewal::test
+
+#endif  // PREWAL_TESTS_SUPPORT_FILES_H_

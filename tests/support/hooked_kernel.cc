@@ -1,0 +1,138 @@
+#include "tests/support/hooked_kernel.h"
+
+#include <linux/magic.h>
+
+#include <cerrno>
+#include <thread>
+
+#include "env/core/log_format.h"
+
+namespace prewal::test {
+
+bool Call::WritesZeros() const {
+  // Records hold no long runs of zeros in these tests, but padding is short.
+  return op == Op::kPwrite && bytes > 64 &&
+         core::IsBlank({static_cast<const char*>(data), bytes});
+}
+
+ssize_t Fail(int error) {
+  errno = error;
+  return -1;
+}
+
+HookedKernel& HookedKernel::Install() {
+  static auto* const instance = new HookedKernel;
+  instance->SetHook(nullptr);
+  instance->file_system_magic = EXT4_SUPER_MAGIC;
+  instance->free_bytes = core::kNever;
+  core::SetKernel(instance);
+  return *instance;
+}
+
+void HookedKernel::SetHook(Hook hook) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<Hook> previous = hook_;
+  has_hook_ = hook != nullptr;
+  hook_ = hook ? std::make_shared<Hook>(std::move(hook)) : nullptr;
+  while (previous.use_count() > 1) {
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+  }
+}
+
+template <typename Real>
+auto HookedKernel::Run(Call call, const Real& real) {
+  // No lock without a hook, so that a test may fork.
+  if (!has_hook_) return real(call);
+  std::unique_lock lock(mutex_);
+  std::shared_ptr<Hook> hook = hook_;
+  lock.unlock();
+  if (!hook) return real(call);
+  const ssize_t result = (*hook)(call, [&] { return real(call); });
+  lock.lock();
+  hook.reset();
+  return static_cast<decltype(real(call))>(result);
+}
+
+int HookedKernel::Open(const char* path, int flags, mode_t mode) {
+  return Run({Op::kOpen, -1, 0, 0, flags, path},
+             [&](const Call&) { return Kernel::Open(path, flags, mode); });
+}
+
+int HookedKernel::Close(int fd) {
+  return Run({Op::kClose, fd}, [&](const Call&) { return Kernel::Close(fd); });
+}
+
+ssize_t HookedKernel::Pread(int fd, void* data, size_t bytes, uint64_t offset) {
+  return Run({Op::kPread, fd, offset, bytes}, [&](const Call& call) {
+    return Kernel::Pread(fd, data, call.bytes, offset);
+  });
+}
+
+ssize_t HookedKernel::Pwrite(int fd, const void* data, size_t bytes,
+                             uint64_t offset) {
+  return Run({Op::kPwrite, fd, offset, bytes, 0, data}, [&](const Call& call) {
+    return Kernel::Pwrite(fd, data, call.bytes, offset);
+  });
+}
+
+int HookedKernel::Ftruncate(int fd, uint64_t size_bytes) {
+  return Run({Op::kFtruncate, fd, size_bytes},
+             [&](const Call&) { return Kernel::Ftruncate(fd, size_bytes); });
+}
+
+int HookedKernel::Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) {
+  return Run({Op::kFallocate, fd, offset, bytes, mode}, [&](const Call&) {
+    return Kernel::Fallocate(fd, mode, offset, bytes);
+  });
+}
+
+int HookedKernel::Fdatasync(int fd) {
+  return Run({Op::kFdatasync, fd},
+             [&](const Call&) { return Kernel::Fdatasync(fd); });
+}
+
+int HookedKernel::Fsync(int fd) {
+  return Run({Op::kFsync, fd}, [&](const Call&) { return Kernel::Fsync(fd); });
+}
+
+int HookedKernel::SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
+                                unsigned flags) {
+  return Run({Op::kSyncFileRange, fd, offset, bytes, static_cast<int>(flags)},
+             [&](const Call&) {
+               return Kernel::SyncFileRange(fd, offset, bytes, flags);
+             });
+}
+
+int HookedKernel::Fstat(int fd, struct stat* result) {
+  return Run({Op::kFstat, fd, 0, 0, 0, nullptr, result},
+             [&](const Call&) { return Kernel::Fstat(fd, result); });
+}
+
+int HookedKernel::Fstatfs(int fd, struct statfs* result) {
+  return Run({Op::kFstatfs, fd}, [&](const Call&) {
+    if (Kernel::Fstatfs(fd, result) != 0) return -1;
+    if (file_system_magic != 0) result->f_type = file_system_magic;
+    if (free_bytes != core::kNever) {
+      result->f_bavail = free_bytes / result->f_bsize;
+    }
+    return 0;
+  });
+}
+
+int HookedKernel::Fcntl(int fd, int command, intptr_t argument) {
+  return Run({Op::kFcntl, fd, 0, 0, command},
+             [&](const Call&) { return Kernel::Fcntl(fd, command, argument); });
+}
+
+int HookedKernel::StartThread(void* (*body)(void*)) {
+  return Run({Op::kStartThread},
+             [&](const Call&) { return Kernel::StartThread(body); });
+}
+
+uint64_t HookedKernel::NowNanos() {
+  return Kernel::NowNanos() + clock_offset_nanos_;
+}
+
+}  // namespace prewal::test

@@ -1,0 +1,60 @@
+#include "tests/support/test_wal.h"
+
+#include <fcntl.h>
+
+#include <stdexcept>
+#include <utility>
+
+#include "env/core/background.h"
+#include "env/core/live_table.h"
+#include "env/core/options.h"
+
+namespace prewal::test {
+
+TestWal::TestWal(std::string path, const std::string& options)
+    : path_(std::move(path)) {
+  core::Segment::Config config;
+  std::string error;
+  if (!core::ParseOptions(options, &config.options, &error)) {
+    throw std::runtime_error(error);
+  }
+  const auto sink = [this](core::Severity, const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    info_log_ += line + "\n";
+  };
+  const uint64_t fork_count = core::PrepareForNewWal();
+  core::ScopedFd file;
+  if (file.Open(path_, O_RDWR | O_CREAT | O_TRUNC, 0644) != 0 ||
+      core::WalWriter::Adopt(&file, path_, fork_count, config, sink,
+                             &writer_) != 0) {
+    throw std::runtime_error("cannot create " + path_);
+  }
+}
+
+core::Errno TestWal::Append(size_t payload_bytes) {
+  const auto letter = static_cast<char>('a' + log_.size() % 26);
+  return writer_->Append(log_.Add(std::string(payload_bytes, letter)));
+}
+
+void TestWal::Commit(int count, size_t payload_bytes) {
+  for (int i = 0; i < count; ++i) {
+    ASSERT_EQ(Append(payload_bytes), 0);
+    ASSERT_EQ(Sync(), 0);
+    core::Background::Get().Drain();
+  }
+}
+
+DirectoryStats TestWal::Stats() const {
+  const std::string directory = core::Resolved(core::ParentOf(path_));
+  for (const DirectoryStats& stats : core::Directory::AllStats()) {
+    if (stats.directory == directory) return stats;
+  }
+  throw std::runtime_error("no statistics for " + directory);
+}
+
+std::string TestWal::InfoLog() {
+  const std::lock_guard lock(mutex_);
+  return info_log_;
+}
+
+}  // namespace prewal::test

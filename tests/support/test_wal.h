@@ -1,0 +1,57 @@
+#ifndef PREWAL_TESTS_SUPPORT_TEST_WAL_H_
+#define PREWAL_TESTS_SUPPORT_TEST_WAL_H_
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "env/core/wal_writer.h"
+#include "tests/support/files.h"
+#include "tests/support/hooked_kernel.h"
+#include "tests/support/log_builder.h"
+
+namespace prewal::test {
+
+// A WAL that is written through the core alone, beside the bytes that a stock
+// file would hold.
+class TestWal {
+ public:
+  explicit TestWal(std::string path, const std::string& options = "");
+
+  const std::string& path() const { return path_; }
+  const std::string& expected() const { return log_.bytes(); }
+  LogBuilder& log() { return log_; }
+  core::WalWriter& writer() { return *writer_; }
+
+  core::Errno Append(size_t payload_bytes);
+  core::Errno Sync() { return writer_->Sync(core::SyncKind::kData); }
+
+  // Appends and syncs `count` records, expecting success. The background
+  // catches up after each.
+  void Commit(int count, size_t payload_bytes = 200);
+
+  bool HasTail() const { return FileSize(path_) > writer_->size_bytes(); }
+  DirectoryStats Stats() const;
+  std::string InfoLog();
+
+ private:
+  std::string path_;
+  LogBuilder log_;
+  std::mutex mutex_;
+  std::string info_log_;
+  std::unique_ptr<core::WalWriter> writer_;
+};
+
+class CoreTest : public testing::Test {
+ protected:
+  HookedKernel& kernel_ = HookedKernel::Install();
+  ScratchDir dir_;
+  const std::string path_ = dir_ / "000007.log";
+};
+
+}  // namespace prewal::test
+
+#endif  // PREWAL_TESTS_SUPPORT_TEST_WAL_H_
