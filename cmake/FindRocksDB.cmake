@@ -26,6 +26,11 @@ if(RocksDB_FOUND AND NOT TARGET RocksDB::RocksDB)
   set_target_properties(RocksDB::RocksDB PROPERTIES
     IMPORTED_LOCATION "${RocksDB_LIBRARY}"
     INTERFACE_INCLUDE_DIRECTORIES "${RocksDB_INCLUDE_DIR}")
+  # conda-forge's RocksDB needs the newer C++ runtime that lies beside it.
+  cmake_path(GET RocksDB_LIBRARY PARENT_PATH _rocksdb_library_dir)
+  if(EXISTS "${_rocksdb_library_dir}/libstdc++.so")
+    target_link_directories(RocksDB::RocksDB INTERFACE "${_rocksdb_library_dir}")
+  endif()
   if(RocksDB_VERSION VERSION_GREATER_EQUAL 10.7)
     target_compile_features(RocksDB::RocksDB INTERFACE cxx_std_20)
   else()

@@ -179,23 +179,23 @@ IOStatus PrewalFileSystem::RenameFile(const std::string& from,
                                       const std::string& to,
                                       const IOOptions& options,
                                       IODebugContext* dbg) {
-  const IOStatus status = SealIfLive(from);
-  return status.ok() ? target_->RenameFile(from, to, options, dbg) : status;
+  if (IOStatus status = SealIfLive(from); !status.ok()) return status;
+  return target_->RenameFile(from, to, options, dbg);
 }
 
 IOStatus PrewalFileSystem::LinkFile(const std::string& from,
                                     const std::string& to,
                                     const IOOptions& options,
                                     IODebugContext* dbg) {
-  const IOStatus status = SealIfLive(from);
-  return status.ok() ? target_->LinkFile(from, to, options, dbg) : status;
+  if (IOStatus status = SealIfLive(from); !status.ok()) return status;
+  return target_->LinkFile(from, to, options, dbg);
 }
 
 IOStatus PrewalFileSystem::Truncate(const std::string& path, size_t size,
                                     const IOOptions& options,
                                     IODebugContext* dbg) {
-  const IOStatus status = SealIfLive(path);
-  return status.ok() ? target_->Truncate(path, size, options, dbg) : status;
+  if (IOStatus status = SealIfLive(path); !status.ok()) return status;
+  return target_->Truncate(path, size, options, dbg);
 }
 
 }  // namespace prewal
