@@ -72,6 +72,8 @@ target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
 # Threads and fork handlers outlive a dlclose.
 target_link_options(prewal PRIVATE LINKER:-z,nodelete)
 
+add_subdirectory(tools)
+
 if(PREWAL_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

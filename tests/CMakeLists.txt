@@ -28,3 +28,8 @@ target_link_libraries(test_db PUBLIC test_support prewal_rocksdb)
 
 add_subdirectory(core)
 add_subdirectory(rocksdb)
+add_subdirectory(power_cut)
+add_subdirectory(races)
+add_subdirectory(scan)
+add_subdirectory(simulation)
+add_subdirectory(tools)
