@@ -15,8 +15,14 @@ namespace prewal::test {
 
 namespace fs = std::filesystem;
 
-ScratchDir::ScratchDir() {
+ScratchDir::ScratchDir(Medium medium) {
   const char* parent = std::getenv("PREWAL_TEST_DIR");
+  if (medium == Medium::kMemoryIfPossible && access("/dev/shm", W_OK) == 0) {
+    std::error_code error;
+    // A container's is often tiny.
+    const uint64_t free_bytes = fs::space("/dev/shm", error).available;
+    if (!error && free_bytes > core::kGiB) parent = "/dev/shm";
+  }
   path_ = fs::canonical(parent != nullptr ? parent : ".") / "scratch.XXXXXX";
   if (mkdtemp(path_.data()) == nullptr) {
     throw std::runtime_error("cannot create " + path_);

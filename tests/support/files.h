@@ -12,7 +12,9 @@ namespace prewal::test {
 // the object.
 class ScratchDir {
  public:
-  ScratchDir();
+  enum class Medium { kDisk, kMemoryIfPossible };
+
+  explicit ScratchDir(Medium medium = Medium::kDisk);
   ScratchDir(const ScratchDir&) = delete;
   ~ScratchDir();
 

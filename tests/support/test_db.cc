@@ -115,7 +115,7 @@ int64_t CountPrefix(rdb::DB* db) {
 
 int64_t Recover(rdb::Options options, const std::string& path,
                 RecoveryMode mode) {
-  const ScratchDir copy;
+  const ScratchDir copy(ScratchDir::Medium::kMemoryIfPossible);
   SnapshotDirectory(path, copy.path());
   options.wal_recovery_mode = mode;
   Db db;

@@ -1,0 +1,150 @@
+// Random work on the core, with power cuts after each of its system calls.
+
+#include <list>
+
+#include "env/core/background.h"
+#include "tests/simulation/oracle.h"
+#include "tests/simulation/recorder.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using core::kKiB;
+using core::kMiB;
+
+constexpr int kCrashesPerStep = 4;
+
+// The parameter is the seed.
+class CoreCrashTest : public testing::TestWithParam<int> {
+ protected:
+  struct Acknowledgement {
+    size_t events;
+    std::string file;
+    size_t bytes;
+  };
+
+  uint64_t Below(uint64_t limit) { return random_() % limit; }
+
+  void NewWal() {
+    constexpr const char* kOptions[] = {
+        "mode=auto",   "mode=zeros",
+        "mode=sparse", "mode=fallocate;prealloc_bytes=300K",
+        "mode=zeros",  "mode=auto;prealloc_bytes=256K"};
+    wals_.emplace_back(dir_ / (std::to_string(wals_.size() + 1) + ".log"),
+                       kOptions[GetParam() % std::size(kOptions)]);
+  }
+
+  void Append(size_t payload_bytes, bool split) {
+    TestWal& wal = wals_.back();
+    const std::string record = wal.log().Add(payload_bytes);
+    const size_t first_bytes = split ? Below(record.size()) : 0;
+    ASSERT_EQ(wal.writer().Append(record.substr(0, first_bytes)), 0);
+    if (split && Below(2) == 0) {
+      ASSERT_EQ(wal.Sync(), 0);
+    }
+    ASSERT_EQ(wal.writer().Append(record.substr(first_bytes)), 0);
+  }
+
+  void Sync() {
+    TestWal& wal = wals_.back();
+    ASSERT_EQ(wal.Sync(), 0);
+    acknowledgements_.push_back(
+        {recorder_.CountEvents(), NameOf(wal), wal.expected().size()});
+  }
+
+  void DoSomething() {
+    const uint64_t choice = Below(100);
+    if (choice < 40) {
+      Append(Below(3000), false);
+      Sync();
+    } else if (choice < 65) {
+      Append(Below(Below(2) == 0 ? 600 : 40 * kKiB), false);
+    } else if (choice < 75) {
+      Append(Below(4000), true);
+    } else if (choice < 85) {
+      Append(Below(200 * kKiB), false);  // Outruns the window.
+    } else if (choice < 93) {
+      EXPECT_TRUE(ReadFile(wals_.back().path()) == wals_.back().expected());
+      if (Below(2) == 0) kernel_.AdvanceClock(30 * core::kSecondNanos);
+    } else {
+      NewWal();
+    }
+    core::Background::Get().Drain();
+  }
+
+  static std::string NameOf(const TestWal& wal) {
+    return wal.path().substr(wal.path().rfind('/') + 1);
+  }
+
+  // Returns how many of the WALs have a tail.
+  int CheckCrash(Files files, std::map<std::string, size_t> synced_bytes) {
+    int marked = 0;
+    for (const TestWal& wal : wals_) {
+      SCOPED_TRACE(wal.path());
+      const std::string& image = files[NameOf(wal)];
+      ExpectRecoverable(image, wal.expected(), synced_bytes[NameOf(wal)]);
+      EXPECT_FALSE(marked > 0 && !image.empty()) << "an older WAL is padded";
+      if (IsMarked(image)) ++marked;
+    }
+    return marked;
+  }
+
+  void CrashAtEveryStep() {
+    for (TestWal& wal : wals_) ASSERT_EQ(wal.writer().Close(), 0);
+    const std::vector<DiskEvent> events = recorder_.Events();
+    DiskModel disk;
+    std::map<std::string, size_t> synced_bytes;
+    auto acknowledged = acknowledgements_.begin();
+    int marked = 0;
+    for (size_t step = 0; step < events.size() && !HasFailure(); ++step) {
+      SCOPED_TRACE("after step " + std::to_string(step));
+      disk.Apply(events[step]);
+      for (; acknowledged != acknowledgements_.end() &&
+             acknowledged->events <= step + 1;
+           ++acknowledged) {
+        synced_bytes[acknowledged->file] = acknowledged->bytes;
+      }
+      for (int i = 0; i < kCrashesPerStep; ++i) {
+        marked += CheckCrash(disk.Crash(&random_), synced_bytes);
+      }
+    }
+    EXPECT_GT(marked, 0);
+  }
+
+  void WarmUp() {
+    NewWal();
+    for (int i = 0; i < 34; ++i) {
+      Append(20, false);
+      Sync();
+    }
+  }
+
+  std::mt19937_64 random_{static_cast<uint64_t>(GetParam())};
+  HookedKernel& kernel_ = HookedKernel::Install();
+  ScratchDir dir_{ScratchDir::Medium::kMemoryIfPossible};
+  Recorder recorder_{kernel_};
+  std::list<TestWal> wals_;
+  std::vector<Acknowledgement> acknowledgements_;
+};
+
+using LongRunCrashTest = CoreCrashTest;
+
+INSTANTIATE_TEST_SUITE_P(Seeds, CoreCrashTest, testing::Range(0, 24));
+INSTANTIATE_TEST_SUITE_P(Seeds, LongRunCrashTest, testing::Range(0, 2));
+
+TEST_P(CoreCrashTest, MixedWork) {
+  WarmUp();
+  for (int i = 0; i < 40; ++i) DoSomething();
+  CrashAtEveryStep();
+}
+
+TEST_P(LongRunCrashTest, MebibytesWithoutASync) {
+  WarmUp();
+  for (int i = 0; i < 5; ++i) Append(600 * kKiB, false);
+  Append(3 * kMiB, false);
+  CrashAtEveryStep();
+}
+
+}  // namespace
+}  // namespace prewal::test

@@ -1,0 +1,227 @@
+// Power cuts after each step of real RocksDB's work and of its recovery. Each
+// result is opened in all four recovery modes, beside its stock equivalent.
+
+#include <filesystem>
+#include <set>
+
+#include "env/core/background.h"
+#include "env/core/log_format.h"
+#include "tests/simulation/oracle.h"
+#include "tests/simulation/recorder.h"
+#include "tests/support/test_db.h"
+
+namespace prewal::test {
+namespace {
+
+using Keys = std::set<int64_t>;
+
+Files ReadDirectory(const std::string& path, bool wals) {
+  Files files;
+  for (const auto& entry : std::filesystem::directory_iterator(path)) {
+    const std::string name = entry.path().filename();
+    const bool is_needless =
+        name.rfind("LO", 0) == 0 || name.rfind("OPTIONS", 0) == 0;
+    if (core::WalNumber(name).has_value() == wals && !is_needless) {
+      files[name] = PeekFile(entry.path());
+    }
+  }
+  return files;
+}
+
+// Nothing is flushed, so between two opens only the WALs change.
+rdb::Options KeepingWals(rdb::Options options) {
+  options.avoid_flush_during_recovery = true;
+  options.max_write_buffer_number = 64;
+  options.allow_fallocate = false;
+#if ROCKSDB_MAJOR >= 10
+  options.track_and_verify_wals = true;
+#endif
+  return options;
+}
+
+Keys KeysOf(rdb::DB* db) {
+  Keys keys;
+  const std::unique_ptr<rdb::Iterator> entry(db->NewIterator({}));
+  for (entry->SeekToFirst(); entry->Valid(); entry->Next()) {
+    keys.insert(std::stoll(entry->key().ToString()));
+  }
+  return keys;
+}
+
+class EngineCrashTest : public testing::TestWithParam<const char*> {
+ protected:
+  // What holds from a step on.
+  struct Milestone {
+    size_t events;
+    Files others;  // The files that are no WALs.
+    Keys acknowledged;
+  };
+
+  void Lay(const Files& others, const Files& wals) {
+    std::filesystem::remove_all(path_);
+    std::filesystem::create_directory(path_);
+    for (const Files* files : {&others, &wals}) {
+      for (const auto& [name, bytes] : *files) {
+        WriteFile(path_ + "/" + name, bytes);
+      }
+    }
+  }
+
+  std::optional<Keys> Reopen(rdb::Options options, RecoveryMode mode,
+                             const Files& wals) {
+    Lay(state_.others, wals);
+    options.wal_recovery_mode = mode;
+    Db db;
+    if (!TryOpen(KeepingWals(options), path_, &db).ok()) return std::nullopt;
+    return KeysOf(db.get());
+  }
+
+  void ExpectAcknowledged(const std::optional<Keys>& keys) const {
+    EXPECT_TRUE(keys && std::includes(keys->begin(), keys->end(),
+                                      state_.acknowledged.begin(),
+                                      state_.acknowledged.end()));
+  }
+
+  void CheckCrash(const Files& wals) {
+    Files stock_wals;
+    for (const auto& [name, image] : wals) {
+      ExpectRecoverable(image, written_[name], 0);
+      stock_wals[name] = StockEquivalent(image, written_[name]);
+    }
+    constexpr RecoveryMode kDefault = RecoveryMode::kPointInTimeRecovery;
+    ExpectAcknowledged(Reopen(StockOptions(), kDefault, wals));
+    if (stock_wals == wals) return;
+    ++padded_crashes_;
+    for (const RecoveryMode mode : kRecoveryModes) {
+      SCOPED_TRACE("recovery mode " + std::to_string(static_cast<int>(mode)));
+      const std::optional<Keys> keys = Reopen(plugin_, mode, wals);
+      EXPECT_EQ(keys, Reopen(StockOptions(), mode, stock_wals));
+      if (mode == kDefault) ExpectAcknowledged(keys);
+    }
+  }
+
+  void Put(size_t value_bytes, bool sync) {
+    ASSERT_OK(test::Put(db_.get(), next_key_, value_bytes, sync));
+    unsynced_.insert(next_key_++);
+    if (sync) {
+      Milestone milestone = milestones_.back();
+      milestone.events = recorder_->CountEvents();
+      milestone.acknowledged.merge(unsynced_);
+      milestones_.push_back(milestone);
+    }
+    core::Background::Get().Drain();
+  }
+
+  // Opens what is in the directory, does `work`, and is killed. Then cuts the
+  // power after each step of that. Returns the WALs as the kill left them.
+  Files Run(const std::function<void()>& work) {
+    recorder_.emplace(kernel_);
+    db_ = Open(KeepingWals(plugin_), path_);
+    EXPECT_OK(db_->PauseBackgroundWork());
+    milestones_ = {{recorder_->CountEvents(), ReadDirectory(path_, false),
+                    state_.acknowledged}};
+    unsynced_.clear();
+    work();
+    const std::vector<DiskEvent> events = recorder_->Events();
+    recorder_.reset();
+    Files killed = ReadDirectory(path_, true);
+    for (const std::string& wal : WalsIn(path_)) {
+      written_.emplace(wal.substr(path_.size() + 1), ReadFile(wal));
+    }
+    db_.reset();
+
+    // A new database's first MANIFEST precedes its first WAL.
+    if (state_.others.empty()) state_ = milestones_.front();
+    auto milestone = milestones_.begin();
+    Files previous;
+    for (size_t step = 0; step < events.size() && !HasFailure(); ++step) {
+      SCOPED_TRACE("after step " + std::to_string(step));
+      disk_.Apply(events[step]);
+      while (milestone != milestones_.end() && milestone->events <= step + 1) {
+        state_ = *milestone++;
+      }
+      const Files wals = disk_.Crash(&random_);
+      if (wals != previous) CheckCrash(wals);
+      previous = wals;
+    }
+    return killed;
+  }
+
+  void SwitchWal() {
+    rdb::FlushOptions no_wait;
+    no_wait.wait = false;
+    no_wait.allow_write_stall = true;
+    ASSERT_OK(db_->Flush(no_wait));
+  }
+
+  // Earns a tail, and ends with unsynced records in it.
+  void LeaveWorkInATail() {
+    for (int i = 0; i < 40 && !StatsOf(path_).presizing; ++i) Put(30, true);
+    Put(700, true);
+    for (int i = 0; i < 3; ++i) Put(15000, false);
+    ASSERT_TRUE(StatsOf(path_).presizing);
+  }
+
+  HookedKernel& kernel_ = HookedKernel::Install();
+  ScratchDir dir_{ScratchDir::Medium::kMemoryIfPossible};
+  const std::string path_ = dir_ / "db";
+  const rdb::Options plugin_ = PluginOptions(GetParam());
+  std::mt19937_64 random_{std::hash<std::string>()(GetParam())};
+  DiskModel disk_;
+  std::optional<Recorder> recorder_;
+  Db db_;
+  Files written_;
+  Milestone state_;
+  std::vector<Milestone> milestones_;
+  Keys unsynced_;
+  int64_t next_key_ = 0;
+  int padded_crashes_ = 0;
+};
+
+INSTANTIATE_TEST_SUITE_P(Modes, EngineCrashTest,
+                         testing::Values("mode=auto", "mode=zeros",
+                                         "mode=fallocate;prealloc_bytes=256K"));
+
+TEST_P(EngineCrashTest, FillingALeaseBreakAndASwitch) {
+  Run([&] {
+    LeaveWorkInATail();
+    for (int i = 0; i < 4; ++i) Put(40000, i % 2 == 0);
+    ReadFile(WalsIn(path_).back());
+    Put(2000, true);
+    kernel_.AdvanceClock(15 * core::kSecondNanos);
+    LeaveWorkInATail();
+    SwitchWal();
+    Put(3000, false);
+    Put(3000, true);
+  });
+  EXPECT_GT(padded_crashes_, 10);
+}
+
+TEST_P(EngineCrashTest, RecoveryAfterAKill) {
+  const Files killed = Run([&] { LeaveWorkInATail(); });
+  Lay(state_.others, killed);
+  Run([&] { LeaveWorkInATail(); });
+  EXPECT_GT(padded_crashes_, 10);
+}
+
+TEST_P(EngineCrashTest, RecoveryAfterATornWriteAndAgain) {
+  for (int round = 0; round < 3 && !HasFailure(); ++round) {
+    Run([&] { LeaveWorkInATail(); });
+    Files wals;
+    const auto has_hole = [&] {
+      const auto& [name, image] = *wals.rbegin();
+      return IsMarked(image) &&
+             core::LengthWithoutTrailingZeros(image) >
+                 StockEquivalent(image, written_[name]).size() + 1024;
+    };
+    for (wals = disk_.Crash(&random_); !has_hole() && !HasFailure();) {
+      wals = disk_.Crash(&random_);
+    }
+    disk_ = DiskModel(wals);
+    Lay(state_.others, wals);
+  }
+  EXPECT_GT(padded_crashes_, 10);
+}
+
+}  // namespace
+}  // namespace prewal::test

@@ -1,0 +1,91 @@
+#include "tests/simulation/oracle.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "env/core/log_scan.h"
+
+namespace prewal::test {
+namespace {
+
+constexpr size_t kBlock = 32768;
+
+bool IsZeroFrom(const std::string& bytes, size_t offset) {
+  return offset >= bytes.size() ||
+         core::IsBlank(std::string_view(bytes).substr(offset));
+}
+
+size_t CommonPrefix(const std::string& a, const std::string& b) {
+  const size_t limit = std::min(a.size(), b.size());
+  size_t same = 0;
+  while (same + 512 <= limit && std::memcmp(&a[same], &b[same], 512) == 0) {
+    same += 512;
+  }
+  while (same < limit && a[same] == b[same]) ++same;
+  return same;
+}
+
+// The fragment of `log` that holds or follows `offset`.
+struct Place {
+  size_t previous_end = 0;
+  size_t start = 0;  // Differs by any padding.
+};
+
+Place Locate(const std::string& log, size_t offset) {
+  Place place;
+  while (place.start + 7 <= log.size()) {
+    const auto byte = [&](size_t index) {
+      return static_cast<uint8_t>(log[place.start + index]);
+    };
+    const size_t left = kBlock - place.start % kBlock;
+    if (left < 7 || byte(6) == 0) {
+      place.start += left;
+      continue;
+    }
+    const size_t end = place.start + 7 + byte(4) + 256 * byte(5);
+    if (end > offset) break;
+    place = {end, end};
+  }
+  return place;
+}
+
+}  // namespace
+
+bool IsMarked(const std::string& image) {
+  return !image.empty() && image.size() % kBlock == 0 &&
+         IsZeroFrom(image, image.size() - kBlock);
+}
+
+std::string StockEquivalent(const std::string& image,
+                            const std::string& written) {
+  if (!IsMarked(image)) return image;
+  const size_t first_loss = CommonPrefix(image, written);
+  const Place place = Locate(written, first_loss);
+  return written.substr(0, IsZeroFrom(image, place.previous_end)
+                               ? place.previous_end
+                               : std::max(first_loss, place.start + 1));
+}
+
+void ExpectRecoverable(const std::string& image, const std::string& written,
+                       size_t synced_bytes) {
+  const size_t intact_bytes = CommonPrefix(image, written);
+  EXPECT_GE(intact_bytes, synced_bytes) << "synced data is lost";
+
+  core::LogScanner scanner(std::nullopt);
+  for (size_t offset = 0; offset < image.size(); offset += kBlock) {
+    scanner.AddBlock(std::string_view(image).substr(offset, kBlock));
+  }
+  const size_t shown_bytes = scanner.Finish().ShownBytes();
+  // The one byte that stands for a torn fragment may have any value.
+  EXPECT_LE(shown_bytes, intact_bytes + 1) << "a hole or zeros are shown";
+
+  const size_t stock_bytes = StockEquivalent(image, written).size();
+  const size_t whole_bytes = Locate(written, stock_bytes).previous_end;
+  EXPECT_EQ(Locate(written, shown_bytes).previous_end, whole_bytes);
+  EXPECT_EQ(shown_bytes > whole_bytes, stock_bytes > whole_bytes)
+      << "a tear is hidden or invented";
+}
+
+}  // namespace prewal::test
