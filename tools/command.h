@@ -1,0 +1,35 @@
+#ifndef PREWAL_TOOLS_COMMAND_H_
+#define PREWAL_TOOLS_COMMAND_H_
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <vector>
+
+#include "tools/failure.h"
+
+// A subcommand is a file that defines its flags and a function like those
+// below, and a row in the table in main.cc.
+
+namespace prewal::tools {
+
+using Json = nlohmann::ordered_json;
+using Words = std::vector<std::string>;
+
+struct Command {
+  std::string name;
+  std::string operands;  // As the usage line shows them.
+  size_t min_operands;
+  size_t max_operands;
+  std::string summary;
+  std::string description;
+  Words flags;  // Its gflags, other than --json.
+  // Gives its result in both forms; one is printed. May throw Failure.
+  ExitCode (*run)(const Words& operands, Words* lines, Json* json);
+};
+
+Command InspectCommand();
+Command TrimCommand();
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_COMMAND_H_

@@ -1,0 +1,166 @@
+#include "tools/command_line.h"
+
+#include <algorithm>
+#include <optional>
+
+DEFINE_bool(json, false, "Print the result, or the error, as one JSON object");
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kExitCodes[] = R"(
+Exit codes:
+  0  success
+  1  a missing path, a wrong kind of file, no permission or an I/O error
+  2  a wrong command line
+  3  the database is running (trim)
+  4  a WAL is corrupt
+  5  a WAL is torn, and none is corrupt (inspect)
+)";
+
+struct Flag {
+  std::string typed;  // Without any value.
+  std::string name;
+  std::optional<std::string> value;
+};
+
+// Empty if there is no such flag.
+std::string TypeOf(const std::string& name) {
+  gflags::CommandLineFlagInfo info;
+  return gflags::GetCommandLineFlagInfo(name.c_str(), &info) ? info.type : "";
+}
+
+// Reads the flag at `*index`, and moves on if the next word is its value.
+Flag ReadFlag(const Words& words, size_t* index) {
+  const std::string& word = words[*index];
+  const size_t equals = word.find('=');
+  Flag flag;
+  flag.typed = word.substr(0, equals);
+  flag.name = flag.typed.substr(word[1] == '-' ? 2 : 1);
+  std::replace(flag.name.begin(), flag.name.end(), '-', '_');
+  const std::string type = TypeOf(flag.name);
+  if (equals != std::string::npos) {
+    flag.value = word.substr(equals + 1);
+  } else if (type == "bool") {
+    flag.value = "true";
+  } else if (!type.empty() && *index + 1 < words.size()) {
+    flag.value = words[++*index];
+  } else if (flag.name.rfind("no", 0) == 0 &&
+             TypeOf(flag.name.substr(2)) == "bool") {
+    flag.name.erase(0, 2);
+    flag.value = "false";
+  }
+  return flag;
+}
+
+[[noreturn]] void Reject(const Command* command, const std::string& cause) {
+  const std::string name = command != nullptr ? command->name + " " : "";
+  throw Failure(ExitCode::kUsage, cause + "; see 'prewal " + name + "--help'");
+}
+
+void Set(const Command* command, const Flag& flag) {
+  if (!flag.value) Reject(command, flag.typed + " needs a value");
+  if (gflags::SetCommandLineOption(flag.name.c_str(), flag.value->c_str())
+          .empty()) {
+    Reject(command, "'" + *flag.value + "' is no value for " + flag.typed);
+  }
+}
+
+void Apply(const Flag& flag, Invocation* invocation) {
+  const Command* command = invocation->command;
+  if (flag.name == "help" || flag.name == "h") {
+    invocation->help = true;
+  } else if (flag.name == "version") {
+    invocation->version = true;
+  } else if (command != nullptr &&
+             std::count(command->flags.begin(), command->flags.end(),
+                        flag.name) > 0) {
+    Set(command, flag);
+  } else {
+    Reject(command, "unknown flag " + flag.typed);
+  }
+}
+
+void CheckOperands(const Command* command, const Words& operands) {
+  if (command == nullptr) Reject(command, "no command given");
+  // An empty word is most likely a variable that was not set.
+  if (operands.size() < command->min_operands ||
+      (command->min_operands > 0 && operands[0].empty())) {
+    Reject(command, command->name + " needs " + command->operands);
+  }
+  if (operands.size() > command->max_operands) {
+    Reject(command,
+           "unexpected argument '" + operands[command->max_operands] + "'");
+  }
+}
+
+std::string HelpRow(std::string term, const std::string& meaning) {
+  constexpr size_t kTermColumns = 14;
+  term.resize(std::max(term.size(), kTermColumns), ' ');
+  return "  " + term + "  " + meaning + "\n";
+}
+
+std::string FlagHelp(Words names) {
+  names.emplace_back("json");
+  std::string text = "\nFlags:\n";
+  for (const std::string& name : names) {
+    const auto info = gflags::GetCommandLineFlagInfoOrDie(name.c_str());
+    text += HelpRow("--" + name + (info.type == "bool" ? "" : "=VALUE"),
+                    info.description);
+  }
+  return text + HelpRow("--help", "Print this help") +
+         HelpRow("--version", "Print the version");
+}
+
+}  // namespace
+
+Invocation ParseCommandLine(const std::vector<Command>& commands,
+                            const Words& words) {
+  Invocation invocation;
+  Words& operands = invocation.operands;
+  std::vector<Flag> flags;
+  bool flags_ended = false;
+  for (size_t i = 0; i < words.size(); ++i) {
+    if (flags_ended || words[i].size() < 2 || words[i][0] != '-') {
+      operands.push_back(words[i]);
+    } else if (words[i] == "--") {
+      flags_ended = true;
+    } else if (Flag flag = ReadFlag(words, &i); flag.name == "json") {
+      Set(nullptr, flag);
+    } else {
+      flags.push_back(std::move(flag));
+    }
+  }
+  if (!operands.empty()) {
+    for (const Command& command : commands) {
+      if (command.name == operands[0]) invocation.command = &command;
+    }
+    if (invocation.command == nullptr) {
+      Reject(nullptr, "unknown command '" + operands[0] + "'");
+    }
+    operands.erase(operands.begin());
+  }
+  for (const Flag& flag : flags) Apply(flag, &invocation);
+  if (!invocation.help && !invocation.version) {
+    CheckOperands(invocation.command, operands);
+  }
+  return invocation;
+}
+
+std::string OverallHelp(const std::vector<Command>& commands) {
+  std::string text =
+      "Usage: prewal COMMAND [FLAGS] ARGUMENTS\n\n"
+      "Tools for pre-sized write-ahead logs (WALs).\n\n"
+      "Commands ('prewal COMMAND --help' says more):\n";
+  for (const Command& command : commands) {
+    text += HelpRow(command.name + " " + command.operands, command.summary);
+  }
+  return text + FlagHelp({}) + kExitCodes;
+}
+
+std::string CommandHelp(const Command& command) {
+  return "Usage: prewal " + command.name + " [FLAGS] " + command.operands +
+         "\n\n" + command.description + FlagHelp(command.flags) + kExitCodes;
+}
+
+}  // namespace prewal::tools

@@ -1,0 +1,32 @@
+#ifndef PREWAL_TOOLS_COMMAND_LINE_H_
+#define PREWAL_TOOLS_COMMAND_LINE_H_
+
+#include <gflags/gflags.h>
+
+#include <vector>
+
+#include "tools/command.h"
+
+DECLARE_bool(json);
+
+namespace prewal::tools {
+
+struct Invocation {
+  const Command* command = nullptr;  // Null only with `help` or `version`.
+  Words operands;
+  bool help = false;
+  bool version = false;
+};
+
+// Sets the flags in `words`, or throws a usage Failure; --json is set even
+// then. gflags' own parser would take any subcommand's flags, and its own such
+// as --flagfile, and would exit with 1 on an error.
+Invocation ParseCommandLine(const std::vector<Command>& commands,
+                            const Words& words);
+
+std::string OverallHelp(const std::vector<Command>& commands);
+std::string CommandHelp(const Command& command);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_COMMAND_LINE_H_

@@ -1,0 +1,63 @@
+#include "tools/command.h"
+#include "tools/in_use.h"
+#include "tools/wal_json.h"
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kDescription[] =
+    R"(Prints the size, logical end, record count and verdict of a WAL, or of each
+WAL in a directory. It changes nothing, and does not open a leased WAL.
+
+Verdicts:
+  sealed          Whole records and nothing else
+  live            A running database has it; only its size is shown
+  blank tail      Whole records, then only zeros
+  recycled        Whole records, then what an older log left in the file
+  torn at N       A write was interrupted at offset N; 'prewal trim' cuts it
+  corrupt at N    Damage at offset N that no interrupted write explains
+)";
+
+std::optional<pid_t> LockHolder(const std::string& directory) {
+  return DatabaseLock(directory, DatabaseLock::Intent::kLook).Holder();
+}
+
+std::vector<Wal> Survey(const std::string& path) {
+  struct stat status {};
+  Check(core::Retry([&] { return stat(path.c_str(), &status); }), "read", path);
+  if (S_ISDIR(status.st_mode)) return SurveyDirectory(path, LockHolder(path));
+  return {SurveyFile(path, LockHolder(core::ParentOf(core::Resolved(path))))};
+}
+
+std::string Line(const Wal& wal) {
+  std::string line = wal.path + ": " + Describe(wal) + ", size " +
+                     std::to_string(wal.status.st_size);
+  if (wal.state == State::kLive) return line;
+  return line + ", logical end " + std::to_string(wal.scan.record_end) +
+         ", records " + std::to_string(wal.scan.records);
+}
+
+ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
+  ExitCode exit_code = ExitCode::kSuccess;
+  Json& entries = (*json)["wals"] = Json::array();
+  for (const Wal& wal : Survey(operands[0])) {
+    lines->push_back(Line(wal));
+    entries.push_back(WalJson(wal));
+    if (wal.state == State::kCorrupt) exit_code = ExitCode::kCorrupt;
+    if (wal.state == State::kTorn && exit_code == ExitCode::kSuccess) {
+      exit_code = ExitCode::kTorn;
+    }
+  }
+  if (lines->empty()) lines->push_back(operands[0] + ": no WALs");
+  return exit_code;
+}
+
+}  // namespace
+
+Command InspectCommand() {
+  return {
+      "inspect",    "PATH", 1,      1, "Judge a WAL, or those in a directory",
+      kDescription, {},     Inspect};
+}
+
+}  // namespace prewal::tools

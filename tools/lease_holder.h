@@ -1,0 +1,20 @@
+#ifndef PREWAL_TOOLS_LEASE_HOLDER_H_
+#define PREWAL_TOOLS_LEASE_HOLDER_H_
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+namespace prewal::tools {
+
+// The process that holds a write lease on the file at `path`, by /proc/locks.
+// Breaks no lease, as any real open() would, even with O_NONBLOCK.
+//
+// Empty also without /proc, and if the holder is outside our PID namespace. On
+// btrfs it can mistake a file for one in another subvolume.
+std::optional<pid_t> FindLeaseHolder(const std::string& path);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_LEASE_HOLDER_H_

@@ -1,0 +1,147 @@
+#include "tools/survey.h"
+
+#include <fcntl.h>
+
+#include "env/core/leftover.h"
+#include "tools/failure.h"
+#include "tools/in_use.h"
+#include "tools/lease_holder.h"
+
+namespace prewal::tools {
+namespace {
+
+using core::kBlockBytes;
+using core::Verdict;
+
+std::string ReadBlock(int fd, const std::string& path, uint64_t offset) {
+  std::string block(kBlockBytes, '\0');
+  size_t read_bytes = 0;
+  Check(core::ReadAt(fd, offset, block.size(), block.data(), &read_bytes),
+        "read", path);
+  block.resize(read_bytes);
+  return block;
+}
+
+// The log number in the first of a block's good fragments that carries one.
+std::optional<uint32_t> RecyclableLogNumber(std::string_view block) {
+  while (core::StartsWithValidFragment(block)) {
+    const core::FragmentHeader header = core::DecodeHeader(block);
+    if (header.recyclable()) return core::DecodeLogNumber(block);
+    block.remove_prefix(header.total_bytes);
+  }
+  return std::nullopt;
+}
+
+// A log in a reused file mostly ends in the middle of an old record, which
+// looks like rot. It is rot if the same log goes on in a later block.
+bool EndsInStaleBytes(int fd, const Wal& wal) {
+  const auto number_at = [&](uint64_t offset) {
+    return RecyclableLogNumber(ReadBlock(fd, wal.path, offset));
+  };
+  const std::optional<uint32_t> own_number = number_at(0);
+  if (wal.scan.marked || !own_number) return false;
+  for (uint64_t offset = core::RoundUp(wal.scan.damage_offset + 1, kBlockBytes);
+       offset < wal.scan.data_end; offset += kBlockBytes) {
+    if (number_at(offset) == own_number) return false;
+  }
+  return true;
+}
+
+void Judge(int fd, Wal* wal) {
+  const core::LogScan& scan = wal->scan;
+  const bool has_tail = scan.file_bytes > scan.fragment_end;
+  // What is left of a header can be a zero byte.
+  const bool ends_in_header =
+      has_tail && scan.file_bytes < scan.damage_offset + core::kHeaderBytes;
+  if (scan.verdict == Verdict::kForeign ||
+      (scan.verdict == Verdict::kRot && EndsInStaleBytes(fd, *wal))) {
+    wal->state = State::kRecycled;
+  } else if (scan.verdict != Verdict::kClean || ends_in_header) {
+    wal->state = scan.verdict == Verdict::kRot ? State::kCorrupt : State::kTorn;
+    wal->damage_offset = scan.damage_offset;
+  } else if (scan.fragment_end > scan.record_end) {
+    wal->state = State::kTorn;  // Between two fragments of a record.
+    wal->damage_offset = scan.fragment_end;
+  } else {
+    wal->state = has_tail ? State::kBlankTail : State::kSealed;
+  }
+}
+
+}  // namespace
+
+const char* StateName(State state) {
+  switch (state) {
+    case State::kSealed:
+      return "sealed";
+    case State::kLive:
+      return "live";
+    case State::kBlankTail:
+      return "blank tail";
+    case State::kRecycled:
+      return "recycled";
+    case State::kTorn:
+      return "torn";
+    case State::kCorrupt:
+      break;
+  }
+  return "corrupt";
+}
+
+std::string Describe(const Wal& wal) {
+  std::string text = StateName(wal.state);
+  if (wal.damage_offset) text += " at " + std::to_string(*wal.damage_offset);
+  if (wal.state == State::kLive) text += " in " + ProcessName(wal.writer);
+  return text;
+}
+
+Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder) {
+  Wal wal;
+  wal.path = path;
+  Check(core::Retry([&] { return stat(path.c_str(), &wal.status); }), "read",
+        path);
+  if (!S_ISREG(wal.status.st_mode)) {
+    throw Failure(ExitCode::kFailed, path + " is not a regular file");
+  }
+  const std::optional<uint64_t> number = core::WalNumber(path);
+  std::optional<pid_t> writer = FindLeaseHolder(path);
+  if (!writer && number) writer = lock_holder;
+  if (writer) {
+    wal.writer = *writer;
+    return wal;
+  }
+
+  core::ScopedFd file;
+  const core::Errno error = file.Open(path, O_RDONLY | O_NONBLOCK);
+  if (error == EAGAIN) return wal;  // A lease that we could not see.
+  Check(error, "read", path);
+  if (!number &&
+      !core::StartsWithValidFragment(ReadBlock(file.get(), path, 0))) {
+    throw Failure(ExitCode::kFailed, path + " is not a write-ahead log");
+  }
+  const Writers writers = FindWriters(file.get());
+  if (writers == Writers::kSome) return wal;
+  wal.writers_ruled_out = writers == Writers::kNone;
+  Check(core::StatOf(file.get(), &wal.status), "read", path);
+  Check(core::ScanLog(file.get(), number, &wal.scan), "read", path);
+  Judge(file.get(), &wal);
+  return wal;
+}
+
+std::vector<Wal> SurveyDirectory(const std::string& directory,
+                                 std::optional<pid_t> lock_holder) {
+  std::vector<std::string> paths;
+  Check(core::ListWals(directory, &paths), "list", directory);
+  std::vector<Wal> wals;
+  for (const std::string& path : paths) {
+    try {
+      wals.push_back(SurveyFile(path, lock_holder));
+    } catch (const Failure&) {
+      // A running database deletes its old WALs.
+      struct stat status {};
+      if (lstat(path.c_str(), &status) == 0 || errno != ENOENT) throw;
+    }
+  }
+  return wals;
+}
+
+}  // namespace prewal::tools

@@ -1,0 +1,49 @@
+#ifndef PREWAL_TOOLS_SURVEY_H_
+#define PREWAL_TOOLS_SURVEY_H_
+
+#include <sys/stat.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "env/core/log_scan.h"
+
+// Judges WALs from outside the database. Changes nothing. Throws Failure.
+
+namespace prewal::tools {
+
+enum class State { kSealed, kLive, kBlankTail, kRecycled, kTorn, kCorrupt };
+
+struct Wal {
+  std::string path;
+  struct stat status {};
+  State state = State::kLive;
+
+  pid_t writer = 0;  // If kLive and known.
+
+  // The rest is known unless kLive.
+  core::LogScan scan;
+  std::optional<uint64_t> damage_offset;  // If kTorn or kCorrupt.
+  bool writers_ruled_out = false;
+};
+
+// Such as "blank tail" or "torn".
+const char* StateName(State state);
+
+// The name, with any offset or writer: "torn at 4608".
+std::string Describe(const Wal& wal);
+
+// `lock_holder` is the process that holds the database's LOCK. If there is one,
+// no WAL is opened, since its leases may be hidden from us. Otherwise any WAL
+// that is not leased or being written is read to its last byte.
+Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder);
+
+// Oldest first. Leaves out subdirectories: nothing in archive/ is replayed.
+std::vector<Wal> SurveyDirectory(const std::string& directory,
+                                 std::optional<pid_t> lock_holder);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_SURVEY_H_

@@ -1,0 +1,156 @@
+#include "tools/trim.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "env/core/leftover.h"
+#include "tools/failure.h"
+#include "tools/in_use.h"
+
+namespace prewal::tools {
+namespace {
+
+void RefuseAny(const std::vector<Wal>& wals, State state, ExitCode exit_code) {
+  for (const Wal& wal : wals) {
+    if (wal.state != state) continue;
+    throw Failure(exit_code,
+                  wal.path + " is " + Describe(wal) + "; nothing was changed");
+  }
+}
+
+// The log ends in the last WAL that has a whole record. No cut changes which
+// one that is, whereas a WAL that merely has bytes can be cut to none, and a
+// second run would then treat the one before it differently.
+std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
+  std::vector<Trimmed> plan(wals.size());
+  bool records_follow = false;
+  for (size_t i = wals.size(); i-- > 0;) {
+    const Wal& wal = wals[i];
+    plan[i].wal = wal;
+    plan[i].precedes_gap = records_follow && wal.state == State::kTorn;
+    if (wal.state == State::kRecycled) {
+      plan[i].new_size_bytes = wal.scan.file_bytes;
+    } else {
+      // An older WAL must go on looking torn, or replay would cross the gap.
+      plan[i].new_size_bytes =
+          records_follow ? wal.scan.ShownBytes() : wal.scan.record_end;
+    }
+    records_follow = records_follow || wal.scan.records > 0;
+  }
+  return plan;
+}
+
+bool IsUnchanged(const struct stat& before, const struct stat& now) {
+  return core::IdOf(before) == core::IdOf(now) &&
+         before.st_size == now.st_size &&
+         before.st_mtim.tv_sec == now.st_mtim.tv_sec &&
+         before.st_mtim.tv_nsec == now.st_mtim.tv_nsec;
+}
+
+// Opens the WAL, if nothing stands in the way of cutting it.
+core::ScopedFd OpenToCut(const Trimmed& step, const DatabaseLock& lock) {
+  const Wal& wal = step.wal;
+  struct stat status {};
+  // Root must not be led to cut a file somewhere else.
+  if (lstat(wal.path.c_str(), &status) == 0 && S_ISLNK(status.st_mode)) {
+    throw Failure(ExitCode::kFailed, wal.path + " is a symbolic link");
+  }
+  core::ScopedFd file;
+  Check(file.Open(wal.path, O_RDWR | O_NONBLOCK | O_NOFOLLOW), "write",
+        wal.path);
+  if (!lock.exists() && !wal.writers_ruled_out) {
+    throw Failure(ExitCode::kFailed,
+                  "cannot tell whether " + wal.path +
+                      " is in use: there is no LOCK beside it, and a lease "
+                      "needs its owner or root, and a local file system");
+  }
+  Check(core::StatOf(file.get(), &status), "read", wal.path);
+  if (!IsUnchanged(wal.status, status)) {
+    throw Failure(ExitCode::kInUse, wal.path + " changed while it was read");
+  }
+  if (!step.CopyPath().empty() &&
+      faccessat(AT_FDCWD, core::ParentOf(wal.path).c_str(), W_OK, AT_EACCESS) !=
+          0) {
+    const core::Errno error = errno;
+    Check(error, "create", step.CopyPath());
+  }
+  return file;
+}
+
+// Creates the copy, empty, for the WAL's owner. It replaces that of an
+// interrupted run, whose bytes are all still in the WAL.
+void CreateCopy(const std::string& path, const struct stat& original) {
+  core::Errno error = core::Retry([&] { return unlink(path.c_str()); });
+  if (error != ENOENT) Check(error, "replace", path);
+  core::ScopedFd copy;
+  Check(copy.Open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), "create", path);
+  Check(
+      core::Retry([&] { return fchmod(copy.get(), original.st_mode & 0666); }),
+      "set the mode of", path);
+  error = core::Retry(
+      [&] { return fchown(copy.get(), original.st_uid, original.st_gid); });
+  // Only root can give a file away, and only to a user that it can name.
+  if (error != EPERM && error != EINVAL) Check(error, "set the owner of", path);
+}
+
+void Cut(const Trimmed& step, const DatabaseLock& lock) {
+  const core::ScopedFd file = OpenToCut(step, lock);
+  if (!step.CopyPath().empty()) CreateCopy(step.CopyPath(), step.wal.status);
+  Check(core::CutLog(file.get(), step.wal.path, step.wal.scan,
+                     step.new_size_bytes, core::CutBytes::kKeepCopy),
+        "cut", step.wal.path);
+}
+
+// An interrupted run may have cut the file but not synced it.
+void Sync(const std::string& path) {
+  core::ScopedFd file;
+  Check(file.Open(path, O_RDONLY | O_NONBLOCK), "read", path);
+  Check(core::SyncFile(file.get(), core::SyncKind::kData), "sync", path);
+}
+
+}  // namespace
+
+std::string Trimmed::CopyPath() const {
+  if (wal.scan.data_end <= new_size_bytes) return "";
+  return core::CutCopyPath(wal.path, new_size_bytes);
+}
+
+std::vector<Trimmed> TrimDirectory(const std::string& directory,
+                                   TrimMode mode) {
+  struct stat status {};
+  const core::Errno error =
+      core::Retry([&] { return stat(directory.c_str(), &status); });
+  if (error == ENOENT) return {};
+  Check(error, "read", directory);
+  if (!S_ISDIR(status.st_mode)) {
+    throw Failure(ExitCode::kFailed, directory + " is not a directory");
+  }
+
+  // A dry run must not keep the database from starting.
+  const DatabaseLock lock(directory, DatabaseLock::Intent::kTake);
+  if (const auto holder =
+          mode == TrimMode::kDryRun ? lock.Holder() : lock.Take()) {
+    throw Failure(ExitCode::kInUse, directory + " is in use by " +
+                                        ProcessName(*holder) +
+                                        "; nothing was changed");
+  }
+  const std::vector<Wal> wals = SurveyDirectory(directory, std::nullopt);
+  RefuseAny(wals, State::kLive, ExitCode::kInUse);
+  RefuseAny(wals, State::kCorrupt, ExitCode::kCorrupt);
+  std::vector<Trimmed> plan = Plan(wals);
+  for (const Trimmed& step : plan) {
+    if (step.IsCut()) OpenToCut(step, lock);
+  }
+  if (mode == TrimMode::kDryRun) return plan;
+
+  for (const Trimmed& step : plan) {
+    if (step.IsCut()) {
+      Cut(step, lock);
+    } else {
+      Sync(step.wal.path);
+    }
+  }
+  return plan;
+}
+
+}  // namespace prewal::tools

@@ -1,0 +1,66 @@
+#include <gflags/gflags.h>
+
+#include "tools/command.h"
+#include "tools/trim.h"
+#include "tools/wal_json.h"
+
+DEFINE_bool(dry_run, false, "Check and report, but change nothing");
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kDescription[] =
+    R"(Cuts the WALs that a crash left in DIR (the database, or its wal_dir), so that
+the database opens without the plugin. The last one with a record is cut to its
+last whole record, older ones just inside their damage. Any non-zero bytes that
+are cut are kept in N.log.cut-OFFSET.
+
+It refuses a running database and a corrupt WAL, and then changes nothing. It is
+safe to interrupt and repeat, and succeeds on a clean or absent directory.
+)";
+
+std::string Line(const Trimmed& step) {
+  std::string line = step.wal.path + ": " + Describe(step.wal);
+  if (step.IsCut()) {
+    line += (FLAGS_dry_run ? ", would be cut from " : ", cut from ") +
+            std::to_string(step.wal.scan.file_bytes) + " to " +
+            std::to_string(step.new_size_bytes) + " bytes";
+  }
+  if (!step.CopyPath().empty()) line += ", with a copy in " + step.CopyPath();
+  if (step.precedes_gap) {
+    line +=
+        "; it stays torn, so that recovery sees the gap before the next WAL";
+  }
+  return line;
+}
+
+ExitCode Trim(const Words& operands, Words* lines, Json* json) {
+  (*json)["dry_run"] = FLAGS_dry_run;
+  Json& entries = (*json)["wals"] = Json::array();
+  const TrimMode mode = FLAGS_dry_run ? TrimMode::kDryRun : TrimMode::kCut;
+  for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
+    if (step.IsCut() || step.precedes_gap) lines->push_back(Line(step));
+    Json entry = WalJson(step.wal);
+    entry["new_size_bytes"] = step.new_size_bytes;
+    entry["copy"] = step.CopyPath().empty() ? Json() : Json(step.CopyPath());
+    entry["precedes_gap"] = step.precedes_gap;
+    entries.push_back(std::move(entry));
+  }
+  if (lines->empty()) lines->push_back(operands[0] + ": nothing to trim");
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Command TrimCommand() {
+  return {"trim",
+          "DIR",
+          1,
+          1,
+          "Make crashed WALs fit to open without the plugin",
+          kDescription,
+          {"dry_run"},
+          Trim};
+}
+
+}  // namespace prewal::tools
