@@ -1,4 +1,9 @@
-find_package(gflags REQUIRED) # Debian: libgflags-dev
+# The system's gflags comes first: one that lies beside RocksDB may need that
+# RocksDB's C++ runtime, and the command links no engine.
+find_package(gflags QUIET NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+if(NOT gflags_FOUND)
+  find_package(gflags REQUIRED) # Debian: libgflags-dev
+endif()
 find_package(nlohmann_json 3.9 REQUIRED) # Debian: nlohmann-json3-dev
 
 # What the subcommands do, apart from flags and output.
