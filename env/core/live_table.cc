@@ -51,28 +51,34 @@ std::shared_ptr<Segment> Find(const FileId& id) {
   return nullptr;
 }
 
-void ForEachLive(std::unique_lock<std::mutex> table_lock,
-                 void (Segment::*action)()) noexcept {
-  if (!table_lock) return;
+// Returns false if the table is stuck.
+bool ForEachLive(void (Segment::*action)()) noexcept {
+  std::unique_lock table_lock = LockUnlessStuck(&table_mutex);
+  if (!table_lock) return false;
   Survive([&] {
     const Segments all = Values(table().by_id.begin(), table().by_id.end());
     table_lock.unlock();
     for (const auto& segment : all) ((*segment).*action)();
   });
+  return true;
 }
+
+thread_local bool holds_table_for_fork = false;
 
 void BeforeFork() {
   ++forks_begun;
-  ForEachLive(std::unique_lock(table_mutex), &Segment::TrimBeforeFork);
-  table_mutex.lock();
+  holds_table_for_fork = ForEachLive(&Segment::TrimBeforeFork);
+  if (holds_table_for_fork) table_mutex.lock();
 }
 
 void AfterForkInParent() {
-  table_mutex.unlock();
+  if (holds_table_for_fork) table_mutex.unlock();
   ++forks_finished;
 }
 
 void AfterForkInChild() {
+  // Forked from a signal handler, such a child can only exec or exit.
+  if (!holds_table_for_fork) return;
   const int saved_errno = errno;
   ScopedFd placeholder;
   if (!table().by_id.empty()) static_cast<void>(placeholder.Open("/", O_PATH));
@@ -88,13 +94,11 @@ void AfterForkInChild() {
 }
 
 // Many programs exit without closing their database.
-void AtExit() {
-  ForEachLive(LockUnlessStuck(&table_mutex), &Segment::SealAtExit);
-}
+void AtExit() { ForEachLive(&Segment::SealAtExit); }
 
 }  // namespace
 
-uint64_t PrepareForNewWal() {
+void InstallProcessHandlers() {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, [] {
     table();
@@ -102,6 +106,10 @@ uint64_t PrepareForNewWal() {
     pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
     static_cast<void>(atexit(AtExit));
   });
+}
+
+uint64_t PrepareForNewWal() {
+  InstallProcessHandlers();
   return forks_finished;
 }
 

@@ -13,6 +13,9 @@
 
 namespace prewal::core {
 
+// An adapter calls this before it uses the core. Further calls do nothing.
+void InstallProcessHandlers();
+
 // Call before opening a WAL, and give the result to AddLive.
 uint64_t PrepareForNewWal();
 

@@ -16,7 +16,7 @@ namespace prewal::core {
 // across I/O, and is held across fork(), so a child finds the tables whole.
 inline std::mutex table_mutex;
 
-// No lease is taken while they differ.
+// They differ while a fork is under way.
 inline std::atomic<uint64_t> forks_begun{0};
 inline std::atomic<uint64_t> forks_finished{0};
 
@@ -30,12 +30,13 @@ void Survive(const Work& work) {
   }
 }
 
-// For exit handlers, which may run on a thread that already holds `mutex`. The
-// result owns nothing if the mutex stays locked for a tenth of a second.
+// For fork and exit handlers. A signal handler may have called them on a thread
+// that holds `mutex`, so the result owns nothing if it stays locked for a
+// second.
 inline std::unique_lock<std::mutex> LockUnlessStuck(std::mutex* mutex) {
   std::unique_lock lock(*mutex, std::defer_lock);
-  for (int attempt = 0; attempt < 100 && !lock.try_lock(); ++attempt) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  for (int attempt = 0; attempt < 5000 && !lock.try_lock(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::microseconds(150));
   }
   return lock;
 }

@@ -3,6 +3,8 @@
 
 #include "env/core/segment.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -35,8 +37,11 @@ Segment::Segment(int fd, FileId id, std::shared_ptr<Directory> directory,
       name_(std::move(name)),
       options_(config.options),
       volume_(IdentifyVolume(fd)),
+      owner_pid_(getpid()),
       file_(fd, MechanismOf(options_.mode), config.allow_fallocate),
-      hold_{LastingObjection(options_.mode, volume_), kNever} {}
+      hold_{LastingObjection(options_.mode, volume_), kNever} {
+  is_final_ = hold_.reason != Reason::kNone;
+}
 
 Errno Segment::Append(std::string_view data) {
   if (data.empty()) return 0;
@@ -119,7 +124,9 @@ Errno Segment::Seal(Reason reason) {
 }
 
 Errno Segment::SealLocked(Reason reason) {
-  if (is_parked_ || is_closed_) return 0;
+  // A child, whether or not it ran the fork handlers, must not cut off what its
+  // parent has written since.
+  if (is_closed_ || getpid() != owner_pid_) return 0;
   if (reason != Reason::kNone) Report(reason);
   is_sealed_ = true;
   const Errno error = Trim();
@@ -130,8 +137,8 @@ Errno Segment::SealLocked(Reason reason) {
 Errno Segment::Close(uint64_t size_bytes) {
   std::unique_lock lock(mutex_);
   Errno error = 0;
-  // A child that never wrote must not cut off what its parent writes.
-  if (!is_parked_) {
+  const bool is_owner = getpid() == owner_pid_;
+  if (is_owner) {
     error = SealLocked(Reason::kNone);
     const Errno kept_error = file_.TakeKeptError();
     if (error == 0) error = kept_error;
@@ -139,9 +146,9 @@ Errno Segment::Close(uint64_t size_bytes) {
   }
   // A tail that could not be trimmed is left as a crash would leave it.
   is_closed_ = true;
-  if (file_.has_tail()) {
+  if (is_owner && file_.has_tail()) {
     const std::lock_guard wait_for_fill(fill_mutex_);
-    Background::Get().Unwatch(shared_from_this());
+    LetGo();
   }
   lock.unlock();
   const Errno close_error = RemoveUser();

@@ -94,10 +94,11 @@ class Segment final : public Tended,
   // Makes fd() usable in a forked child.
   [[nodiscard]] Errno EnsureOpen();
 
+  // These two give up if the segment stays locked; see LockUnlessStuck.
   void TrimBeforeFork();
-  void ParkInChild(const ScopedFd& placeholder);
-  // Gives up if the segment stays busy: exit() may have interrupted its user.
   void SealAtExit();
+
+  void ParkInChild(const ScopedFd& placeholder);
 
   dev_t device() const override { return id_.first; }
   bool NeedsTrim() override { return DueTrim() != Reason::kNone; }
@@ -136,6 +137,7 @@ class Segment final : public Tended,
   const Volume volume_;
 
   // Read without a lock.
+  std::atomic<pid_t> owner_pid_;  // Only this process may shorten the file.
   std::atomic<int> users_{1};
   std::atomic<bool> is_final_{false};
   std::atomic<bool> is_parked_{false};

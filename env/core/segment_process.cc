@@ -19,8 +19,10 @@ Errno Replace(int fd, const ScopedFd& source) {
 }  // namespace
 
 void Segment::TrimBeforeFork() {
-  const std::lock_guard lock(mutex_);
-  if (is_closed_ || !file_.has_tail()) return;
+  // If the parent then exits, as a daemon's does, nobody guards a tail.
+  if (!file_.has_tail() || getpid() != owner_pid_) return;
+  const std::unique_lock lock = LockUnlessStuck(&mutex_);
+  if (!lock || is_closed_ || !file_.has_tail()) return;
   advice_ = directory_->Interrupt(Reason::kForked);
   StandAside(Reason::kForked, 0);
 }
@@ -52,20 +54,22 @@ Errno Segment::Unpark() {
   if (Errno error = file.Open(path, O_RDWR)) return error;
   if (Errno error = StatOf(file.get(), &status)) return error;
   if (IdOf(status) != id_) return ENOENT;
-  if (static_cast<uint64_t>(status.st_size) != file_.end() &&
-      options_.guard_readers) {
+  if (static_cast<uint64_t>(status.st_size) != file_.end()) {
     // The parent went on writing. A tail that our open did not make it trim
-    // means that it has died.
+    // means that it has died; without a lease there is no telling.
+    if (!options_.guard_readers) return EBUSY;
     if (Errno error = TrimLeftover(path, CutBytes::kKeepCopy)) return error;
     if (Errno error = StatOf(file.get(), &status)) return error;
   }
   if (Errno error = Replace(fd_, file)) return error;
   file_.ResumeAt(status.st_size);
+  owner_pid_ = getpid();
   is_parked_ = false;
   return 0;
 }
 
 void Segment::SealAtExit() {
+  if (is_final_ || getpid() != owner_pid_) return;
   const std::unique_lock lock = LockUnlessStuck(&mutex_);
   if (lock && !is_closed_) SealLocked(Reason::kNone);
 }

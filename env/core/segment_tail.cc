@@ -81,7 +81,7 @@ Reason Segment::Objection(uint64_t append_bytes, bool continues_fragment) {
 }
 
 void Segment::BeginTail(uint64_t append_bytes) {
-  // A child would share the lease. TrimBeforeFork has been here, or is waiting.
+  // TrimBeforeFork may have passed this segment already.
   if (forks_finished != forks_begun) return;
 
   const uint64_t size_bytes =

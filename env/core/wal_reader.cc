@@ -32,20 +32,35 @@ class LiveReader final : public WalReader {
   const std::shared_ptr<Segment> segment_;
 };
 
-class LeftoverReader final : public WalReader {
+Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
+  struct stat status {};
+  if (Errno error = StatOf(fd, &status)) return error;
+  *size_bytes = status.st_size;
+  if (const auto segment = FindLive(IdOf(status))) {
+    *size_bytes = std::min(*size_bytes, segment->end());
+    return 0;
+  }
+  std::optional<LogScan> scan;
+  if (Errno error = JudgeLeftover(fd, path, &scan)) return error;
+  if (scan) *size_bytes = scan->ShownBytes();
+  return 0;
+}
+
+// Has a descriptor of its own, and stops at the size that is shown.
+class BoundedReader final : public WalReader {
  public:
-  LeftoverReader(ScopedFd file, std::string path, uint64_t end)
-      : file_(std::move(file)), path_(std::move(path)), end_(end) {}
+  BoundedReader(ScopedFd file, std::string path)
+      : file_(std::move(file)), path_(std::move(path)) {}
 
  private:
   Errno ReadFrom(uint64_t offset, size_t bytes, char* data,
                  size_t* read_bytes) override {
     *read_bytes = 0;
-    if (end_ != kNever && offset + bytes > end_) {
-      // A restarted engine may have trimmed the file and appended to it.
-      std::optional<LogScan> scan;
-      if (Errno error = JudgeLeftover(file_.get(), path_, &scan)) return error;
-      end_ = scan ? scan->ShownBytes() : kNever;
+    if (offset + bytes > end_) {
+      // The file may have been trimmed, or appended to.
+      uint64_t end = 0;
+      if (Errno error = ShownSizeOf(file_.get(), path_, &end)) return error;
+      end_ = end;
     }
     if (offset >= end_) return 0;
     return ReadAt(file_.get(), offset, std::min<uint64_t>(bytes, end_ - offset),
@@ -54,12 +69,8 @@ class LeftoverReader final : public WalReader {
 
   const ScopedFd file_;
   const std::string path_;
-  uint64_t end_;
+  uint64_t end_ = 0;
 };
-
-bool MayHaveTail(const struct stat& status) {
-  return S_ISREG(status.st_mode) && MayBeMarked(status.st_size);
-}
 
 }  // namespace
 
@@ -67,39 +78,30 @@ Errno ShownSize(const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno;
   *size_bytes = status.st_size;
-  if (!MayHaveTail(status)) return 0;
+  if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
   if (const auto segment = FindLive(IdOf(status))) {
     *size_bytes = std::min(*size_bytes, segment->end());
     return 0;
   }
   // Opening it makes a writer in another process trim it.
   ScopedFd file;
-  std::optional<LogScan> scan;
   if (Errno error = file.Open(path, O_RDONLY)) return error;
-  if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
-  if (Errno error = StatOf(file.get(), &status)) return error;
-  *size_bytes = scan ? scan->ShownBytes() : status.st_size;
-  return 0;
+  return ShownSizeOf(file.get(), path, size_bytes);
 }
 
 Errno WalReader::Open(const std::string& path,
                       std::unique_ptr<WalReader>* result) {
   result->reset();
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return 0;
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
   if (auto live = std::make_unique<LiveReader>(IdOf(status)); live->is_open()) {
     *result = std::move(live);
-    return 0;
-  }
-  if (!MayHaveTail(status)) return 0;
-
-  ScopedFd file;
-  std::optional<LogScan> scan;
-  if (Errno error = file.Open(path, O_RDONLY)) return error;
-  if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
-  if (scan) {
-    *result = std::make_unique<LeftoverReader>(std::move(file), path,
-                                               scan->ShownBytes());
+  } else if (status.st_size == 0 || MayBeMarked(status.st_size)) {
+    // An empty one may be about to enter the table, and without guard_readers
+    // our descriptor would not keep it plain.
+    ScopedFd file;
+    if (Errno error = file.Open(path, O_RDONLY)) return error;
+    *result = std::make_unique<BoundedReader>(std::move(file), path);
   }
   return 0;
 }

@@ -1,5 +1,6 @@
 // How a PrewalFileSystem is built and configured.
 
+#include "env/core/live_table.h"
 #include "env/core/options.h"
 #include "env/core/text.h"
 #include "env/rocksdb/file_system.h"
@@ -53,6 +54,7 @@ const TypeInfoMap* TypeInfos() {
 PrewalFileSystem::PrewalFileSystem(const std::shared_ptr<rdb::FileSystem>& base,
                                    const Options& options)
     : FileSystemWrapper(base), options_(options) {
+  core::InstallProcessHandlers();
   RegisterOptions("PrewalOptions", &options_, TypeInfos());
   UnwrapTarget();
 }

@@ -1,6 +1,7 @@
 prewal_add_test(core
   SOURCES
     extend_test.cc
+    fork_test.cc
     host_test.cc
     lease_test.cc
     log_scan_test.cc

@@ -6,6 +6,7 @@
 
 #include <future>
 
+#include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -82,6 +83,19 @@ TEST_F(LeaseTest, IsKeptUntilTheTrimSucceeds) {
     Knock();
   }
   EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(LeaseTest, EndsAtCloseEvenIfTheTrimFailsAndAReaderRemains) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  std::unique_ptr<core::WalReader> reader;
+  ASSERT_EQ(core::WalReader::Open(path_, &reader), 0);
+  const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+    return call.op == Op::kFtruncate ? Fail(EIO) : proceed();
+  });
+  EXPECT_EQ(wal.writer().Close(), EIO);
+  core::ScopedFd file;
+  EXPECT_EQ(file.Open(path_, O_RDONLY | O_NONBLOCK), 0);
 }
 
 TEST_F(LeaseTest, WriterThatStoodStillStaysPlainAndWarns) {

@@ -42,6 +42,17 @@ TEST_F(ReaderTest, FollowsALiveWalUnderAnyNameWithoutBreakingItsLease) {
   EXPECT_TRUE(seen + ReadOn(reader.get()) == wal.expected());
 }
 
+TEST_F(ReaderTest, ReaderThatCameBeforeAnUnguardedWriterSeesNoTail) {
+  WriteFile(path_, "");
+  std::unique_ptr<core::WalReader> reader;
+  ASSERT_EQ(core::WalReader::Open(path_, &reader), 0);
+  ASSERT_NE(reader, nullptr);
+  TestWal wal(path_, "mode=zeros;guard_readers=false");
+  wal.Commit(3);
+  ASSERT_TRUE(wal.HasTail());
+  EXPECT_EQ(ReadOn(reader.get()), wal.expected());
+}
+
 TEST_F(ReaderTest, ShowsACrashedWalWithoutChangingIt) {
   LogBuilder log;
   WriteFile(path_, Padded(log.Add(100)));

@@ -103,6 +103,7 @@ TEST_F(RecoveryTest, CutIsLoggedAndLaterWritesSurvive) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring,
                       "is torn at offset 4608: cutting it there drops 99 bytes",
                       ReadFile(path_ + "/LOG"));
+  EXPECT_EQ(ReadFile(wal_ + ".cut-4609"), log.substr(4609, 99));
   PutRange(db.get(), 9, 60);
   EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kPointInTimeRecovery),
             60);

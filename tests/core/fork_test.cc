@@ -1,0 +1,79 @@
+// Forks that bypass the handlers, or interrupt prewal itself.
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "env/core/process.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using ForkTest = CoreTest;
+
+TEST_F(ForkTest, RawChildThatExitsLeavesItsParentsWalAlone) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers do not follow a raw clone";
+#endif
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  static_cast<void>(fflush(nullptr));
+  const auto child =
+      static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  if (child == 0) {
+    while (access((dir_ / "written").c_str(), F_OK) != 0) usleep(1000);
+    std::exit(0);
+  }
+  wal.Commit(5);
+  WriteFile(dir_ / "written", "");
+  EXPECT_EQ(WaitFor(child), 0);
+  EXPECT_TRUE(wal.HasTail());
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+// As a signal handler does that interrupts an append.
+TEST_F(ForkTest, ForkInsideAnAppendDoesNotHang) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  int exit_code = -1;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && !call.WritesZeros()) {
+      exit_code = WaitFor(Fork([] {}));
+    }
+    return proceed();
+  });
+  wal.Commit(1);
+  EXPECT_EQ(exit_code, 0);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(ForkTest, ForkInsideTheTableDoesNotHang) {
+  const TestWal wal(path_);
+  const std::lock_guard lock(core::table_mutex);
+  EXPECT_EQ(WaitFor(Fork([] {})), 0);
+}
+
+TEST_F(ForkTest, WalThatIsNeverPresizedStaysOpenInTheChild) {
+  TestWal wal(path_, "mode=off");
+  wal.Commit(1);
+  std::filesystem::rename(path_, dir_ / "moved");
+  EXPECT_EQ(WaitFor(Fork([&] { wal.Commit(1); })), 0);
+}
+
+TEST_F(ForkTest, UnguardedChildRefusesToWriteAfterItsParentHas) {
+  TestWal wal(path_, "mode=zeros;guard_readers=false");
+  wal.Commit(1);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Eventually([&] { return wal.HasTail(); }));
+    EXPECT_EQ(wal.Append(10), EBUSY);
+  });
+  wal.Commit(1);
+  EXPECT_EQ(WaitFor(child), 0);
+}
+
+}  // namespace
+}  // namespace prewal::test
