@@ -97,7 +97,7 @@ void Cut(const Trimmed& step, const DatabaseLock& lock) {
   const core::ScopedFd file = OpenToCut(step, lock);
   if (!step.CopyPath().empty()) CreateCopy(step.CopyPath(), step.wal.status);
   Check(core::CutLog(file.get(), step.wal.path, step.wal.scan,
-                     step.new_size_bytes, core::CutBytes::kKeepCopy),
+                     step.new_size_bytes),
         "cut", step.wal.path);
 }
 

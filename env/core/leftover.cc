@@ -143,7 +143,7 @@ Errno JudgeLeftover(int fd, const std::string& path,
   return 0;
 }
 
-Errno TrimLeftover(const std::string& path, CutBytes cut_bytes) {
+Errno TrimLeftover(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? 0 : errno;
   if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
@@ -152,7 +152,7 @@ Errno TrimLeftover(const std::string& path, CutBytes cut_bytes) {
   std::optional<LogScan> scan;
   if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
   if (!scan || scan->ShownBytes() == scan->file_bytes) return 0;
-  return CutLog(file.get(), path, *scan, scan->ShownBytes(), cut_bytes);
+  return CutLog(file.get(), path, *scan, scan->ShownBytes());
 }
 
 std::string CutCopyPath(const std::string& path, uint64_t offset) {
@@ -160,8 +160,8 @@ std::string CutCopyPath(const std::string& path, uint64_t offset) {
 }
 
 Errno CutLog(int fd, const std::string& path, const LogScan& scan,
-             uint64_t size_bytes, CutBytes cut_bytes) {
-  if (cut_bytes == CutBytes::kKeepCopy && scan.data_end > size_bytes) {
+             uint64_t size_bytes) {
+  if (scan.data_end > size_bytes) {
     if (Errno error = SaveCopy(fd, size_bytes, scan.data_end,
                                CutCopyPath(path, size_bytes))) {
       return error;

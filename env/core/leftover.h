@@ -23,19 +23,17 @@ namespace prewal::core {
 [[nodiscard]] Errno JudgeLeftover(int fd, const std::string& path,
                                   std::optional<LogScan>* scan);
 
-enum class CutBytes { kDrop, kKeepCopy };
-
 // Cuts a marked WAL to the size that an engine is shown, durably. Any other
 // file, or none, is left alone. Only for the owner of the database's lock.
-[[nodiscard]] Errno TrimLeftover(const std::string& path, CutBytes cut_bytes);
+[[nodiscard]] Errno TrimLeftover(const std::string& path);
 
 // Where CutLog keeps the bytes from `offset` on. The engines ignore the name.
 std::string CutCopyPath(const std::string& path, uint64_t offset);
 
 // Cuts the file, open as `fd`, to `size_bytes`, durably. Safe to interrupt and
-// repeat. With kKeepCopy, any non-zero bytes are saved first.
+// repeat. Any non-zero bytes are saved first.
 [[nodiscard]] Errno CutLog(int fd, const std::string& path, const LogScan& scan,
-                           uint64_t size_bytes, CutBytes cut_bytes);
+                           uint64_t size_bytes);
 
 }  // namespace prewal::core
 

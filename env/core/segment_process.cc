@@ -58,7 +58,7 @@ Errno Segment::Unpark() {
     // The parent went on writing. A tail that our open did not make it trim
     // means that it has died; without a lease there is no telling.
     if (!options_.guard_readers) return EBUSY;
-    if (Errno error = TrimLeftover(path, CutBytes::kKeepCopy)) return error;
+    if (Errno error = TrimLeftover(path)) return error;
     if (Errno error = StatOf(file.get(), &status)) return error;
   }
   if (Errno error = Replace(fd_, file)) return error;

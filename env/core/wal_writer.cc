@@ -32,7 +32,7 @@ void TrimLeftovers(Directory* directory) {
   };
   warn(directory->path(), list_error);
   for (const std::string& path : paths) {
-    warn(path, TrimLeftover(path, CutBytes::kKeepCopy));
+    warn(path, TrimLeftover(path));
   }
 }
 

@@ -27,7 +27,7 @@ constexpr char kWhileTrimming[] = "While trimming a pre-sized WAL";
 // Makes the file at `path` a stock one before the engine writes to it.
 IOStatus RemoveTail(const std::string& path, core::Reason reason) {
   core::Errno error = core::SealIfLive(path, reason);
-  if (error == 0) error = core::TrimLeftover(path, core::CutBytes::kKeepCopy);
+  if (error == 0) error = core::TrimLeftover(path);
   return ToStatus(error, kWhileTrimming, path);
 }
 

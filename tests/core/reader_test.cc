@@ -94,7 +94,7 @@ TEST_F(ReaderTest, ReadErrorIsNotTakenForZeros) {
   });
   uint64_t size_bytes = 0;
   EXPECT_EQ(core::ShownSize(path_, &size_bytes), EIO);
-  EXPECT_EQ(core::TrimLeftover(path_, core::CutBytes::kDrop), EIO);
+  EXPECT_EQ(core::TrimLeftover(path_), EIO);
   EXPECT_EQ(FileSize(path_), file.size());
 }
 
