@@ -6,8 +6,10 @@
 #include <csignal>
 #include <filesystem>
 #include <list>
+#include <thread>
 
 #include "env/core/lease.h"
+#include "env/core/live_table.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
@@ -161,6 +163,106 @@ TEST_F(HostTest, HostThatBlocksSignalsStillGetsItsOwn) {
                         core::kLeaseSignal);
             })),
             0);
+}
+
+TEST_F(HostTest, SignalMaskAndHandlersAreLeftAlone) {
+  const auto signal_settings = [] {
+    sigset_t mask;
+    pthread_sigmask(SIG_SETMASK, nullptr, &mask);
+    std::vector<std::pair<int, sighandler_t>> settings;
+    for (int number = 1; number <= SIGSYS; ++number) {
+      struct sigaction action {};
+      sigaction(number, nullptr, &action);
+      settings.emplace_back(sigismember(&mask, number), action.sa_handler);
+    }
+    return settings;
+  };
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const auto before = signal_settings();
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              EXPECT_TRUE(wal.HasTail());
+              EXPECT_EQ(ReadFile(path_), wal.expected());
+              EXPECT_EQ(signal_settings(), before);
+            })),
+            0);
+}
+
+TEST_F(HostTest, HandlersThatInterruptTheWriterLoseNothing) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static std::atomic<int> signals{0};
+              struct sigaction without_restart {};
+              without_restart.sa_handler = [](int) { ++signals; };
+              ASSERT_EQ(sigaction(SIGUSR1, &without_restart, nullptr), 0);
+              std::atomic<bool> done{false};
+              std::thread storm([&, writer = pthread_self()] {
+                for (; !done; usleep(100)) pthread_kill(writer, SIGUSR1);
+              });
+              TestWal wal(path_, "mode=zeros");
+              for (int i = 0; i < 200 || signals < 200; ++i)
+                wal.Commit(1, 2500);
+              EXPECT_TRUE(wal.HasTail());
+              EXPECT_EQ(wal.writer().Close(), 0);
+              done = true;
+              storm.join();
+              EXPECT_TRUE(ReadFile(path_) == wal.expected());
+            })),
+            0);
+}
+
+TEST_F(HostTest, ForksWhileOtherThreadsWrite) {
+  const ScratchDir other_dir;
+  std::list<TestWal> wals;
+  wals.emplace_back(path_, "mode=zeros");
+  wals.emplace_back(other_dir / "000007.log", "mode=zeros");
+  std::atomic<bool> done{false};
+  std::vector<std::thread> writers;
+  writers.reserve(wals.size());
+  for (TestWal& wal : wals) {
+    writers.emplace_back([&] {
+      while (!done && !HasFailure()) wal.Commit(1);
+    });
+  }
+  constexpr uint64_t kForks = 20;
+  for (uint64_t fork = 0; fork < kForks; ++fork) {
+    std::vector<int> descriptors;
+    for (TestWal& wal : wals) {
+      EXPECT_TRUE(Eventually([&] { return wal.Stats().presizing; }));
+      struct stat status {};
+      EXPECT_EQ(stat(wal.path().c_str(), &status), 0);
+      descriptors.push_back(core::FindLive(core::IdOf(status))->fd());
+    }
+    EXPECT_EQ(WaitFor(Fork([&] {
+                // It has nothing by which to keep a lease of its parent's.
+                for (const int fd : descriptors) {
+                  EXPECT_NE(fcntl(fd, F_GETFL) & O_PATH, 0);
+                }
+              })),
+              0);
+  }
+  done = true;
+  for (std::thread& writer : writers) writer.join();
+  for (TestWal& wal : wals) {
+    EXPECT_GE(wal.Stats().activations, kForks);
+    EXPECT_TRUE(ReadFile(wal.path()) == wal.expected());
+  }
+}
+
+TEST_F(HostTest, ExitWhileAnotherThreadWritesLeavesNoTail) {
+  EXPECT_EQ(
+      WaitFor(Fork([&] {
+        static auto* const wal = new TestWal(path_, "mode=zeros");
+        wal->Commit(1);
+        std::thread([] {
+          while (wal->Append(100) == 0 && wal->Sync() == 0) {
+          }
+        }).detach();
+        std::exit(Eventually([] { return wal->Stats().presized_syncs > 20; })
+                      ? 0
+                      : 1);
+      })),
+      0);
+  EXPECT_NE(ReadFile(path_).back(), '\0');
 }
 
 }  // namespace
