@@ -31,7 +31,7 @@ class CoreCrashTest : public testing::TestWithParam<int> {
         "mode=auto",   "mode=zeros",
         "mode=sparse", "mode=fallocate;prealloc_bytes=300K",
         "mode=zeros",  "mode=auto;prealloc_bytes=256K"};
-    wals_.emplace_back(dir_ / (std::to_string(wals_.size() + 1) + ".log"),
+    wals_.emplace_back(dir_ / (std::to_string(wals_.size() + 100) + ".log"),
                        kOptions[GetParam() % std::size(kOptions)]);
   }
 
@@ -77,21 +77,12 @@ class CoreCrashTest : public testing::TestWithParam<int> {
     return wal.path().substr(wal.path().rfind('/') + 1);
   }
 
-  // Returns how many of the WALs have a tail.
-  int CheckCrash(Files files, std::map<std::string, size_t> synced_bytes) {
-    int marked = 0;
-    for (const TestWal& wal : wals_) {
-      SCOPED_TRACE(wal.path());
-      const std::string& image = files[NameOf(wal)];
-      ExpectRecoverable(image, wal.expected(), synced_bytes[NameOf(wal)]);
-      EXPECT_FALSE(marked > 0 && !image.empty()) << "an older WAL is padded";
-      if (IsMarked(image)) ++marked;
-    }
-    return marked;
-  }
-
   void CrashAtEveryStep() {
-    for (TestWal& wal : wals_) ASSERT_EQ(wal.writer().Close(), 0);
+    Files written;
+    for (TestWal& wal : wals_) {
+      ASSERT_EQ(wal.writer().Close(), 0);
+      written[NameOf(wal)] = wal.expected();
+    }
     const std::vector<DiskEvent> events = recorder_.Events();
     DiskModel disk;
     std::map<std::string, size_t> synced_bytes;
@@ -106,7 +97,8 @@ class CoreCrashTest : public testing::TestWithParam<int> {
         synced_bytes[acknowledged->file] = acknowledged->bytes;
       }
       for (int i = 0; i < kCrashesPerStep; ++i) {
-        marked += CheckCrash(disk.Crash(&random_), synced_bytes);
+        if (ExpectAllRecoverable(disk.Crash(&random_), written, synced_bytes))
+          ++marked;
       }
     }
     EXPECT_GT(marked, 0);
@@ -136,6 +128,15 @@ INSTANTIATE_TEST_SUITE_P(Seeds, LongRunCrashTest, testing::Range(0, 2));
 TEST_P(CoreCrashTest, MixedWork) {
   WarmUp();
   for (int i = 0; i < 40; ++i) DoSomething();
+  CrashAtEveryStep();
+}
+
+TEST_P(LongRunCrashTest, TailBeginsAfterMebibytesWithoutASync) {
+  WarmUp();
+  ReadFile(wals_.back().path());
+  Append(3 * kMiB, false);
+  kernel_.AdvanceClock(30 * core::kSecondNanos);
+  Append(100, false);
   CrashAtEveryStep();
 }
 

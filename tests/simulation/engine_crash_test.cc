@@ -85,7 +85,6 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   void CheckCrash(const Files& wals) {
     Files stock_wals;
     for (const auto& [name, image] : wals) {
-      ExpectRecoverable(image, written_[name], 0);
       stock_wals[name] = StockEquivalent(image, written_[name]);
     }
     constexpr RecoveryMode kDefault = RecoveryMode::kPointInTimeRecovery;
@@ -139,6 +138,11 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
       disk_.Apply(events[step]);
       while (milestone != milestones_.end() && milestone->events <= step + 1) {
         state_ = *milestone++;
+        previous.clear();
+      }
+      // Judging the bytes is much cheaper than opening them.
+      for (int i = 0; i < 16; ++i) {
+        ExpectAllRecoverable(disk_.Crash(&random_), written_, {});
       }
       const Files wals = disk_.Crash(&random_);
       if (wals != previous) CheckCrash(wals);

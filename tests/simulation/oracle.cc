@@ -68,6 +68,18 @@ std::string StockEquivalent(const std::string& image,
                                : std::max(first_loss, place.start + 1));
 }
 
+bool ExpectAllRecoverable(const Files& images, const Files& written,
+                          std::map<std::string, size_t> synced_bytes) {
+  bool has_tail = false;
+  for (const auto& [name, image] : images) {
+    SCOPED_TRACE(name);
+    ExpectRecoverable(image, written.at(name), synced_bytes[name]);
+    EXPECT_FALSE(has_tail && !image.empty()) << "an older WAL is padded";
+    has_tail = has_tail || IsMarked(image);
+  }
+  return has_tail;
+}
+
 void ExpectRecoverable(const std::string& image, const std::string& written,
                        size_t synced_bytes) {
   const size_t intact_bytes = CommonPrefix(image, written);

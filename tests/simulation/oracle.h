@@ -1,7 +1,10 @@
 #ifndef PREWAL_TESTS_SIMULATION_ORACLE_H_
 #define PREWAL_TESTS_SIMULATION_ORACLE_H_
 
+#include <map>
 #include <string>
+
+#include "tests/simulation/disk_model.h"
 
 // Judges a crashed WAL, `image`, by the log that was `written` to it.
 
@@ -13,6 +16,11 @@ bool IsMarked(const std::string& image);
 // bytes, and shares no code with the scan.
 std::string StockEquivalent(const std::string& image,
                             const std::string& written);
+
+// ExpectRecoverable for each WAL of a directory, and that only the newest one
+// with any bytes has a tail. Returns whether one has.
+bool ExpectAllRecoverable(const Files& images, const Files& written,
+                          std::map<std::string, size_t> synced_bytes);
 
 // Expects that the first `synced_bytes` are there for any reader, and that
 // prewal shows a prefix of the log, torn where the stock equivalent is.
