@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PREWAL_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(Sanitizers)
 find_package(Threads REQUIRED)
 find_package(RocksDB 7.8 REQUIRED)
 find_library(ISAL_LIBRARY isal REQUIRED) # Debian: libisal-dev
