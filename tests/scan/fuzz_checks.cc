@@ -52,9 +52,8 @@ void CheckAgainstFile(const LogScan& scan, std::string_view file) {
 // Recovery may cut the file to what it showed, crash, and run again.
 void CheckSecondScan(const LogScan& scan, const FuzzCase& fuzz_case) {
   if (scan.ShownBytes() == scan.file_bytes) return;
-  const LogScan again =
-      ScanBytes(std::string_view(fuzz_case.file).substr(0, scan.ShownBytes()),
-                fuzz_case.log_number);
+  const LogScan again = ScanBytes(fuzz_case.file.substr(0, scan.ShownBytes()),
+                                  fuzz_case.log_number);
   REQUIRE(again.records == scan.records);
   REQUIRE(again.fragment_end == scan.fragment_end);
   REQUIRE(again.ShownBytes() == scan.ShownBytes());
