@@ -73,12 +73,15 @@ bool LogScanner::IsOfAnotherLog(const FragmentHeader& header,
 bool LogScanner::ExplainsPadding(std::string_view block,
                                  uint64_t block_offset) const {
   const uint64_t padding_bytes = block_offset - damage_->offset;
-  if (!damage_->may_be_padding || padding_bytes >= kBlockBytes ||
-      !StartsWithValidFragment(block)) {
-    return false;
-  }
+  if (!damage_->may_be_padding || padding_bytes >= kBlockBytes) return false;
+  // A file without a tail may end inside that record.
+  if (block.size() < kHeaderBytes) return true;
   const FragmentHeader header = DecodeHeader(block);
-  return header.role() == Role::kUnsplit && header.total_bytes > padding_bytes;
+  const bool is_cut_short =
+      block.size() < kBlockBytes && header.total_bytes > block.size();
+  return header.role() == Role::kUnsplit &&
+         header.total_bytes > padding_bytes &&
+         (is_cut_short || StartsWithValidFragment(block));
 }
 
 LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
