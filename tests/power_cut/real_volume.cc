@@ -1,0 +1,125 @@
+#include "tests/power_cut/real_volume.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "env/core/units.h"
+#include "tests/power_cut/mount_namespace.h"
+#include "tests/power_cut/system_call.h"
+
+namespace prewal::test {
+namespace {
+
+constexpr uint64_t kDiskBytes = 320 * core::kMiB;  // mkfs.xfs wants 300 MiB.
+
+void Format(const std::string& type, const std::string& device) {
+  std::vector<std::string> command = {"mkfs." + type, "-q"};
+  if (type == "ext4") {
+    // A checksummed superblock spans two sectors, and would not survive a tear.
+    command.insert(command.end(),
+                   {"-b", "4096", "-m", "0", "-O", "has_journal,^metadata_csum",
+                    "-E", "nodiscard,lazy_itable_init=0"});
+  } else if (type == "xfs") {
+    command.emplace_back("-K");
+  } else {
+    throw std::runtime_error("expected ext4 or xfs, not " + type);
+  }
+  command.push_back(device);
+  std::string output;
+  if (Subprocess(command, {"PATH=/usr/sbin:/sbin:/usr/bin"}).Wait(&output) !=
+      0) {
+    throw std::runtime_error(command[0] + " failed: " + output);
+  }
+}
+
+// Empty if there is no such file. Not by stat, which XFS refuses once it has
+// lost its disk.
+std::string MountIdOf(const std::string& path) {
+  core::ScopedFd fd;
+  if (fd.Open(path, O_PATH | O_NOFOLLOW) != 0) return "";
+  std::ifstream details("/proc/self/fdinfo/" + std::to_string(fd.get()));
+  for (std::string line; std::getline(details, line);) {
+    if (line.rfind("mnt_id:", 0) == 0) return line;
+  }
+  return "";
+}
+
+}  // namespace
+
+RealVolume::RealVolume(std::string type)
+    : type_(std::move(type)), path_(NewMountPoint()), disk_(kDiskBytes) {
+  Format(type_, disk_.path());
+  Mount();
+}
+
+RealVolume::~RealVolume() {
+  if (Owns(path_)) umount2(path_.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+}
+
+bool RealVolume::Owns(const std::string& target) const {
+  return !mount_id_.empty() && MountIdOf(target) == mount_id_;
+}
+
+void RealVolume::RequireOwn(const std::string& target) const {
+  if (!Owns(target)) {
+    throw std::invalid_argument(target + " is not on this test's own mount");
+  }
+}
+
+void RealVolume::Mount() {
+  Must(mount(disk_.path().c_str(), path_.c_str(), type_.c_str(), 0, nullptr),
+       "mount");
+  mount_id_ = MountIdOf(path_);
+}
+
+void RealVolume::Sync() {
+  core::ScopedFd root;
+  Must(root.Open(path_, O_RDONLY) == 0 ? syncfs(root.get()) : -1, "syncfs");
+}
+
+bool RealVolume::PowerCycle(uint64_t seed) {
+  RequireOwn(path_);
+  const bool has_failed = disk_.CutPower();
+  Must(umount2(path_.c_str(), UMOUNT_NOFOLLOW), "umount");
+  mount_id_.clear();
+  disk_.RestorePower(seed);
+  Mount();
+  return has_failed;
+}
+
+std::string RealVolume::LeaveFree(const std::string& directory,
+                                  uint64_t free_bytes) {
+  RequireOwn(directory + "/.");
+  std::string ballast = directory + "/ballast";
+  const uint64_t available_bytes = std::filesystem::space(directory).available;
+  core::ScopedFd file;
+  Must(file.Open(ballast, O_WRONLY | O_CREAT | O_EXCL, 0600) == 0
+           ? fallocate(file.get(), 0, 0, available_bytes - free_bytes)
+           : -1,
+       "filling the disk");
+  Sync();
+  return ballast;
+}
+
+void RealVolume::Remove(const std::string& target) {
+  RequireOwn(target);
+  std::filesystem::remove_all(target);
+  Sync();
+}
+
+void RequireRealDisks() {
+  const std::string obstacle = WhyNoRealDisks();
+  if (obstacle.empty()) return;
+  if (std::getenv("CI") != nullptr) FAIL() << obstacle;
+  GTEST_SKIP() << obstacle;
+}
+
+}  // namespace prewal::test
