@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PREWAL_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(GNUInstallDirs)
 include(Sanitizers)
 find_package(Threads REQUIRED)
 find_package(RocksDB 7.8 REQUIRED)
@@ -73,6 +74,17 @@ target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
 # Threads and fork handlers outlive a dlclose.
 target_link_options(prewal PRIVATE LINKER:-z,nodelete)
 
+# The system's gflags comes first: one that lies beside RocksDB may need that
+# RocksDB's C++ runtime. It is linked statically and kept private, since RocksDB
+# may bring a second copy.
+set(GFLAGS_SHARED FALSE)
+add_link_options(LINKER:--exclude-libs,libgflags.a:libgflags_nothreads.a)
+find_package(gflags QUIET NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+if(NOT gflags_FOUND)
+  find_package(gflags REQUIRED) # Debian: libgflags-dev
+endif()
+find_package(nlohmann_json 3.9 REQUIRED) # Debian: nlohmann-json3-dev
+add_subdirectory(db_bench_ext)
 add_subdirectory(tools)
 
 if(PREWAL_BUILD_TESTS)

@@ -28,6 +28,7 @@ struct Command {
 };
 
 Command InspectCommand();
+Command ProbeCommand();
 Command TrimCommand();
 
 }  // namespace prewal::tools

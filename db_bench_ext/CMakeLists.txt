@@ -1,0 +1,29 @@
+file(RELATIVE_PATH libdir_from_bindir "${CMAKE_INSTALL_FULL_BINDIR}"
+     "${CMAKE_INSTALL_FULL_LIBDIR}")
+
+# The method and the probe, with no engine.
+add_library(prewal_measure STATIC
+  activity.cc
+  chart.cc
+  experiment.cc
+  machine.cc
+  probe.cc
+  raw_log.cc
+  report.cc
+  shell.cc
+  statistics.cc
+  workspace.cc)
+target_compile_definitions(prewal_measure
+  PRIVATE PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
+target_link_libraries(prewal_measure
+  PUBLIC prewal_core nlohmann_json::nlohmann_json)
+
+add_library(prewal_program STATIC program.cc)
+target_link_libraries(prewal_program PUBLIC prewal_measure gflags)
+
+add_executable(prewal_bench database.cc loads.cc prewal_bench_main.cc)
+target_link_libraries(prewal_bench PRIVATE prewal_program prewal)
+
+add_executable(prewal_db_bench db_bench_main.cc)
+target_link_libraries(prewal_db_bench PRIVATE prewal_program)
+add_dependencies(prewal_db_bench prewal)

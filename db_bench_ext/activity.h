@@ -1,0 +1,31 @@
+#ifndef PREWAL_DB_BENCH_EXT_ACTIVITY_H_
+#define PREWAL_DB_BENCH_EXT_ACTIVITY_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db_bench_ext/experiment.h"
+#include "prewal/options.h"
+#include "prewal/stats.h"
+
+// What an in-process arm needs of the plugin, whichever the engine.
+
+namespace prewal::bench {
+
+// Empty for "stock" and "stock_again". An arm may also be a mode, or "prealloc"
+// for zeros with prealloc_bytes=64M. Throws for any other, or a bad option.
+std::optional<Options> PrewalOptionsOf(const std::string& arm,
+                                       const std::string& more_options);
+
+// Runs `load`, and fills in the share of its syncs that were pre-sized. Throws
+// if the plugin has never seen a WAL in `wal_directory`.
+Sample MeasureWithProof(
+    const std::string& wal_directory,
+    const std::function<std::vector<DirectoryStats>()>& get_stats,
+    const std::function<Sample()>& load);
+
+}  // namespace prewal::bench
+
+#endif  // PREWAL_DB_BENCH_EXT_ACTIVITY_H_

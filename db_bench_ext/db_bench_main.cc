@@ -1,0 +1,131 @@
+#include <gflags/gflags.h>
+
+#include <filesystem>
+#include <fstream>
+#include <regex>
+#include <sstream>
+
+#include "db_bench_ext/program.h"
+#include "db_bench_ext/shell.h"
+#include "env/core/options.h"
+
+DEFINE_string(db_bench, "db_bench", "The unmodified db_bench to run");
+DEFINE_string(loads, "single,threads,batched,readwhilewriting,unsynced",
+              "Which of these to run");
+DEFINE_string(options, "", "prewal's options");
+
+namespace prewal::bench {
+namespace {
+
+using Words = std::vector<std::string>;
+
+Words FlagsOf(const std::string& load) {
+  const std::string fill = "--benchmarks=fillrandom";
+  if (load == "single") return {fill, "--sync=1", "--num=1500"};
+  if (load == "threads") return {fill, "--sync=1", "--num=600", "--threads=8"};
+  if (load == "batched")
+    return {fill, "--sync=1", "--num=30000", "--batch_size=20"};
+  if (load == "unsynced") return {fill, "--num=100000"};
+  // Its rate is the reader's, and its percentiles are too.
+  if (load == "readwhilewriting") {
+    return {"--benchmarks=readwhilewriting", "--sync=1", "--duration=1",
+            "--num=10000"};
+  }
+  throw std::runtime_error("unknown load '" + load + "'; see --help");
+}
+
+// The last line of `text` that matches. Throws if none does.
+std::vector<std::string> LastMatch(const std::string& text,
+                                   const char* pattern) {
+  const std::regex expression(pattern);
+  std::vector<std::string> groups;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    // Progress is redrawn with carriage returns.
+    line.erase(0, line.rfind('\r') + 1);
+    std::smatch match;
+    if (std::regex_search(line, match, expression)) {
+      groups.assign(match.begin(), match.end());
+    }
+  }
+  if (!groups.empty()) return groups;
+  throw std::runtime_error(std::string("db_bench printed no '") + pattern +
+                           "'");
+}
+
+// RocksDB accepts a --fs_uri that it cannot load.
+void CheckProof(const std::string& db, bool uses_prewal, Sample* sample) {
+  std::ostringstream text;
+  text << std::ifstream(db + "/LOG").rdbuf();
+  const std::string log = text.str();
+  if ((log.find("prewal: version") != std::string::npos) != uses_prewal) {
+    throw std::runtime_error(uses_prewal ? "prewal was not active in its arm"
+                                         : "prewal was active in stock's arm");
+  }
+  // The LOG has the decisions, not the counts.
+  const size_t began = log.rfind("prewal: pre-sizing");
+  if (began != std::string::npos &&
+      log.find("prewal: appending plainly", began) == std::string::npos) {
+    sample->presized_share = 1;
+  }
+}
+
+Sample RunDbBench(const std::string& db, bool uses_prewal, const Words& flags,
+                  std::string* version) {
+  Words words = {FLAGS_db_bench, "--histogram=1"};
+  if (uses_prewal) {
+    words.insert(words.begin(),
+                 {"env", "LD_PRELOAD=" + FindLibrary("libprewal.so")});
+    words.push_back("--fs_uri=id=prewal;" + FLAGS_options);
+  }
+  words.insert(words.end(), flags.begin(), flags.end());
+  // Last, so that no flag of the user's points it at a real database.
+  words.push_back("--db=" + db);
+  const std::string output = RunCommand(words);
+  *version = "RocksDB " + LastMatch(output, R"(RocksDB: +version (\S+))")[1];
+
+  const auto rate = LastMatch(output, R"((\d+) ops/sec \S+ seconds (\d+) op)");
+  const auto latency =
+      LastMatch(output, R"(P50: (\S+) P75: \S+ P99: (\S+) P99.9: (\S+))");
+  Sample sample = {std::stod(rate[2]), std::stod(rate[1]),
+                   std::stod(latency[1]), std::stod(latency[2]),
+                   std::stod(latency[3])};
+  CheckProof(db, uses_prewal, &sample);
+  std::filesystem::remove_all(db);
+  return sample;
+}
+
+std::string Run(Session* session, const Words& user_flags) {
+  Options options;
+  std::string error;
+  if (!core::ParseOptions(FLAGS_options, &options, &error)) {
+    throw std::runtime_error(error);
+  }
+  const Words loads = SplitList(FLAGS_loads);
+  for (const std::string& load : loads) FlagsOf(load);
+
+  std::string version;
+  const std::string db = session->method().directory + "/db";
+  for (const std::string& load : loads) {
+    Words flags = FlagsOf(load);
+    flags.insert(flags.end(), user_flags.begin(), user_flags.end());
+    const auto stock = [&] { return RunDbBench(db, false, flags, &version); };
+    const auto plugin = [&] { return RunDbBench(db, true, flags, &version); };
+    session->Compare(
+        "db_bench, " + load,
+        {{"stock", stock}, {"stock_again", stock}, {"prewal", plugin}});
+  }
+  return version;
+}
+
+}  // namespace
+}  // namespace prewal::bench
+
+int main(int argc, char** argv) {
+  return prewal::bench::RunProgram(
+      argc, argv,
+      "usage: prewal_db_bench --dir=DIR [FLAG...] [-- DB_BENCH_FLAG...]\n"
+      "Compares db_bench without and with prewal. Your own flags for it come\n"
+      "after the load's, and so override them.",
+      __FILE__, prewal::bench::Run);
+}

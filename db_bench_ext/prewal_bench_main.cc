@@ -1,0 +1,127 @@
+#include <gflags/gflags.h>
+
+#include <algorithm>
+
+#include "db_bench_ext/loads.h"
+#include "db_bench_ext/program.h"
+#include "db_bench_ext/report.h"
+#include "env/core/units.h"
+#include "rocksdb/version.h"
+
+DEFINE_string(loads, "commit",
+              "Any of commit, unsynced, raft, compaction, switch, short_lived "
+              "and crash_open");
+DEFINE_string(arms, "auto,floor",
+              "Besides stock and its control, any of auto, zeros, fallocate, "
+              "sparse, off, prealloc (zeros with prealloc_bytes=64M), "
+              "recycled_cold, recycled_warm and floor (raw overwrite and "
+              "fdatasync; one synced writer only); or all");
+DEFINE_string(sizes, "100,2.5K,25K,64K,128K,256K,1M,4M", "Bytes in each write");
+DEFINE_string(writers, "1", "Threads of commit, unsynced and compaction");
+DEFINE_string(options, "", "More prewal options for the plugin's arms");
+DEFINE_uint64(commits, 0,
+              "Of each writer in each repetition; 0 picks by the size");
+DEFINE_string(wal_bytes, "64M", "The size of the WAL that crash_open replays");
+
+namespace prewal::bench {
+namespace {
+
+using core::kMiB;
+
+struct Load {
+  const char* name;
+  Arm (*prepare)(const LoadSpec&);
+  bool has_writers;
+};
+
+constexpr Load kLoads[] = {
+    {"commit", CommitLoad, true},
+    {"unsynced", UnsyncedLoad, true},
+    {"raft", RaftLoad, false},
+    {"compaction", CompactionLoad, true},
+    {"switch", SwitchLoad, false},
+    {"short_lived", ShortLivedLoad, false},
+    {"crash_open", CrashOpenLoad, false},
+};
+
+const Load& FindLoad(const std::string& name) {
+  for (const Load& load : kLoads) {
+    if (name == load.name) return load;
+  }
+  throw std::runtime_error("unknown load '" + name + "'; see --help");
+}
+
+std::vector<std::string> ArmNames() {
+  std::string list = FLAGS_arms;
+  if (list == "all") {
+    list = "auto,zeros,fallocate,sparse,prealloc,floor";
+    if (ROCKSDB_MAJOR * 100 + ROCKSDB_MINOR >= 901) {
+      list += ",recycled_cold,recycled_warm";
+    }
+  }
+  std::vector<std::string> names = {"stock", "stock_again"};
+  for (const std::string& name : SplitList(list)) {
+    if (std::count(names.begin(), names.end(), name) == 0)
+      names.push_back(name);
+  }
+  return names;
+}
+
+uint64_t CommitsFor(const Load& load, const LoadSpec& spec) {
+  if (FLAGS_commits != 0) return FLAGS_commits;
+  const uint64_t most = load.prepare == UnsyncedLoad ? 20000 : 500;
+  const uint64_t commits = std::min(most, 32 * kMiB / spec.value_bytes);
+  return std::max<uint64_t>(commits / (1 + spec.writers / 4), 4);
+}
+
+void Measure(const Load& load, LoadSpec spec, Session* session) {
+  spec.commits = CommitsFor(load, spec);
+  const bool is_sweep = load.prepare == CommitLoad && spec.writers == 1;
+  std::vector<Arm> arms;
+  for (const std::string& name : ArmNames()) {
+    spec.arm = name;
+    if (name != "floor" || is_sweep) arms.push_back(load.prepare(spec));
+  }
+  std::string title = load.name + (", " + ReadableSize(spec.value_bytes));
+  if (spec.writers > 1)
+    title += ", " + std::to_string(spec.writers) + " writers";
+  session->Compare(title, arms, is_sweep ? spec.value_bytes : 0);
+}
+
+std::string Run(Session* session, const std::vector<std::string>& rest) {
+  if (!rest.empty())
+    throw std::runtime_error("unexpected argument; see --help");
+  LoadSpec spec;
+  spec.directory = session->method().directory;
+  spec.prewal_options = FLAGS_options;
+  spec.wal_bytes = ParseSizes("wal_bytes", FLAGS_wal_bytes, 64 * core::kGiB)[0];
+  const auto sizes = ParseSizes("sizes", FLAGS_sizes, 64 * kMiB);
+  const auto writer_counts = ParseSizes("writers", FLAGS_writers, 1024);
+  std::vector<Load> loads;
+  for (const std::string& name : SplitList(FLAGS_loads)) {
+    loads.push_back(FindLoad(name));
+  }
+  for (const Load& load : loads) {
+    for (const uint64_t writers :
+         load.has_writers ? writer_counts : std::vector<uint64_t>{1}) {
+      for (const uint64_t value_bytes : sizes) {
+        spec.writers = writers;
+        spec.value_bytes = value_bytes;
+        Measure(load, spec, session);
+      }
+    }
+  }
+  return "RocksDB " + ROCKSDB_NAMESPACE::GetRocksVersionAsString();
+}
+
+}  // namespace
+}  // namespace prewal::bench
+
+int main(int argc, char** argv) {
+  return prewal::bench::RunProgram(
+      argc, argv,
+      "usage: prewal_bench --dir=DIR [FLAG...]\n"
+      "Compares stock RocksDB with prewal and the alternatives, in process.\n"
+      "Lists are separated by commas.",
+      __FILE__, prewal::bench::Run);
+}

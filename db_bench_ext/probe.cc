@@ -1,0 +1,135 @@
+#include "db_bench_ext/probe.h"
+
+#include <algorithm>
+
+#include "db_bench_ext/raw_log.h"
+#include "db_bench_ext/report.h"
+#include "db_bench_ext/workspace.h"
+#include "env/core/log_format.h"
+#include "env/core/text.h"
+#include "prewal/options.h"
+
+namespace prewal::bench {
+namespace {
+
+using core::kKiB;
+using core::kMiB;
+using core::Mechanism;
+using core::SyncKind;
+
+constexpr uint64_t kSmallFlushBytes = 2560;
+constexpr uint64_t kLargerFlushes[] = {16 * kKiB, 64 * kKiB, 256 * kKiB, kMiB};
+constexpr uint64_t kMaxFileBytes = 32 * kMiB;
+
+// Less than this is not worth a new component under a database.
+constexpr double kWorthwhileGain = 1.15;
+
+constexpr std::pair<const char*, Mechanism> kMechanisms[] = {
+    {"zeros", Mechanism::kZeros},
+    {"fallocate", Mechanism::kFallocate},
+    {"sparse", Mechanism::kSparse}};
+
+Experiment Compare(const Method& method, RawLoad load, size_t mechanisms,
+                   double arm_seconds) {
+  const std::string path = method.directory + "/log";
+  load.commits = 8;
+  const double commits_per_second =
+      AppendToNewFile(path, load, std::nullopt).commits_per_second;
+  load.commits = std::clamp<uint64_t>(
+      commits_per_second * arm_seconds / (method.repetitions + 1), 2,
+      kMaxFileBytes / std::max(load.flush_bytes, 16 * kKiB));
+
+  const auto arm = [&](const char* name, std::optional<Mechanism> mechanism) {
+    return Arm{name, [=] { return AppendToNewFile(path, load, mechanism); }};
+  };
+  std::vector<Arm> arms = {arm("growing", {}), arm("growing_again", {})};
+  for (size_t i = 0; i < mechanisms; ++i) {
+    arms.push_back(arm(kMechanisms[i].first, kMechanisms[i].second));
+  }
+  const bool uses_fsync = load.sync != SyncKind::kData;
+  Experiment experiment = RunExperiment(
+      method,
+      ReadableSize(load.flush_bytes) + (uses_fsync ? ", fsync" : ", fdatasync"),
+      arms);
+  experiment.flush_bytes = uses_fsync ? 0 : load.flush_bytes;
+  return experiment;
+}
+
+std::optional<double> CrossoverOfZeros(const std::vector<Experiment>& probe,
+                                       Metric metric) {
+  std::vector<Point> points;
+  for (const Experiment& experiment : probe) {
+    if (experiment.flush_bytes == 0) continue;
+    const Gain gain = experiment.GainOver(experiment.arms[0],
+                                          *experiment.Find("zeros"), metric);
+    points.push_back(
+        {static_cast<double>(experiment.flush_bytes), gain.ratio.value});
+  }
+  return Crossover(points);
+}
+
+}  // namespace
+
+std::vector<Experiment> Probe(const std::string& directory, double seconds) {
+  const Workspace workspace(directory, 2 * kMaxFileBytes);
+  Method method;
+  method.directory = workspace.path();
+  // Two comparisons of five arms, and the sweep with three.
+  const double arm_seconds = seconds / (2 * 5 + std::size(kLargerFlushes) * 3);
+  std::vector<Experiment> probe;
+  for (const SyncKind sync : {SyncKind::kData, SyncKind::kDataAndMetadata}) {
+    probe.push_back(Compare(method, {kSmallFlushBytes, 0, sync},
+                            std::size(kMechanisms), arm_seconds));
+  }
+  for (const uint64_t flush_bytes : kLargerFlushes) {
+    probe.push_back(Compare(method, {flush_bytes}, 1, arm_seconds));
+  }
+  return probe;
+}
+
+ProbeAdvice Advise(const std::vector<Experiment>& probe,
+                   const core::Volume& volume) {
+  ProbeAdvice advice;
+  advice.p50_crossover_bytes = CrossoverOfZeros(probe, &Sample::p50_micros);
+  advice.p99_crossover_bytes = CrossoverOfZeros(probe, &Sample::p99_micros);
+  const bool is_unknown = volume.objection == core::Reason::kUnknownFs;
+  if (volume.objection != core::Reason::kNone && !is_unknown) {
+    advice.why = std::string(volume.file_system) + ": " +
+                 core::Describe(volume.objection).explanation;
+    return advice;
+  }
+
+  const Experiment& small = probe.front();
+  std::string best;
+  double best_gain = kWorthwhileGain;
+  for (const auto& [name, mechanism] : kMechanisms) {
+    const Gain gain = small.GainOver(small.arms[0], *small.Find(name),
+                                     &Sample::commits_per_second);
+    if (gain.is_significant && gain.ratio.value > best_gain) {
+      best = name;
+      best_gain = gain.ratio.value;
+    }
+  }
+  if (best.empty()) {
+    advice.why = "no mechanism makes small commits clearly faster";
+    return advice;
+  }
+  advice.why = best + " gives " + Fixed(best_gain, 1) + "x the commits/s at " +
+               ReadableSize(kSmallFlushBytes);
+  if (best != "zeros" || is_unknown) {
+    advice.options = "id=prewal;mode=" + best;
+    return advice;
+  }
+  // The rate counts the zeros, which the median does not; a little short of
+  // its crossover the gain is still real.
+  const double limit_bytes =
+      CrossoverOfZeros(probe, &Sample::commits_per_second).value_or(kMiB) / 2;
+  advice.options = "prewal";
+  if (limit_bytes < static_cast<double>(Options().max_flush_bytes)) {
+    advice.options = "id=prewal;max_flush_bytes=" +
+                     core::FormatSize(core::RoundUp(limit_bytes, 4 * kKiB));
+  }
+  return advice;
+}
+
+}  // namespace prewal::bench
