@@ -136,7 +136,8 @@ Errno JudgeLeftover(int fd, const std::string& path,
   if (!marked) return 0;
   const bool settled = AwaitSettledChangeTime(status);
   LogScan fresh;
-  if (Errno error = ScanLog(fd, WalNumber(path), &fresh)) return error;
+  if (Errno error = ScanEndOfLog(fd, status.st_size, WalNumber(path), &fresh))
+    return error;
   if (settled) Remember(version, fresh);
   NoteDamage(path, fresh);
   *scan = fresh;

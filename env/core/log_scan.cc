@@ -4,6 +4,44 @@
 #include <string>
 
 namespace prewal::core {
+namespace {
+
+constexpr uint64_t kReadBytes = 8 * kBlockBytes;
+
+// Feeds `scanner` from `offset` to `end` or to the file's end.
+Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
+  std::string buffer(kReadBytes, '\0');
+  for (size_t read_bytes = kReadBytes; read_bytes == kReadBytes && offset < end;
+       offset += read_bytes) {
+    if (Errno error = ReadAt(fd, offset, std::min(kReadBytes, end - offset),
+                             buffer.data(), &read_bytes)) {
+      return error;
+    }
+    const std::string_view blocks(buffer.data(), read_bytes);
+    for (size_t start = 0; start < blocks.size(); start += kBlockBytes) {
+      scanner->AddBlock(blocks.substr(start, kBlockBytes));
+    }
+  }
+  return 0;
+}
+
+// Lowers `*end` to one past the last non-zero byte before it.
+Errno SkipZerosBackwards(int fd, uint64_t* end) {
+  std::string buffer(kReadBytes, '\0');
+  for (size_t data_bytes = 0; data_bytes == 0 && *end > 0;) {
+    const uint64_t from = *end - std::min(*end, kReadBytes);
+    size_t read_bytes = 0;
+    if (Errno error =
+            ReadAt(fd, from, *end - from, buffer.data(), &read_bytes)) {
+      return error;
+    }
+    data_bytes = LengthWithoutTrailingZeros({buffer.data(), read_bytes});
+    *end = from + data_bytes;
+  }
+  return 0;
+}
+
+}  // namespace
 
 uint64_t LogScan::ShownBytes() const {
   if (!marked) return file_bytes;
@@ -14,7 +52,8 @@ uint64_t LogScan::ShownBytes() const {
   return file_bytes;
 }
 
-LogScanner::LogScanner(std::optional<uint64_t> log_number) {
+LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset) {
+  scan_.file_bytes = offset;
   if (log_number) log_number_ = static_cast<uint32_t>(*log_number);
 }
 
@@ -146,19 +185,23 @@ Errno IsMarked(int fd, uint64_t size_bytes, bool* marked) {
 
 Errno ScanLog(int fd, std::optional<uint64_t> log_number, LogScan* scan) {
   LogScanner scanner(log_number);
-  std::string buffer(8 * kBlockBytes, '\0');
-  size_t read_bytes = buffer.size();
-  for (uint64_t offset = 0; read_bytes == buffer.size(); offset += read_bytes) {
-    if (Errno error =
-            ReadAt(fd, offset, buffer.size(), buffer.data(), &read_bytes)) {
-      return error;
-    }
-    const std::string_view blocks(buffer.data(), read_bytes);
-    for (size_t start = 0; start < blocks.size(); start += kBlockBytes) {
-      scanner.AddBlock(blocks.substr(start, kBlockBytes));
-    }
-  }
+  if (Errno error = Feed(fd, 0, kNever, &scanner)) return error;
   *scan = scanner.Finish();
+  return 0;
+}
+
+Errno ScanEndOfLog(int fd, uint64_t size_bytes,
+                   std::optional<uint64_t> log_number, LogScan* scan) {
+  uint64_t data_end = size_bytes;
+  if (Errno error = SkipZerosBackwards(fd, &data_end)) return error;
+  // Every block starts with a fragment, so a scan can start at any.
+  const uint64_t from =
+      RoundDown(data_end - std::min(data_end, kJudgedBytes), kBlockBytes);
+  const uint64_t first_blank_end = RoundUp(data_end, kBlockBytes) + kBlockBytes;
+  LogScanner scanner(log_number, from);
+  if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
+  *scan = scanner.Finish();
+  scan->file_bytes = size_bytes;
   return 0;
 }
 

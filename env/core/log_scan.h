@@ -39,8 +39,9 @@ struct LogScan {
 // Judges a log block by block, in constant memory.
 class LogScanner {
  public:
-  // Without `log_number`, the first recyclable fragment gives it.
-  explicit LogScanner(std::optional<uint64_t> log_number);
+  // Without `log_number`, the first recyclable fragment gives it. The first
+  // block is the one at `offset`.
+  explicit LogScanner(std::optional<uint64_t> log_number, uint64_t offset = 0);
 
   // Takes the next block. Only the last may be shorter than kBlockBytes.
   void AddBlock(std::string_view block);
@@ -82,6 +83,14 @@ constexpr bool MayBeMarked(uint64_t size_bytes) {
 // Reads the whole file. A read error is returned, never taken for zeros.
 [[nodiscard]] Errno ScanLog(int fd, std::optional<uint64_t> log_number,
                             LogScan* scan);
+
+// For a marked file: reads all of its tail but only the last kJudgedBytes of
+// its data, and counts only those records. Earlier damage can only be rot,
+// which the engine finds and reports by itself.
+constexpr uint64_t kJudgedBytes = 4 * kMaxUnsyncedBytes;
+[[nodiscard]] Errno ScanEndOfLog(int fd, uint64_t size_bytes,
+                                 std::optional<uint64_t> log_number,
+                                 LogScan* scan);
 
 }  // namespace prewal::core
 

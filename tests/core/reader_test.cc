@@ -85,6 +85,30 @@ TEST_F(ReaderTest, ScansAnUnchangedFileOnce) {
   }
 }
 
+TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {
+  LogBuilder log;
+  while (log.size() < 2 * core::kJudgedBytes) log.Add(100000);
+  const uint64_t whole_bytes = log.size();
+  log.Add(100);
+  for (const uint64_t lost_bytes : {0, 50}) {
+    WriteFile(path_, Padded(log.bytes().substr(0, log.size() - lost_bytes)));
+    uint64_t read_bytes = 0;
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.op == Op::kPread) read_bytes += call.bytes;
+      return proceed();
+    });
+    EXPECT_EQ(ShownSize(path_), lost_bytes == 0 ? log.size() : whole_bytes + 1);
+    EXPECT_LT(read_bytes, core::kJudgedBytes + core::kMiB);
+  }
+}
+
+TEST_F(ReaderTest, DataBehindALongHoleIsNeverCut) {
+  const std::string file = Padded(
+      LogBuilder().Add(100) + std::string(2 * core::kJudgedBytes, '\0') + "x");
+  WriteFile(path_, file);
+  EXPECT_EQ(ShownSize(path_), file.size());
+}
+
 TEST_F(ReaderTest, ReadErrorIsNotTakenForZeros) {
   const std::string file = Padded(LogBuilder().Add(core::kMiB));
   WriteFile(path_, file);

@@ -94,6 +94,12 @@ TEST_F(RecoveryTest, ZeroedSectorFarFromTheEndIsReported) {
   ExpectAsStock(Padded(log), log);
 }
 
+TEST_F(RecoveryTest, RotBeforeThePartThatIsJudgedIsReported) {
+  std::string log = WriteLog(100, 100000);
+  log[150000] ^= 1;
+  ExpectAsStock(Padded(log), log);
+}
+
 TEST_F(RecoveryTest, CutIsLoggedAndLaterWritesSurvive) {
   const std::string log = WriteLog(10, 479);
   WriteFile(wal_, Padded(log.substr(0, 9 * 512 + 100)));
