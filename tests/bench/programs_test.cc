@@ -1,0 +1,122 @@
+// That the comparison programs run, report and clean up. No timing is checked.
+
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <filesystem>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "tests/support/files.h"
+#include "tests/support/process.h"
+
+namespace prewal::test {
+namespace {
+
+using Json = nlohmann::json;
+using testing::IsSubstring;
+using Words = std::vector<std::string>;
+
+class BenchTest : public testing::Test {
+ protected:
+  void TearDown() override {
+    EXPECT_TRUE(std::filesystem::is_empty(disk_.path()));
+  }
+
+  static std::string Run(Words words, int exit_code = 0) {
+    words[0].insert(0, PREWAL_PROGRAMS "/");
+    std::string output;
+    EXPECT_EQ(Subprocess(words).Wait(&output), exit_code) << output;
+    return output;
+  }
+
+  std::string Compare(Words words, int exit_code = 0) {
+    words.insert(words.begin() + 1, {"--dir=" + disk_.path(), "--repetitions=1",
+                                     "--json=" + out_ / "json"});
+    return Run(words, exit_code);
+  }
+
+  Json Result() const { return Json::parse(ReadFile(out_ / "json")); }
+
+  ScratchDir disk_;
+  ScratchDir out_;
+};
+
+TEST_F(BenchTest, SweepGivesATableJsonAndAChart) {
+  EXPECT_PRED_FORMAT2(IsSubstring, "zeros / floor",
+                      Compare({"prewal_bench", "--arms=all", "--sizes=100,4k",
+                               "--commits=5", "--svg=" + out_ / "svg"}));
+  const Json result = Result();
+  EXPECT_PRED_FORMAT2(IsSubstring, "Linux",
+                      result["kernel"].get<std::string>());
+  ASSERT_EQ(result["experiments"].size(), 2U);
+  for (const Json& arm : result["experiments"][1]["arms"]) {
+    const std::set<std::string> presized = {"zeros", "fallocate", "sparse",
+                                            "prealloc"};
+    EXPECT_EQ(arm["presized_share"]["median"], presized.count(arm["name"]));
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, ">4 KB</text>", ReadFile(out_ / "svg"));
+}
+
+TEST_F(BenchTest, EveryLoadRuns) {
+  Compare({"prewal_bench", "--arms=zeros", "--sizes=100", "--commits=5",
+           "--writers=2", "--wal_bytes=64K",
+           "--loads=commit,unsynced,raft,compaction,switch,short_lived,crash_"
+           "open"});
+  EXPECT_EQ(Result()["experiments"].size(), 7U);
+}
+
+TEST_F(BenchTest, BadFlagsAreNamed) {
+  for (const auto& [flag, message] :
+       {std::pair{"--arms=fast", "unknown arm 'fast'"},
+        {"--loads=heavy", "unknown load 'heavy'"},
+        {"--sizes=1,big", "'big' in --sizes"},
+        {"--options=mode=x", "for mode: expected"},
+        {"--dir=/no/such", "cannot use /no/such"}}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, message,
+                        Compare({"prewal_bench", flag}, 1));
+  }
+}
+
+#ifdef PREWAL_DB_BENCH
+TEST_F(BenchTest, DriverRunsDbBenchWithTheUsersFlags) {
+  Compare({"prewal_db_bench", "--db_bench=" PREWAL_DB_BENCH,
+           "--options=mode=zeros", "--", "--num=60", "--writes=60",
+           "--duration=0"});
+  const Json experiments = Result()["experiments"];
+  ASSERT_EQ(experiments.size(), 5U);
+  EXPECT_EQ(experiments[0]["arms"][2]["presized_share"]["median"], 1);
+}
+
+TEST_F(BenchTest, DriverRefusesAnArmWithoutThePlugin) {
+  const std::string forgetful = out_ / "db_bench";
+  WriteFile(forgetful,
+            "#!/bin/sh\nexec " PREWAL_DB_BENCH " \"$@\" --fs_uri=\n");
+  ASSERT_EQ(chmod(forgetful.c_str(), 0755), 0);
+  EXPECT_PRED_FORMAT2(IsSubstring, "prewal was not active",
+                      Compare({"prewal_db_bench", "--db_bench=" + forgetful,
+                               "--loads=single", "--", "--num=10"},
+                              1));
+}
+#endif
+
+TEST_F(BenchTest, ProbeGivesAnAnswer) {
+  const std::string output =
+      Run({"prewal", "probe", "--seconds=0.1", disk_.path()});
+  EXPECT_PRED_FORMAT2(IsSubstring, "2.5 KB, fsync", output);
+  EXPECT_TRUE(output.find("\nUse '") != std::string::npos ||
+              output.find("\nDo not use it here: ") != std::string::npos);
+}
+
+TEST_F(BenchTest, ProbeCleansUpAfterCtrlC) {
+  Subprocess probe(
+      {PREWAL_PROGRAMS "/prewal", "probe", "--seconds=600", disk_.path()});
+  ASSERT_TRUE(probe.ReadLine());
+  ASSERT_FALSE(std::filesystem::is_empty(disk_.path()));
+  kill(probe.pid(), SIGINT);
+  EXPECT_EQ(probe.Wait(), 1);
+}
+
+}  // namespace
+}  // namespace prewal::test
