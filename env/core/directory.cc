@@ -140,15 +140,15 @@ void Directory::ReleaseDecision(uint64_t now_nanos) {
   skipped_decisions_ = 0;
 }
 
-Advice Directory::RecordSync(bool presized, uint64_t flush_bytes,
-                             uint64_t start_nanos, uint64_t end_nanos) {
+Advice Directory::RecordSync(const SyncRecord& sync) {
   const std::lock_guard lock(table_mutex);
-  ++(presized ? stats_.presized_syncs : stats_.plain_syncs);
-  AddSample((end_nanos - start_nanos) / kMicrosecondNanos, &stats_.sync_micros);
-  AddSample(flush_bytes, &stats_.flush_bytes);
-  ReleaseDecision(end_nanos);
-  policy_.RecordSync(flush_bytes, end_nanos);
-  return policy_.Advise(end_nanos);
+  ++(sync.presized ? stats_.presized_syncs : stats_.plain_syncs);
+  AddSample((sync.end_nanos - sync.start_nanos) / kMicrosecondNanos,
+            &stats_.sync_micros);
+  AddSample(sync.flush_bytes, &stats_.flush_bytes);
+  ReleaseDecision(sync.end_nanos);
+  policy_.RecordSync(sync);
+  return policy_.Advise(sync.end_nanos);
 }
 
 Advice Directory::Advise() const {

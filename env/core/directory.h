@@ -39,8 +39,7 @@ class Directory {
   // Reports whether the newest WAL is pre-sized. Only a change has an effect.
   void Decide(Reason reason, Errno cause = 0);
 
-  Advice RecordSync(bool presized, uint64_t flush_bytes, uint64_t start_nanos,
-                    uint64_t end_nanos);
+  Advice RecordSync(const SyncRecord& sync);
   Advice Advise() const;
   Advice Interrupt(Reason reason);
 

@@ -14,6 +14,8 @@ ReasonText Describe(Reason reason) {
       return {"rarely_synced", "the WAL is not synced often enough to gain"};
     case Reason::kLargeFlushes:
       return {"large_flushes", "syncs carry more than max_flush_bytes"};
+    case Reason::kNoGain:
+      return {"no_gain", "syncs of this size were slower with zeros"};
     case Reason::kSplitRecords:
       return {"split_records", "the engine splits records across writes"};
     case Reason::kIdle:

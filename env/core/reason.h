@@ -12,6 +12,7 @@ enum class Reason {
   // The workload.
   kRarelySynced,
   kLargeFlushes,
+  kNoGain,
   kSplitRecords,
   kIdle,
 

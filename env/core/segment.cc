@@ -95,8 +95,8 @@ Errno Segment::Sync(SyncKind kind) {
   // Private syncs hold mutex_, so any that took our error has kept it by now.
   lock.lock();
   error = file_.FinishSync(point, error);
-  advice_ = directory_->RecordSync(point.size_bytes != 0, flush_bytes,
-                                   start_nanos, end_nanos);
+  advice_ = directory_->RecordSync(
+      {point.size_bytes != 0, flush_bytes, start_nanos, end_nanos});
   if (error != 0) {
     StandAside(Reason::kIoError, kNever, error);
   } else if (IsWindowLow()) {

@@ -84,10 +84,10 @@ void Segment::BeginTail(uint64_t append_bytes) {
   // TrimBeforeFork may have passed this segment already.
   if (forks_finished != forks_begun) return;
 
-  const uint64_t size_bytes =
-      std::max(Window(advice_).SizeFor(
-                   file_.end() + std::min(append_bytes, kMaxUnsyncedBytes)),
-               RoundUp(options_.prealloc_bytes, kBlockBytes));
+  const uint64_t size_bytes = std::max(
+      Window(advice_, file_.end() + std::min(append_bytes, kMaxUnsyncedBytes))
+          .NewSizeBytes(),
+      RoundUp(options_.prealloc_bytes, kBlockBytes));
   const Reason refusal = CheckRoom(fd_, file_.end(), size_bytes);
   if (refusal != Reason::kNone) return StandAside(refusal, kQuickRetryNanos);
 
@@ -129,8 +129,9 @@ Errno Segment::MakeRoom(uint64_t append_bytes) {
     std::unique_lock fill_lock(fill_mutex_);
     uint64_t zero_bytes = 0;
     Errno cause = 0;
-    const Reason refusal = TryGrow(fd_, Window(advice_).SizeFor(wanted_end),
-                                   &file_, &zero_bytes, &cause);
+    const Reason refusal =
+        TryGrow(fd_, Window(advice_, wanted_end).NewSizeBytes(), &file_,
+                &zero_bytes, &cause);
     fill_lock.unlock();
     directory_->CountZeros(zero_bytes);
     if (refusal != Reason::kNone) StandAside(refusal, kSlowRetryNanos, cause);
@@ -147,7 +148,7 @@ Errno Segment::MakeRoom(uint64_t append_bytes) {
 
 bool Segment::IsWindowLow() const {
   return file_.has_tail() && !trim_failed_ &&
-         Window(advice_).NextZerosEnd(file_.end(), zeros_end_) > zeros_end_;
+         Window(advice_, file_.end()).NextZerosEnd(zeros_end_) > zeros_end_;
 }
 
 Reason Segment::DueTrim() {
@@ -183,11 +184,12 @@ void Segment::Tend() {
 }
 
 void Segment::Replenish(std::unique_lock<std::mutex>* lock) {
-  const Window window(advice_);
+  const Window window(advice_, file_.end());
   const uint64_t from = std::max(zeros_end_, file_.end());
-  const uint64_t to = window.NextZerosEnd(file_.end(), zeros_end_);
-  const uint64_t size_bytes =
-      window.SizeToHold(file_.end(), to, file_.size_bytes());
+  const uint64_t to = window.NextZerosEnd(zeros_end_);
+  const uint64_t size_bytes = to + kBlockBytes <= file_.size_bytes()
+                                  ? file_.size_bytes()
+                                  : window.NewSizeBytes();
   const bool writes_zeros = file_.mechanism() == Mechanism::kZeros;
   zeros_end_ = to;
   if (writes_zeros) fill_from_ = from;

@@ -11,7 +11,7 @@
 namespace prewal::core {
 namespace {
 
-// Several times the largest window, so that padding is gone well before the
+// Twice the largest window, so that padding is gone well before the
 // disk is full.
 constexpr uint64_t kSpareBytes = 16 * kMiB;
 

@@ -7,26 +7,24 @@
 
 namespace prewal::core {
 
-// How far ahead of a writer its file is prepared. Pure arithmetic.
+// How far ahead of a writer, whose data reaches `end`, its file is prepared.
+// Pure arithmetic; docs/performance.md has the measurements behind it.
 class Window {
  public:
-  explicit Window(const Advice& advice);
+  Window(const Advice& advice, uint64_t end);
 
-  // The size for a file that must take data up to `end`: whole blocks, the
-  // last of them to stay blank.
-  uint64_t SizeFor(uint64_t end) const;
+  // A size to give the file: whole blocks, the last of them to stay blank.
+  uint64_t NewSizeBytes() const;
 
-  // `size_bytes` if a file of that size can hold zeros up to `zeros_end`, else
-  // the size to grow to.
-  uint64_t SizeToHold(uint64_t end, uint64_t zeros_end,
-                      uint64_t size_bytes) const;
-
-  // Where the zeros should reach, when they reach `zeros_end` now and the
-  // data reaches `end`. Returns `zeros_end` if that is enough.
-  uint64_t NextZerosEnd(uint64_t end, uint64_t zeros_end) const;
+  // Where the zeros should reach, when they reach `zeros_end` now. Returns
+  // `zeros_end` if that is enough.
+  uint64_t NextZerosEnd(uint64_t zeros_end) const;
 
  private:
-  uint64_t step_bytes_;
+  uint64_t end_;
+  uint64_t step_bytes_;  // Of one fill.
+  uint64_t lead_bytes_;  // The least that the zeros stay ahead.
+  uint64_t headroom_bytes_;
 };
 
 }  // namespace prewal::core

@@ -25,7 +25,7 @@ struct Options {
 
   // kAuto stands aside while the mean of the bytes written between two syncs
   // is above this. From 1 byte to 1 GiB.
-  uint64_t max_flush_bytes = uint64_t{64} << 10;
+  uint64_t max_flush_bytes = uint64_t{160} << 10;
 
   // Pre-size only under a file lease, so that whoever opens a live WAL finds
   // it trimmed. With false you vouch that live WALs are read only through

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include "env/core/window.h"
+
 namespace prewal::core {
 namespace {
 
@@ -11,13 +13,20 @@ class PolicyTest : public testing::Test {
                uint64_t pause_nanos = kMillisecondNanos) {
     for (uint64_t i = 0; i < count; ++i) {
       const bool was_on = Objection() == Reason::kNone;
-      policy_.RecordSync(flush_bytes, now_nanos_ += pause_nanos);
+      now_nanos_ += pause_nanos;
+      const uint64_t sync_nanos = was_on ? presized_nanos_ : kPlainNanos;
+      policy_.RecordSync(
+          {was_on, flush_bytes, now_nanos_ - sync_nanos, now_nanos_});
+      if (was_on) ++presized_syncs_;
       if (was_on != (Objection() == Reason::kNone)) ++changes_;
     }
     return Objection();
   }
   Reason Objection() const { return policy_.Advise(now_nanos_).objection; }
 
+  static constexpr uint64_t kPlainNanos = 600 * kMicrosecondNanos;
+  uint64_t presized_nanos_ = kPlainNanos / 3;
+  int presized_syncs_ = 0;
   Policy policy_{64 * kKiB};
   uint64_t now_nanos_ = kSecondNanos;
   int changes_ = 0;
@@ -45,6 +54,40 @@ TEST_F(PolicyTest, FollowsAWorkloadThatChanges) {
 TEST_F(PolicyTest, OneLargeFlushChangesNothing) {
   Syncs(100, 100);
   EXPECT_EQ(Syncs(1, kMiB), Reason::kNone);
+}
+
+TEST_F(PolicyTest, StandsAsideWhileZerosLoseAndRetriesRarely) {
+  presized_nanos_ = 2 * kPlainNanos;
+  EXPECT_EQ(Syncs(20000, 50 * kKiB), Reason::kNoGain);
+  EXPECT_LT(presized_syncs_, 200);
+  presized_nanos_ = kPlainNanos / 2;
+  EXPECT_EQ(Syncs(5000, 50 * kKiB), Reason::kNone);
+}
+
+TEST_F(PolicyTest, OneStallOfTheDiskChangesNothing) {
+  Syncs(500, 50 * kKiB);
+  presized_nanos_ = 500 * kPlainNanos;
+  EXPECT_EQ(Syncs(1, 50 * kKiB), Reason::kNone);
+}
+
+TEST_F(PolicyTest, SmallFlushesAreNotJudgedByTheirTime) {
+  presized_nanos_ = 2 * kPlainNanos;
+  Syncs(5000, 2500);
+  EXPECT_EQ(changes_, 1);
+}
+
+TEST(WindowTest, ZerosStayAheadOfTheWriterAndInsideTheNewSize) {
+  for (const uint64_t flush_bytes : {uint64_t{100}, 25 * kKiB, 4 * kMiB}) {
+    for (const uint64_t recent_bytes : {uint64_t{0}, kMiB, kGiB}) {
+      for (uint64_t end = 0; end < 4 * kMiB; end += 10007) {
+        const Window window({Reason::kNone, recent_bytes, flush_bytes}, end);
+        ASSERT_GE(window.NextZerosEnd(0), end + 64 * kKiB);
+        ASSERT_LE(window.NextZerosEnd(0) + 32 * kKiB, window.NewSizeBytes());
+        ASSERT_LE(window.NewSizeBytes() - end,
+                  recent_bytes == 0 ? 256 * kKiB : 8 * kMiB + 64 * kKiB);
+      }
+    }
+  }
 }
 
 TEST_F(PolicyTest, DoesNotFlap) {

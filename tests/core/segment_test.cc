@@ -36,7 +36,7 @@ TEST_F(SegmentTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
     TestWal wal(path_, std::string("mode=") + mode);
     wal.Commit(40);
     for (int i = 0; i < 60; ++i) {
-      wal.Commit(1, 20000);
+      wal.Commit(1, 15000);
       ExpectMarked(wal);
     }
     ASSERT_EQ(wal.writer().Close(), 0);
