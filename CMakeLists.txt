@@ -19,6 +19,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${PREWAL_WERROR}>:-Werror>)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(CMakeDependentOption)
 include(GNUInstallDirs)
 include(Sanitizers)
 find_package(Threads REQUIRED)
@@ -35,10 +36,12 @@ add_library(prewal_core STATIC
   env/core/io.cc
   env/core/kernel.cc
   env/core/lease.cc
+  env/core/lease_holder.cc
   env/core/leftover.cc
   env/core/live_table.cc
   env/core/log_format.cc
   env/core/log_scan.cc
+  env/core/log_sink.cc
   env/core/options.cc
   env/core/padded_file.cc
   env/core/policy.cc
@@ -73,6 +76,22 @@ target_include_directories(prewal PUBLIC include)
 target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
 # Threads and fork handlers outlive a dlclose.
 target_link_options(prewal PRIVATE LINKER:-z,nodelete)
+
+find_library(LEVELDB_LIBRARY leveldb) # Debian: libleveldb-dev
+find_path(LEVELDB_INCLUDE_DIR leveldb/env.h)
+cmake_dependent_option(PREWAL_WITH_LEVELDB "Build the Env for LevelDB" ON
+                       "LEVELDB_LIBRARY;LEVELDB_INCLUDE_DIR" OFF)
+if(PREWAL_WITH_LEVELDB)
+  add_subdirectory(env/leveldb)
+endif()
+
+# The hooks take off_t and off64_t for the same. A sanitizer's runtime must come
+# first in its process, so it cannot be inside a preload.
+cmake_dependent_option(PREWAL_WITH_PRELOAD "Build the preload" ON
+                       "CMAKE_SIZEOF_VOID_P EQUAL 8;NOT PREWAL_SANITIZER" OFF)
+if(PREWAL_WITH_PRELOAD)
+  add_subdirectory(plugin/preload)
+endif()
 
 # The system's gflags comes first: one that lies beside RocksDB may need that
 # RocksDB's C++ runtime. It is linked statically and kept private, since RocksDB

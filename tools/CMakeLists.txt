@@ -1,5 +1,5 @@
 # What the subcommands do, apart from flags and output.
-add_library(prewal_tools STATIC in_use.cc lease_holder.cc survey.cc trim.cc)
+add_library(prewal_tools STATIC executable.cc in_use.cc survey.cc trim.cc)
 target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command
@@ -7,6 +7,8 @@ add_executable(prewal_command
   inspect_command.cc
   main.cc
   probe_command.cc
+  run_command.cc
+  status_command.cc
   trim_command.cc)
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
 target_link_libraries(prewal_command

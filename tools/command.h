@@ -29,6 +29,8 @@ struct Command {
 
 Command InspectCommand();
 Command ProbeCommand();
+Command RunCommand();
+Command StatusCommand();
 Command TrimCommand();
 
 }  // namespace prewal::tools

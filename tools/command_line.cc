@@ -95,7 +95,7 @@ void CheckOperands(const Command* command, const Words& operands) {
 }
 
 std::string HelpRow(std::string term, const std::string& meaning) {
-  constexpr size_t kTermColumns = 14;
+  constexpr size_t kTermColumns = 17;
   term.resize(std::max(term.size(), kTermColumns), ' ');
   return "  " + term + "  " + meaning + "\n";
 }

@@ -12,9 +12,8 @@ namespace {
 
 std::vector<Command> Commands() {
   return {
-      ProbeCommand(),
-      InspectCommand(),
-      TrimCommand(),
+      ProbeCommand(),   RunCommand(),  StatusCommand(),
+      InspectCommand(), TrimCommand(),
   };
 }
 

@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 
+#include "env/core/lease_holder.h"
 #include "env/core/leftover.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
-#include "tools/lease_holder.h"
 
 namespace prewal::tools {
 namespace {
@@ -103,7 +103,7 @@ Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder) {
     throw Failure(ExitCode::kFailed, path + " is not a regular file");
   }
   const std::optional<uint64_t> number = core::WalNumber(path);
-  std::optional<pid_t> writer = FindLeaseHolder(path);
+  std::optional<pid_t> writer = core::FindLeaseHolder(path);
   if (!writer && number) writer = lock_holder;
   if (writer) {
     wal.writer = *writer;

@@ -91,6 +91,11 @@ void Directory::Open(const Options& options, const char* file_system) {
   log_debt_nanos_ = 0;
 }
 
+bool Directory::is_open() const {
+  const std::lock_guard lock(table_mutex);
+  return reason_ != Reason::kClosed;
+}
+
 void Directory::Close() {
   const std::lock_guard lock(table_mutex);
   ReleaseDecision(log_debt_nanos_);

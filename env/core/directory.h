@@ -35,6 +35,7 @@ class Directory {
   // A database opens here, or has closed its last WAL.
   void Open(const Options& options, const char* file_system);
   void Close();
+  bool is_open() const;
 
   // Reports whether the newest WAL is pre-sized. Only a change has an effect.
   void Decide(Reason reason, Errno cause = 0);

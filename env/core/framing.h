@@ -13,6 +13,12 @@ class Framing {
  public:
   enum class Content { kUndecided, kLog, kNotALog };
 
+  // For a log that holds whole records up to `offset`, if that is not 0.
+  explicit Framing(uint64_t offset = 0)
+      : content_(offset == 0 ? Content::kUndecided : Content::kLog),
+        offset_(offset),
+        next_header_offset_(offset) {}
+
   void Add(std::string_view data);
 
   // Decided as soon as the first fragment is complete.
@@ -28,11 +34,11 @@ class Framing {
   // Returns how many bytes of `data`, which starts in a header, it used.
   size_t ReadHeader(std::string_view data);
 
-  Content content_ = Content::kUndecided;
+  Content content_;
   std::string first_bytes_;   // While undecided.
   std::string split_header_;  // The start of a header that is not complete.
-  uint64_t offset_ = 0;
-  uint64_t next_header_offset_ = 0;
+  uint64_t offset_;
+  uint64_t next_header_offset_;
 };
 
 }  // namespace prewal::core

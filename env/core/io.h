@@ -45,6 +45,7 @@ std::string Resolved(const std::string& path);
 class ScopedFd {
  public:
   ScopedFd() = default;
+  explicit ScopedFd(int fd) : fd_(fd) {}
   ScopedFd(ScopedFd&& other) noexcept : fd_(other.Release()) {}
   ~ScopedFd();
 

@@ -80,6 +80,7 @@ void AfterForkInChild() {
   // Forked from a signal handler, such a child can only exec or exit.
   if (!holds_table_for_fork) return;
   const int saved_errno = errno;
+  const InsideCore inside;
   ScopedFd placeholder;
   if (!table().by_id.empty()) static_cast<void>(placeholder.Open("/", O_PATH));
   for (const auto& [id, segment] : table().by_id) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "env/core/io.h"
 #include "env/core/text.h"
 #include "env/core/units.h"
 
@@ -13,9 +14,14 @@ namespace {
 constexpr std::string_view kModeNames[] = {"auto", "zeros", "fallocate",
                                            "sparse", "off"};
 
+bool IsDirectory(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 bool ParseMode(std::string_view value, Mode* mode) {
-  const auto* found =
-      std::find(std::begin(kModeNames), std::end(kModeNames), value);
+  const auto* found = std::find(std::begin(kModeNames), std::end(kModeNames),
+                                Normalized(value));
   if (found == std::end(kModeNames)) return false;
   *mode = static_cast<Mode>(found - std::begin(kModeNames));
   return true;
@@ -35,7 +41,19 @@ bool ParseSizeBetween(std::string_view value, uint64_t min_bytes,
   return true;
 }
 
-bool ParseBool(std::string_view value, bool* result) {
+// A relative path would move with the host's working directory.
+bool ParseFilePath(std::string_view value, std::string* result) {
+  const std::string path(Trimmed(value));
+  if (!path.empty() && (path[0] != '/' || path.find(';') != std::string::npos ||
+                        IsDirectory(path) || !IsDirectory(ParentOf(path)))) {
+    return false;
+  }
+  *result = path;
+  return true;
+}
+
+bool ParseBool(std::string_view text, bool* result) {
+  const std::string value = Normalized(text);
   const bool yes =
       value == "true" || value == "1" || value == "on" || value == "yes";
   const bool no =
@@ -74,6 +92,11 @@ const std::vector<OptionSpec>& OptionSpecs() {
        [](const Options& options) {
          return std::string(options.guard_readers ? "true" : "false");
        }},
+      {"log_file", "an absolute path in a directory that exists",
+       [](std::string_view value, Options* options) {
+         return ParseFilePath(value, &options->log_file);
+       },
+       [](const Options& options) { return options.log_file; }},
   };
   return *specs;
 }
@@ -98,7 +121,7 @@ bool SetOption(std::string_view name, std::string_view value, Options* options,
     }
     return false;
   }
-  if (spec->parse(Normalized(value), options)) return true;
+  if (spec->parse(value, options)) return true;
   *error = "prewal: bad value '" + std::string(value) + "' for " + spec->name +
            ": expected " + spec->allowed;
   return false;
@@ -133,8 +156,10 @@ bool ValidateOptions(const Options& options, std::string* error) {
 std::string FormatOptions(const Options& options) {
   std::string text;
   for (const OptionSpec& spec : OptionSpecs()) {
+    const std::string value = spec.format(options);
+    if (value.empty()) continue;
     if (!text.empty()) text += ';';
-    text.append(spec.name).append("=").append(spec.format(options));
+    text.append(spec.name).append("=").append(value);
   }
   return text;
 }

@@ -15,7 +15,7 @@ namespace prewal::core {
 struct OptionSpec {
   const char* name;
   const char* allowed;  // Completes "expected ...".
-  bool (*parse)(std::string_view lowercase_value, Options* options);
+  bool (*parse)(std::string_view value, Options* options);
   std::string (*format)(const Options& options);
 };
 

@@ -27,7 +27,7 @@ class PaddedFile {
     uint64_t epoch;
   };
 
-  // `fd` is an empty file, and is not owned.
+  // `fd` is not owned. The file is empty, or ResumeAt says where it ends.
   PaddedFile(int fd, Mechanism mechanism, bool allow_fallocate);
 
   // These three may be called at any time.

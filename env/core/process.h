@@ -7,6 +7,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 // What all of the core shares within a process.
 
@@ -20,10 +21,24 @@ inline std::mutex table_mutex;
 inline std::atomic<uint64_t> forks_begun{0};
 inline std::atomic<uint64_t> forks_finished{0};
 
+// Tells the preload which calls of the C library are the core's own.
+inline thread_local bool is_inside_core = false;
+
+class InsideCore {
+ public:
+  InsideCore() : was_inside_(std::exchange(is_inside_core, true)) {}
+  InsideCore(const InsideCore&) = delete;
+  ~InsideCore() { is_inside_core = was_inside_; }
+
+ private:
+  bool was_inside_;
+};
+
 // For our threads and handlers, where an exception would end the host. What
 // fails for want of memory is tried again at the next poll or sync.
 template <typename Work>
 void Survive(const Work& work) {
+  const InsideCore inside;
   try {
     work();
   } catch (const std::exception&) {

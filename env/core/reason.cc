@@ -43,7 +43,8 @@ ReasonText Describe(Reason reason) {
     case Reason::kForked:
       return {"forked", "the process forked"};
     case Reason::kSealed:
-      return {"sealed", "the WAL was linked, renamed or truncated"};
+      return {"sealed",
+              "the WAL was linked, renamed, truncated or put to other use"};
     case Reason::kEmpty:
       return {"empty", "the WAL has no record yet"};
     case Reason::kNotALog:

@@ -29,17 +29,22 @@ Reason LastingObjection(Mode mode, const Volume& volume) {
 
 }  // namespace
 
-Segment::Segment(int fd, FileId id, std::shared_ptr<Directory> directory,
-                 std::string name, const Config& config)
+Segment::Segment(int fd, const struct stat& status,
+                 std::shared_ptr<Directory> directory, std::string name,
+                 const Config& config)
     : fd_(fd),
-      id_(std::move(id)),
+      id_(IdOf(status)),
       directory_(std::move(directory)),
       name_(std::move(name)),
       options_(config.options),
+      borrows_descriptor_(config.borrows_descriptor),
       volume_(IdentifyVolume(fd)),
       owner_pid_(getpid()),
       file_(fd, MechanismOf(options_.mode), config.allow_fallocate),
-      hold_{LastingObjection(options_.mode, volume_), kNever} {
+      framing_(status.st_size),
+      hold_{LastingObjection(options_.mode, volume_), kNever},
+      flushed_end_(status.st_size) {
+  file_.ResumeAt(status.st_size);
   is_final_ = hold_.reason != Reason::kNone;
 }
 
@@ -142,7 +147,9 @@ Errno Segment::Close(uint64_t size_bytes) {
     error = SealLocked(Reason::kNone);
     const Errno kept_error = file_.TakeKeptError();
     if (error == 0) error = kept_error;
-    if (!file_.has_tail()) file_.DropReservation(size_bytes);
+    if (!file_.has_tail() && !borrows_descriptor_) {
+      file_.DropReservation(size_bytes);
+    }
   }
   // A tail that could not be trimmed is left as a crash would leave it.
   is_closed_ = true;
@@ -156,7 +163,7 @@ Errno Segment::Close(uint64_t size_bytes) {
 }
 
 Errno Segment::RemoveUser() {
-  if (--users_ > 0) return 0;
+  if (--users_ > 0 || borrows_descriptor_) return 0;
   return kernel().Close(fd_) == 0 ? 0 : errno;
 }
 

@@ -47,13 +47,19 @@ class Segment final : public Tended,
   struct Config {
     Options options;
     bool allow_fallocate = true;
+    // The descriptor is the engine's, which also truncates and closes it, and
+    // no reader shares it.
+    bool borrows_descriptor = false;
   };
 
-  // Owns `fd`, the only descriptor of the empty file `name` in `directory`.
-  Segment(int fd, FileId id, std::shared_ptr<Directory> directory,
-          std::string name, const Config& config);
+  // `fd` is the only descriptor of the file `name` in `directory`, which is
+  // empty or ends with a whole record.
+  Segment(int fd, const struct stat& status,
+          std::shared_ptr<Directory> directory, std::string name,
+          const Config& config);
 
   int fd() const { return fd_; }
+  bool borrows_descriptor() const { return borrows_descriptor_; }
   FileId id() const { return id_; }
   const std::string& name() const { return name_; }
   Directory& directory() const { return *directory_; }
@@ -134,6 +140,7 @@ class Segment final : public Tended,
   const std::shared_ptr<Directory> directory_;
   const std::string name_;
   const Options options_;
+  const bool borrows_descriptor_;
   const Volume volume_;
 
   // Read without a lock.
@@ -154,7 +161,7 @@ class Segment final : public Tended,
   Reason reported_ = Reason::kClosed;
   bool is_sealed_ = false;
   bool is_closed_ = false;
-  uint64_t flushed_end_ = 0;     // end() when the engine last synced.
+  uint64_t flushed_end_;         // end() when the engine last synced.
   uint64_t zeros_end_ = 0;       // Includes the zeros being written.
   uint64_t fill_from_ = kNever;  // Where those begin.
   uint64_t tail_began_nanos_ = 0;

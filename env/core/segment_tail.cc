@@ -32,6 +32,8 @@ Reason TryGrow(int fd, uint64_t size_bytes, PaddedFile* file,
 void Segment::ReportFirstDecision() {
   const std::lock_guard lock(mutex_);
   const Reason objection = Objection(0, false);
+  // A borrowed WAL has its first record on the way.
+  if (objection == Reason::kNone && borrows_descriptor_) return;
   Report(objection != Reason::kNone ? objection : Reason::kEmpty);
 }
 

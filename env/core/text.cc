@@ -31,10 +31,14 @@ std::optional<uint64_t> ParseDigits(std::string_view digits) {
 
 }  // namespace
 
-std::string Normalized(std::string_view text) {
+std::string_view Trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(kSpace)));
-  std::string result(text.substr(0, text.find_last_not_of(kSpace) + 1));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string Normalized(std::string_view text) {
+  std::string result(Trimmed(text));
   for (char& letter : result) {
     if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
   }

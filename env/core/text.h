@@ -8,7 +8,10 @@
 
 namespace prewal::core {
 
-// `text` in ASCII lower case, without the white space around it.
+// `text` without the white space around it.
+std::string_view Trimmed(std::string_view text);
+
+// The same in ASCII lower case.
 std::string Normalized(std::string_view text);
 
 // Reads a size as people type it: "4096", "64M", "64 MB", "64mib", "1.5G".

@@ -43,15 +43,17 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
                        LogSink sink, std::unique_ptr<WalWriter>* result) {
   struct stat status {};
   if (Errno error = StatOf(file->get(), &status)) return error;
-  if (!S_ISREG(status.st_mode) || status.st_size != 0) return EINVAL;
+  if (!S_ISREG(status.st_mode)) return EINVAL;
 
   const std::shared_ptr<Directory> directory = Directory::Containing(path);
-  const auto segment =
-      std::make_shared<Segment>(file->get(), IdOf(status), directory,
-                                path.substr(path.rfind('/') + 1), config);
-  if (LiveIn(*directory).empty()) {
+  const auto segment = std::make_shared<Segment>(
+      file->get(), status, directory, path.substr(path.rfind('/') + 1), config);
+  // A borrowed WAL is first seen at its first write, often after the one before
+  // it has been closed. So there, a database never seems to close.
+  if (config.borrows_descriptor ? !directory->is_open()
+                                : LiveIn(*directory).empty()) {
     directory->Open(config.options, segment->volume().file_system);
-    TrimLeftovers(directory.get());
+    if (!config.borrows_descriptor) TrimLeftovers(directory.get());
     segment->ReportFirstDecision();
   }
   result->reset(new WalWriter(segment, std::move(sink)));
@@ -102,7 +104,10 @@ Errno WalWriter::Close() {
   const Errno seal_error = segment_->Seal(Reason::kNone);
   RemoveLive(segment_);
   const Errno error = segment_->Close(size_bytes_);
-  if (LiveIn(segment_->directory()).empty()) segment_->directory().Close();
+  if (!segment_->borrows_descriptor() &&
+      LiveIn(segment_->directory()).empty()) {
+    segment_->directory().Close();
+  }
   return Finish(seal_error != 0 ? seal_error : error);
 }
 

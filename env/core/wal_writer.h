@@ -17,12 +17,12 @@ namespace prewal::core {
 // call but Close; the others must not overlap each other.
 class WalWriter {
  public:
-  // Takes over `*file`, the only descriptor of the new, empty WAL at `path`;
-  // after an error it is still the caller's. `fork_count` is what
-  // PrepareForNewWal returned before the file was created.
+  // Takes over `*file`, the only descriptor of the WAL at `path`, which is
+  // empty or ends with a whole record; after an error it is still the caller's.
+  // `fork_count` is what PrepareForNewWal returned before the file was opened.
   //
-  // The first WAL of a directory announces prewal in the info log, and trims
-  // what a crash left there.
+  // The first WAL of a directory announces prewal in the info log and, unless
+  // its descriptor is borrowed, trims what a crash left there.
   [[nodiscard]] static Errno Adopt(ScopedFd* file, const std::string& path,
                                    uint64_t fork_count,
                                    const Segment::Config& config, LogSink sink,
@@ -39,11 +39,19 @@ class WalWriter {
   [[nodiscard]] Errno Reserve(uint64_t offset, uint64_t bytes);
   [[nodiscard]] Errno Truncate(uint64_t size_bytes);
 
+  // See Segment::Seal.
+  [[nodiscard]] Errno Seal(Reason reason) {
+    return Finish(segment_->Seal(reason));
+  }
+
   // Further calls fail with EBADF, except Close, which does nothing.
   [[nodiscard]] Errno Close();
 
   // The end of the last append that succeeded.
   uint64_t size_bytes() const { return size_bytes_; }
+
+  // The same with what a failed one has written.
+  uint64_t end() const { return segment_->end(); }
 
   // For calls that change neither size nor data. -1 if there is none.
   int fd() const;
@@ -52,13 +60,15 @@ class WalWriter {
 
  private:
   WalWriter(std::shared_ptr<Segment> segment, LogSink sink)
-      : segment_(std::move(segment)), sink_(std::move(sink)) {}
+      : segment_(std::move(segment)),
+        sink_(std::move(sink)),
+        size_bytes_(segment_->end()) {}
 
   Errno Finish(Errno error);
 
   const std::shared_ptr<Segment> segment_;
   const LogSink sink_;
-  std::atomic<uint64_t> size_bytes_{0};
+  std::atomic<uint64_t> size_bytes_;
   std::atomic<bool> is_closed_{false};
 };
 

@@ -58,7 +58,7 @@ IOStatus PrewalFileSystem::NewWritableFile(
   return Guarded([&] {
     const ScopedAnnouncement announcement;
     if (IOStatus status = SealIfLive(path); !status.ok()) return status;
-    const auto sink = AnnouncedWal(options);
+    const auto sink = AnnouncedWal(options, options_);
     if (sink && IsOurs(path)) {
       return CreateWal(path, options, *sink, result, dbg);
     }
@@ -107,7 +107,7 @@ IOStatus PrewalFileSystem::ReopenWritableFile(
     if (IsOurs(path)) {
       // Recovery is about to make the same cut, but would not sync it.
       IOStatus status = RemoveTail(path, core::Reason::kSealed);
-      if (const auto sink = AnnouncedWal(options)) {
+      if (const auto sink = AnnouncedWal(options, options_)) {
         core::Directory::Containing(path)->DeliverNotes(*sink);
       }
       if (!status.ok()) return status;
@@ -124,9 +124,9 @@ IOStatus PrewalFileSystem::ReuseWritableFile(
     const ScopedAnnouncement announcement;
     if (IsOurs(path)) {
       // A recycled file is overwritten in place already, and needs no tail.
-      const core::Errno error =
-          core::ForwardNewWal(path, core::Reason::kRecycled,
-                              AnnouncedWal(options).value_or(nullptr));
+      const core::Errno error = core::ForwardNewWal(
+          path, core::Reason::kRecycled,
+          AnnouncedWal(options, options_).value_or(nullptr));
       IOStatus status = error != 0 ? ToStatus(error, kWhileTrimming, path)
                                    : RemoveTail(old_path, core::Reason::kNone);
       if (!status.ok()) return status;

@@ -19,13 +19,14 @@ void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options) {
   announced_info_log = db_options.info_log;
 }
 
-std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options) {
+std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,
+                                          const Options& prewal_options) {
   if (!announced_info_log) {
     if (options.io_options.property_bag.count(kTag) == 0) return std::nullopt;
-    return core::LogSink();
+    return core::ChooseSink(prewal_options, nullptr);
   }
-  return [weak_log = *announced_info_log](core::Severity severity,
-                                          const std::string& line) {
+  const auto info_log = [weak_log = *announced_info_log](
+                            core::Severity severity, const std::string& line) {
     const std::shared_ptr<rdb::Logger> log = weak_log.lock();
     if (!log) return;
     rdb::Log(severity == core::Severity::kWarning ? rdb::WARN_LEVEL
@@ -33,6 +34,7 @@ std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options) {
              log, "%s", line.c_str());
     log->Flush();
   };
+  return core::ChooseSink(prewal_options, info_log);
 }
 
 ScopedAnnouncement::~ScopedAnnouncement() { announced_info_log.reset(); }

@@ -18,7 +18,8 @@ void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options);
 
 // If the file about to be opened with `options` was announced, a sink for its
 // database's info log. The sink may be empty.
-std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options);
+std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,
+                                          const Options& prewal_options);
 
 // Ends this thread's announcement when it goes out of scope.
 struct ScopedAnnouncement {

@@ -2,6 +2,7 @@
 #define PREWAL_OPTIONS_H_
 
 #include <cstdint>
+#include <string>
 
 namespace prewal {
 
@@ -31,6 +32,10 @@ struct Options {
   // it trimmed. With false you vouch that live WALs are read only through
   // prewal, in the writer's process.
   bool guard_readers = true;
+
+  // An absolute path. If set, prewal's lines are appended to this file in place
+  // of the engine's info log.
+  std::string log_file{};
 };
 
 }  // namespace prewal

@@ -30,7 +30,9 @@ class ReadersTest : public DbTest {
         100);
   }
 
+  // The preload's readers break the lease like any other.
   void ExpectUndisturbed() {
+    if (IsPreloaded()) return;
     EXPECT_TRUE(StatsOf(path_).presizing);
     EXPECT_EQ(StatsOf(path_).lease_breaks, 0U);
   }
@@ -83,7 +85,13 @@ TEST_F(ReadersTest, SecondaryAndReadOnlyInThisProcess) {
 TEST_F(ReadersTest, SecondaryInAnotherProcess) {
   int64_t count = 100;
   for (const char* kind : {"stock", "prewal"}) {
-    ASSERT_TRUE(StatsOf(path_).presizing);
+    if (IsPreloaded()) {
+      // Its clock is not ours to move, but a new WAL starts afresh.
+      ASSERT_OK(db_->Flush({}));
+      PutRange(db_.get(), count, count + 1);
+      ++count;
+    }
+    ASSERT_TRUE(IsLeased(Wal()));
     Subprocess secondary({PREWAL_TEST_SECONDARY, kind, path_});
     for (int round = 0; round < 4; ++round, count += 50) {
       secondary.WriteLine("");
@@ -134,7 +142,7 @@ TEST_F(ReadersTest, LinkedWalIsSealed) {
   ASSERT_OK(options_.env->LinkFile(Wal(), dir_ / "000001.log"));
   EXPECT_EQ(FileSize(dir_ / "000001.log"), stock_wal_.size());
   PutRange(db_.get(), 100, 200);
-  EXPECT_EQ(StatsOf(path_).reason, "sealed");
+  EXPECT_FALSE(IsLeased(Wal()));
 }
 
 TEST_F(ReadersTest, ArchivedWalIsStock) {

@@ -41,7 +41,7 @@ class RecoveryTest : public DbTest {
 TEST_F(RecoveryTest, KilledWriterLosesNothingWithOrWithoutThePlugin) {
   const Db db = Open(PluginOptions(), path_);
   PutRange(db.get(), 0, 200, 3000);
-  ASSERT_TRUE(StatsOf(path_).presizing);
+  ASSERT_TRUE(IsLeased(Wal()));
   for (const RecoveryMode mode : kRecoveryModes) {
     EXPECT_EQ(Recover(PluginOptions(), path_, mode), 200);
     EXPECT_EQ(Recover(PluginOptions("mode=off"), path_, mode), 200);
@@ -77,7 +77,9 @@ TEST_F(RecoveryTest, HoleIsNeverReplayedOver) {
   ASSERT_EQ(log.size(), 200U * 512);
   std::string holed = Padded(log);
   holed.replace(size_t{70} * 512, 512, 512, '\0');
-  ASSERT_EQ(Outcomes(StockOptions(), holed), std::vector<int64_t>(4, kGap));
+  if (!IsPreloaded()) {
+    ASSERT_EQ(Outcomes(StockOptions(), holed), std::vector<int64_t>(4, kGap));
+  }
   EXPECT_EQ(Outcomes(PluginOptions(), holed),
             (std::vector<int64_t>{70, kRefused, 70, 70}));
 }
@@ -160,7 +162,8 @@ TEST_F(RecoveryTest, VerifiedWalChainSurvivesACrash) {
   const Db db = Open(chained(PluginOptions()), path_);
   PutRange(db.get(), 0, 400, 1000);
   ASSERT_GT(WalsIn(path_).size(), 2U);
-  ASSERT_GT(StatsOf(path_).activations, 2U);
+  const std::vector<std::string> wals = WalsIn(path_);
+  ASSERT_TRUE(std::any_of(wals.begin() + 2, wals.end(), IsLeased));
   for (const auto& options : {PluginOptions(), StockOptions()}) {
     EXPECT_EQ(
         Recover(chained(options), path_, RecoveryMode::kPointInTimeRecovery),

@@ -63,7 +63,7 @@ TEST_P(VariantTest, PresizesRecoversAndClosesAsStock) {
   Db db = Open(Varied(PluginOptions()), path_);
   PutRange(db.get(), 0, 150, 3000);
   EXPECT_GT(FileSize(Wal()), FileSize(stock_wal));
-  EXPECT_GT(StatsOf(path_).presized_syncs, 100U);
+  EXPECT_TRUE(IsLeased(Wal()));
   for (const auto& options : {PluginOptions(), StockOptions()}) {
     EXPECT_EQ(
         Recover(Varied(options), path_, RecoveryMode::kAbsoluteConsistency),
@@ -87,8 +87,12 @@ TEST_P(VariantTest, SurvivesManyWalSwitches) {
     PutRange(db.get(), round * 40, round * 40 + 40, 2000);
     if (round < 5) ASSERT_OK(db->Flush({}));
   }
-  EXPECT_EQ(StatsOf(path_).reason,
-            options.recycle_log_file_num > 0 ? "recycled" : "");
+  if (IsPreloaded()) {
+    EXPECT_EQ(IsLeased(Wal()), options.recycle_log_file_num == 0);
+  } else {
+    EXPECT_EQ(StatsOf(path_).reason,
+              options.recycle_log_file_num > 0 ? "recycled" : "");
+  }
   db.reset();
   EXPECT_EQ(CountPrefix(Open(options, path_).get()), 240);
 }

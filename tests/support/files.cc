@@ -1,13 +1,16 @@
 #include "tests/support/files.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
 
+#include "env/core/lease_holder.h"
 #include "env/core/leftover.h"
 #include "env/core/live_table.h"
 
@@ -53,7 +56,22 @@ void WriteFile(const std::string& path, std::string_view bytes) {
   }
 }
 
-uint64_t FileSize(const std::string& path) { return fs::file_size(path); }
+uint64_t FileSize(const std::string& path) {
+  struct stat status {};
+  if (fstatat(AT_FDCWD, path.c_str(), &status, 0) != 0) {
+    throw std::runtime_error("cannot stat " + path);
+  }
+  return status.st_size;
+}
+
+bool IsLeased(const std::string& path) {
+  return core::FindLeaseHolder(path).has_value();
+}
+
+bool IsPreloaded() {
+  const char* libraries = std::getenv("LD_PRELOAD");
+  return libraries != nullptr && strstr(libraries, "prewal_preload") != nullptr;
+}
 
 std::vector<std::string> WalsIn(const std::string& directory) {
   std::vector<std::string> paths;

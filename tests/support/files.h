@@ -29,8 +29,12 @@ class ScratchDir {
 std::string ReadFile(const std::string& path);
 void WriteFile(const std::string& path, std::string_view bytes);
 
-// By stat, which breaks no lease.
+// These break no lease. The size is the real one, even under the preload.
 uint64_t FileSize(const std::string& path);
+bool IsLeased(const std::string& path);
+
+// Whether this program runs under libprewal_preload.so.
+bool IsPreloaded();
 
 // Oldest first.
 std::vector<std::string> WalsIn(const std::string& directory);

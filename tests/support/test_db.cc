@@ -37,6 +37,7 @@ rdb::Options StockOptions() {
 }
 
 rdb::Options PluginOptions(const std::string& options) {
+  if (IsPreloaded()) return StockOptions();
   Register();
   rdb::Options result = StockOptions();
   rdb::ConfigOptions config;

@@ -29,6 +29,7 @@ constexpr RecoveryMode kRecoveryModes[] = {
 
 rdb::Options StockOptions();
 // With the Env that the object registry makes of "id=prewal;" + `options`.
+// Under the preload, stock's.
 rdb::Options PluginOptions(const std::string& options = "");
 
 rdb::Status TryOpen(const rdb::Options& options, const std::string& path,

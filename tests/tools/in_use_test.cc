@@ -3,8 +3,8 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include "env/core/lease_holder.h"
 #include "tests/tools/fixture.h"
-#include "tools/lease_holder.h"
 #include "tools/trim.h"
 
 namespace prewal::test {
@@ -25,14 +25,14 @@ TEST_F(InUseTest, LeaseStaysUnbroken) {
     const Db db = Open(options, path_);
     PutRange(db.get(), 0, 50);
     const std::string wal = WalsIn(wal_dir).back();
-    ASSERT_EQ(tools::FindLeaseHolder(wal), getpid());
-    EXPECT_EQ(tools::FindLeaseHolder(path_ + "/LOCK"), std::nullopt);
+    ASSERT_EQ(core::FindLeaseHolder(wal), getpid());
+    EXPECT_EQ(core::FindLeaseHolder(path_ + "/LOCK"), std::nullopt);
 
     ExpectLine({"inspect", wal}, 0, "live in " + us_);
     ExpectLine({"inspect", wal_dir}, 0, "live in " + us_);
     ExpectLine({"trim", wal_dir}, 3, us_);
     ExpectLine({"trim", wal_dir, "--dry_run"}, 3, us_);
-    EXPECT_EQ(tools::FindLeaseHolder(wal), getpid());
+    EXPECT_EQ(core::FindLeaseHolder(wal), getpid());
     EXPECT_TRUE(StatsOf(wal_dir).presizing);
   }
 }

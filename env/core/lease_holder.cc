@@ -1,4 +1,4 @@
-#include "tools/lease_holder.h"
+#include "env/core/lease_holder.h"
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
@@ -8,7 +8,7 @@
 
 #include "env/core/io.h"
 
-namespace prewal::tools {
+namespace prewal::core {
 namespace {
 
 // Reads "MAJOR:MINOR".
@@ -41,7 +41,7 @@ std::optional<dev_t> MountDevice(std::optional<uint64_t> mount_id) {
 
 // /proc/locks names the superblock's device, as the mount table does. On btrfs
 // and overlayfs, stat reports that of a subvolume or a layer instead.
-core::FileId IdInLockTable(int fd, const struct stat& status) {
+FileId IdInLockTable(int fd, const struct stat& status) {
   return {MountDevice(DescriptorField(fd, "mnt_id:")).value_or(status.st_dev),
           DescriptorField(fd, "ino:").value_or(status.st_ino)};
 }
@@ -49,13 +49,13 @@ core::FileId IdInLockTable(int fd, const struct stat& status) {
 }  // namespace
 
 std::optional<pid_t> FindLeaseHolder(const std::string& path) {
-  core::ScopedFd name_only;
+  ScopedFd name_only;
   struct stat status {};
   if (name_only.Open(path, O_PATH) != 0 ||
-      core::StatOf(name_only.get(), &status) != 0) {
+      StatOf(name_only.get(), &status) != 0) {
     return std::nullopt;
   }
-  const core::FileId wanted = IdInLockTable(name_only.get(), status);
+  const FileId wanted = IdInLockTable(name_only.get(), status);
 
   // "1: LEASE  ACTIVE    WRITE 4711 fe:00:1234 0 EOF". A waiter's line has "->"
   // for its kind, and a lease that is breaking shows what it will become.
@@ -66,11 +66,11 @@ std::optional<pid_t> FindLeaseHolder(const std::string& path) {
     pid_t holder = 0;
     words >> ordinal >> kind >> state >> access >> holder >> std::hex;
     if (kind != "LEASE" || (state == "ACTIVE" && access == "READ")) continue;
-    core::FileId id(ReadDevice(words), 0);
+    FileId id(ReadDevice(words), 0);
     words.ignore() >> std::dec >> id.second;
     if (words && id == wanted) return holder;
   }
   return std::nullopt;
 }
 
-}  // namespace prewal::tools
+}  // namespace prewal::core

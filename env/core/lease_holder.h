@@ -1,12 +1,12 @@
-#ifndef PREWAL_TOOLS_LEASE_HOLDER_H_
-#define PREWAL_TOOLS_LEASE_HOLDER_H_
+#ifndef PREWAL_ENV_CORE_LEASE_HOLDER_H_
+#define PREWAL_ENV_CORE_LEASE_HOLDER_H_
 
 #include <sys/types.h>
 
 #include <optional>
 #include <string>
 
-namespace prewal::tools {
+namespace prewal::core {
 
 // The process that holds a write lease on the file at `path`, by /proc/locks.
 // Breaks no lease, as any real open() would, even with O_NONBLOCK.
@@ -15,6 +15,6 @@ namespace prewal::tools {
 // btrfs it can mistake a file for one in another subvolume.
 std::optional<pid_t> FindLeaseHolder(const std::string& path);
 
-}  // namespace prewal::tools
+}  // namespace prewal::core
 
-#endif  // PREWAL_TOOLS_LEASE_HOLDER_H_
+#endif  // PREWAL_ENV_CORE_LEASE_HOLDER_H_

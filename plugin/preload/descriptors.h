@@ -1,0 +1,61 @@
+#ifndef PREWAL_PLUGIN_PRELOAD_DESCRIPTORS_H_
+#define PREWAL_PLUGIN_PRELOAD_DESCRIPTORS_H_
+
+#include <sys/types.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "env/core/io.h"
+#include "env/core/reason.h"
+
+// The engine's descriptors of its WALs.
+//
+//          open, empty                first write parses
+//   none  ------------->  candidate  -------------------->  adopted
+//    ^                        |                                |
+//    +------ any other use ---+------- close or other use -----+
+//
+// A candidate is only a mark, checked when it is used, so an ordinary file that
+// is named like a WAL is never touched. While a descriptor is adopted its file
+// offset stands still; it is put right when we let go.
+//
+// A function that returns an empty result has left the call to the C library.
+
+namespace prewal::preload {
+
+// Higher descriptors are left alone. Untouched pages take no memory.
+constexpr unsigned kMaxDescriptors = 1 << 20;
+extern std::atomic<uintptr_t> descriptor_slots[kMaxDescriptors];
+
+// All that an unrelated call pays.
+inline bool IsKnown(int fd) {
+  return static_cast<unsigned>(fd) < kMaxDescriptors &&
+         descriptor_slots[fd].load(std::memory_order_relaxed) != 0;
+}
+
+// `fd` is new. `fork_count` is from before it was opened. Async-signal-safe.
+void MarkCandidate(int fd, uint64_t fork_count);
+
+// These give the call's result, and set errno if that is -1.
+std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);
+std::optional<int> Sync(int fd, core::SyncKind kind);
+std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
+
+// The logical size of an adopted descriptor's file.
+std::optional<uint64_t> LogicalSize(int fd);
+
+// Makes `fd` an ordinary descriptor of a stock file. If that fails, sets errno
+// and returns false, and the call that needed it must not be made.
+bool LetGo(int fd, core::Reason reason = core::Reason::kSealed);
+
+// Lets go whatever happens, before `fd` is closed. Returns an error that no
+// call has reported yet.
+core::Errno Forget(int fd);
+void ForgetRange(unsigned first_fd, unsigned last_fd);
+
+}  // namespace prewal::preload
+
+#endif  // PREWAL_PLUGIN_PRELOAD_DESCRIPTORS_H_

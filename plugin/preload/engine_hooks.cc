@@ -1,0 +1,93 @@
+// The calls that the engines make on a WAL's descriptor.
+
+#include <fcntl.h>
+
+#include "plugin/preload/descriptors.h"
+#include "plugin/preload/hook.h"
+#include "plugin/preload/host.h"
+
+namespace prewal::preload {
+namespace {
+
+template <typename Real>
+int SyncOr(int fd, core::SyncKind kind, const Real& real) {
+  const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
+  return result ? *result : real();
+}
+
+template <typename Real>
+int Fallocate(int fd, int mode, off_t offset, off_t bytes, const Real& real) {
+  if (!IsKnown(fd)) return real();
+  if (mode != FALLOC_FL_KEEP_SIZE) return LetGo(fd) ? real() : -1;
+  const std::optional<int> result = Reserve(fd, offset, bytes);
+  return result ? *result : real();
+}
+
+template <typename Real>
+int Fstat(int fd, struct stat* status, const Real& real) {
+  const std::optional<uint64_t> size_bytes =
+      IsKnown(fd) ? LogicalSize(fd) : std::nullopt;
+  const int result = real();
+  if (result == 0 && size_bytes) {
+    status->st_size = static_cast<off_t>(*size_bytes);
+  }
+  return result;
+}
+
+}  // namespace
+
+PREWAL_HOOK(write, ssize_t, (int fd, const void* data, size_t bytes)) {
+  if (IsKnown(fd)) {
+    if (const auto result = Write(fd, data, bytes)) return *result;
+  }
+  return next_write(fd, data, bytes);
+}
+
+PREWAL_HOOK(fdatasync, int, (int fd)) {
+  return SyncOr(fd, core::SyncKind::kData, [&] { return next_fdatasync(fd); });
+}
+
+PREWAL_HOOK(fsync, int, (int fd)) {
+  return SyncOr(fd, core::SyncKind::kDataAndMetadata,
+                [&] { return next_fsync(fd); });
+}
+
+#define PREWAL_HOOK_FALLOCATE(name)                                         \
+  PREWAL_HOOK(name, int, (int fd, int mode, off_t offset, off_t bytes)) {   \
+    return Fallocate(fd, mode, offset, bytes,                               \
+                     [&] { return next_##name(fd, mode, offset, bytes); }); \
+  }
+PREWAL_HOOK_FALLOCATE(fallocate)
+PREWAL_HOOK_FALLOCATE(fallocate64)
+
+// Programs built before glibc 2.33 call the second form.
+#define PREWAL_HOOK_FSTAT(name, old_name)                              \
+  PREWAL_HOOK(name, int, (int fd, struct stat* status)) {              \
+    return Fstat(fd, status, [&] { return next_##name(fd, status); }); \
+  }                                                                    \
+  PREWAL_EXPORT_AS(old_name, int,                                      \
+                   (int /*version*/, int fd, struct stat* status)) {   \
+    return Fstat(fd, status, [&] { return next_##name(fd, status); }); \
+  }
+// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
+PREWAL_HOOK_FSTAT(fstat, __fxstat)
+PREWAL_HOOK_FSTAT(fstat64, __fxstat64)
+// NOLINTEND(bugprone-reserved-identifier)
+
+// RocksDB truncates each WAL as it closes it, so this is not worth a log line.
+#define PREWAL_HOOK_FTRUNCATE(name)                                \
+  PREWAL_HOOK(name, int, (int fd, off_t size)) {                   \
+    if (IsKnown(fd) && !LetGo(fd, core::Reason::kNone)) return -1; \
+    return next_##name(fd, size);                                  \
+  }
+PREWAL_HOOK_FTRUNCATE(ftruncate)
+PREWAL_HOOK_FTRUNCATE(ftruncate64)
+
+PREWAL_HOOK(close, int, (int fd)) {
+  if (!IsKnown(fd)) return next_close(fd);
+  const core::Errno error = Forget(fd);
+  const int result = next_close(fd);
+  return error != 0 ? ResultOf(error) : result;
+}
+
+}  // namespace prewal::preload

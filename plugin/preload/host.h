@@ -1,0 +1,49 @@
+#ifndef PREWAL_PLUGIN_PRELOAD_HOST_H_
+#define PREWAL_PLUGIN_PRELOAD_HOST_H_
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <exception>
+
+#include "env/core/io.h"
+#include "env/core/log_sink.h"
+#include "env/core/process.h"
+#include "prewal/options.h"
+
+// The preload's state in its host, and the way from a hook into the core.
+
+namespace prewal::preload {
+
+// From PREWAL_OPTIONS. Only if IsHostCall().
+const Options& options();
+core::LogSink Sink();
+
+// False before our constructor has run, for the core's own calls, and in a
+// child that did not run the fork handlers: after vfork it shares our memory.
+bool IsHostCall();
+
+// Runs `work`, which returns an errno value, with errno kept, no cancellation
+// and no exception let out.
+template <typename Work>
+core::Errno EnterCore(const Work& work) {
+  const int saved_errno = errno;
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  core::Errno error = ENOMEM;
+  core::Survive([&] { error = work(); });
+  pthread_setcancelstate(cancel_state, nullptr);
+  errno = saved_errno;
+  return error;
+}
+
+// The result of a call that gives 0 or -1.
+inline int ResultOf(core::Errno error) {
+  if (error == 0) return 0;
+  errno = error;
+  return -1;
+}
+
+}  // namespace prewal::preload
+
+#endif  // PREWAL_PLUGIN_PRELOAD_HOST_H_

@@ -1,0 +1,133 @@
+// Any other use of a WAL's descriptor seals the file and lets it go. An
+// optional last argument is declared as a plain one, as in path_hooks.cc.
+
+#include <fcntl.h>
+#include <linux/close_range.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+
+#include "plugin/preload/descriptors.h"
+#include "plugin/preload/hook.h"
+
+namespace prewal::preload {
+namespace {
+
+bool IsPlain(int fd) { return !IsKnown(fd) || LetGo(fd); }
+
+// The engines use these on a live WAL, and they touch nothing of ours.
+bool IsHarmless(int command) {
+  return command == F_GETFD || command == F_SETFD || command == F_GETFL ||
+         command == F_SET_RW_HINT || command == F_GET_RW_HINT ||
+         command == F_GETLEASE;
+}
+
+// For a descriptor that dup2 closes, which drops its errors too.
+bool MayReplace(int fd) {
+  if (!IsPlain(fd)) return false;
+  if (IsKnown(fd)) Forget(fd);
+  return true;
+}
+
+// An allocator maps memory before our constructors run, and dlsym allocates. So
+// this goes straight to the kernel until they have.
+bool is_loaded = false;
+__attribute__((constructor)) void NoteLoaded() { is_loaded = true; }
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+// For calls that fail with -1.
+#define PREWAL_HOOK_IF(condition, name, result, parameters, arguments) \
+  PREWAL_HOOK(name, result, parameters) {                              \
+    return (condition) ? next_##name arguments : -1;                   \
+  }
+#define PREWAL_LET_GO(name, ...) PREWAL_HOOK_IF(IsPlain(fd), name, __VA_ARGS__)
+#define PREWAL_LET_GO_64(name, ...) \
+  PREWAL_LET_GO(name, __VA_ARGS__) PREWAL_LET_GO(name##64, __VA_ARGS__)
+
+// clang-format off
+PREWAL_LET_GO_64(lseek, off_t, (int fd, off_t at, int whence), (fd, at, whence))
+PREWAL_LET_GO(dup, int, (int fd), (fd))
+PREWAL_LET_GO(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
+
+PREWAL_LET_GO(writev, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
+PREWAL_LET_GO_64(pwrite, ssize_t, (int fd, const void* data, size_t bytes, off_t at), (fd, data, bytes, at))
+PREWAL_LET_GO_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
+PREWAL_LET_GO(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_LET_GO(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+
+PREWAL_LET_GO(read, ssize_t, (int fd, void* data, size_t bytes), (fd, data, bytes))
+PREWAL_LET_GO(__read_chk, ssize_t, (int fd, void* data, size_t bytes, size_t room), (fd, data, bytes, room))
+PREWAL_LET_GO(readv, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
+PREWAL_LET_GO_64(pread, ssize_t, (int fd, void* data, size_t bytes, off_t at), (fd, data, bytes, at))
+PREWAL_LET_GO(__pread_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
+PREWAL_LET_GO(__pread64_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
+PREWAL_LET_GO_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
+PREWAL_LET_GO(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_LET_GO(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+
+PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
+PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
+
+PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))
+PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile64, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))
+PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), splice, ssize_t, (int from, off_t* from_at, int to, off_t* to_at, size_t bytes, unsigned flags), (from, from_at, to, to_at, bytes, flags))
+PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), copy_file_range, ssize_t, (int from, off_t* from_at, int to, off_t* to_at, size_t bytes, unsigned flags), (from, from_at, to, to_at, bytes, flags))
+// clang-format on
+
+PREWAL_HOOK(dup2, int, (int fd, int new_fd)) {
+  if (!IsPlain(fd) || !MayReplace(new_fd)) return -1;
+  return next_dup2(fd, new_fd);
+}
+
+PREWAL_HOOK(dup3, int, (int fd, int new_fd, int flags)) {
+  if (!IsPlain(fd) || !MayReplace(new_fd)) return -1;
+  return next_dup3(fd, new_fd, flags);
+}
+
+#define PREWAL_HOOK_POSIX_FALLOCATE(name)                    \
+  PREWAL_HOOK(name, int, (int fd, off_t at, off_t bytes)) {  \
+    return IsPlain(fd) ? next_##name(fd, at, bytes) : errno; \
+  }
+PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate)
+PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate64)
+
+#define PREWAL_HOOK_MMAP(name)                                               \
+  PREWAL_HOOK(                                                               \
+      name, void*,                                                           \
+      (void* hint, size_t bytes, int access, int flags, int fd, off_t at)) { \
+    if (!is_loaded) {                                                        \
+      return reinterpret_cast<void*>(                                        \
+          syscall(SYS_mmap, hint, bytes, access, flags, fd, at));            \
+    }                                                                        \
+    if ((flags & MAP_ANONYMOUS) == 0 && !IsPlain(fd)) return MAP_FAILED;     \
+    return next_##name(hint, bytes, access, flags, fd, at);                  \
+  }
+PREWAL_HOOK_MMAP(mmap)
+PREWAL_HOOK_MMAP(mmap64)
+
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+
+PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
+  return IsPlain(fd) ? next_fdopen(fd, mode) : nullptr;
+}
+
+PREWAL_HOOK(close_range, int,
+            (unsigned first_fd, unsigned last_fd, int flags)) {
+  if ((flags & CLOSE_RANGE_CLOEXEC) == 0) ForgetRange(first_fd, last_fd);
+  return next_close_range(first_fd, last_fd, flags);
+}
+
+PREWAL_HOOK(closefrom, void, (int first_fd)) {
+  ForgetRange(first_fd < 0 ? 0 : first_fd, UINT_MAX);
+  next_closefrom(first_fd);
+}
+
+}  // namespace prewal::preload

@@ -1,0 +1,104 @@
+// The calls that take a path. An optional last argument is declared as a plain
+// one, which Linux's 64-bit calling conventions pass in the same way.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstring>
+
+#include "plugin/preload/descriptors.h"
+#include "plugin/preload/hook.h"
+#include "plugin/preload/host.h"
+#include "plugin/preload/paths.h"
+
+namespace prewal::preload {
+namespace {
+
+bool CreatesPlainFile(int flags) {
+  return (flags & O_CREAT) != 0 && (flags & O_ACCMODE) != O_RDONLY &&
+         (flags & (O_APPEND | O_DIRECT)) == 0;
+}
+
+template <typename Real>
+int Open(const char* path, int flags, const Real& real) {
+  if (!IsWalCall(path)) return real();
+  int fd = -1;
+  if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;
+  const uint64_t fork_count = core::forks_finished;
+  fd = real();
+  if (fd >= 0 && CreatesPlainFile(flags)) MarkCandidate(fd, fork_count);
+  return fd;
+}
+
+// What is written to a FILE does not pass our write, so it is never adopted.
+template <typename Real>
+FILE* OpenStream(const char* path, const char* mode, const Real& real) {
+  if (!IsWalCall(path)) return real();
+  const bool reads_only = mode[0] == 'r' && strchr(mode, '+') == nullptr;
+  const int flags = (reads_only ? O_RDONLY : O_RDWR) |
+                    (mode[0] == 'w' ? O_TRUNC : 0) |
+                    (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
+  int fd = -1;
+  if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0) return nullptr;
+  if (fd < 0) return real();
+  FILE* stream = fdopen(fd, mode);
+  if (stream == nullptr) close(fd);
+  return stream;
+}
+
+int AfterStat(int result, const char* path, struct stat* status) {
+  return result == 0 && IsWalCall(path) ? ResultOf(CorrectStat(path, status))
+                                        : result;
+}
+
+bool MayName(const char* path) {
+  return !IsWalCall(path) || ResultOf(PrepareToName(path)) == 0;
+}
+
+}  // namespace
+
+#define PREWAL_HOOK_OPEN(name)                                                \
+  PREWAL_HOOK(name, int, (const char* path, int flags, mode_t mode)) {        \
+    return Open(path, flags, [&] { return next_##name(path, flags, mode); }); \
+  }
+PREWAL_HOOK_OPEN(open)
+PREWAL_HOOK_OPEN(open64)
+
+#define PREWAL_HOOK_FORTIFIED_OPEN(name)                                \
+  PREWAL_HOOK(name, int, (const char* path, int flags)) {               \
+    return Open(path, flags, [&] { return next_##name(path, flags); }); \
+  }
+// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
+PREWAL_HOOK_FORTIFIED_OPEN(__open_2)
+PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)
+
+#define PREWAL_HOOK_FOPEN(name)                                             \
+  PREWAL_HOOK(name, FILE*, (const char* path, const char* mode)) {          \
+    return OpenStream(path, mode, [&] { return next_##name(path, mode); }); \
+  }
+PREWAL_HOOK_FOPEN(fopen)
+PREWAL_HOOK_FOPEN(fopen64)
+
+// Programs built before glibc 2.33 call the second form.
+#define PREWAL_HOOK_STAT(name, old_name)                                       \
+  PREWAL_HOOK(name, int, (const char* path, struct stat* status)) {            \
+    return AfterStat(next_##name(path, status), path, status);                 \
+  }                                                                            \
+  PREWAL_EXPORT_AS(old_name, int,                                              \
+                   (int /*version*/, const char* path, struct stat* status)) { \
+    return AfterStat(next_##name(path, status), path, status);                 \
+  }
+PREWAL_HOOK_STAT(stat, __xstat)
+PREWAL_HOOK_STAT(stat64, __xstat64)
+// NOLINTEND(bugprone-reserved-identifier)
+
+PREWAL_HOOK(link, int, (const char* from, const char* to)) {
+  return MayName(from) ? next_link(from, to) : -1;
+}
+
+PREWAL_HOOK(rename, int, (const char* from, const char* to)) {
+  return MayName(from) ? next_rename(from, to) : -1;
+}
+
+}  // namespace prewal::preload

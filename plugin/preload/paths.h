@@ -1,0 +1,32 @@
+#ifndef PREWAL_PLUGIN_PRELOAD_PATHS_H_
+#define PREWAL_PLUGIN_PRELOAD_PATHS_H_
+
+#include <cstdint>
+#include <optional>
+
+#include "env/core/io.h"
+
+// Calls that name a WAL by its path. A crashed, padded one is sealed in place
+// if a lease proves that nobody has it open; otherwise it is only shown as
+// sealed.
+
+namespace prewal::preload {
+
+// Whether this is the host's call on a file named like a WAL.
+// Async-signal-safe.
+bool IsWalCall(const char* path);
+
+// Corrects what stat has found.
+[[nodiscard]] core::Errno CorrectStat(const char* path, struct stat* status);
+
+// Call before opening `path` with `flags`. If it sets `*stand_in_fd`, that is
+// the descriptor to return: a private copy of what the file shows.
+[[nodiscard]] core::Errno PrepareToOpen(const char* path, int flags,
+                                        int* stand_in_fd);
+
+// Call before giving the file another name.
+[[nodiscard]] core::Errno PrepareToName(const char* path);
+
+}  // namespace prewal::preload
+
+#endif  // PREWAL_PLUGIN_PRELOAD_PATHS_H_

@@ -1,0 +1,18 @@
+#ifndef PREWAL_TOOLS_EXECUTABLE_H_
+#define PREWAL_TOOLS_EXECUTABLE_H_
+
+#include <string>
+
+namespace prewal::tools {
+
+// The file that execvp would run for `command`. Throws Failure if there is
+// none.
+std::string FindExecutable(const std::string& command);
+
+// Why the dynamic linker would not preload a library into the program at
+// `path`, or into a script's interpreter; empty if nothing speaks against it.
+std::string ObstacleToPreloading(const std::string& path);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_EXECUTABLE_H_

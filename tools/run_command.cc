@@ -1,0 +1,72 @@
+// prewal run
+
+#include <gflags/gflags.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "db_bench_ext/shell.h"
+#include "env/core/options.h"
+#include "tools/command.h"
+#include "tools/executable.h"
+
+DEFINE_string(options, "", "prewal's options, after any in PREWAL_OPTIONS");
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kDescription[] =
+    R"(Becomes COMMAND, with libprewal_preload.so added to LD_PRELOAD; the exit code is
+then COMMAND's. It refuses a program that cannot take a preload: a fully static,
+32-bit, setuid or setgid one, or one with file capabilities.
+)";
+
+// The variable's value and then `addition`.
+std::string Extended(const char* name, char separator,
+                     const std::string& addition) {
+  const char* value = std::getenv(name);
+  if (value == nullptr || *value == '\0') return addition;
+  return addition.empty() ? value : value + (separator + addition);
+}
+
+ExitCode Run(const Words& operands, Words* /*lines*/, Json* /*json*/) {
+  const std::string options = Extended("PREWAL_OPTIONS", ';', FLAGS_options);
+  Options parsed;
+  std::string error;
+  if (!core::ParseOptions(options, &parsed, &error)) {
+    throw Failure(ExitCode::kUsage, error.substr(error.find(' ') + 1));
+  }
+  const std::string program = FindExecutable(operands[0]);
+  const std::string library = bench::FindLibrary("libprewal_preload.so");
+  std::string obstacle = ObstacleToPreloading(program);
+  if (library.find_first_of(" :") != std::string::npos) {
+    obstacle = "LD_PRELOAD cannot hold the space or colon in " + library;
+  }
+  if (!obstacle.empty()) {
+    throw Failure(ExitCode::kFailed, "the preload cannot work: " + obstacle);
+  }
+
+  setenv("PREWAL_OPTIONS", options.c_str(), 1);
+  setenv("LD_PRELOAD", Extended("LD_PRELOAD", ':', library).c_str(), 1);
+  Words words = operands;
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  execvp(program.c_str(), arguments.data());
+  Check(errno, "run", program);
+  return ExitCode::kFailed;
+}
+
+}  // namespace
+
+Command RunCommand() {
+  return {"run",
+          "-- COMMAND...",
+          1,
+          SIZE_MAX,
+          "Start a program with the preload",
+          kDescription,
+          {"options"},
+          Run};
+}
+
+}  // namespace prewal::tools
