@@ -15,16 +15,25 @@ add_dependencies(test_real_volume test_fuse_disk)
 target_compile_definitions(test_real_volume PRIVATE
   PREWAL_TEST_FUSE_DISK="$<TARGET_FILE:test_fuse_disk>")
 
-# The engine-free part of the crash tests: see route.h.
-add_library(test_campaign STATIC campaign.cc oracle.cc workload.cc)
-target_link_libraries(test_campaign PUBLIC test_real_volume)
+add_library(test_engines STATIC rocksdb_engine.cc workload.cc)
+target_link_libraries(test_engines PUBLIC test_db)
+if(PREWAL_WITH_LEVELDB)
+  target_sources(test_engines PRIVATE leveldb_engine.cc)
+  target_link_libraries(test_engines PUBLIC prewal_leveldb_env)
+  target_compile_definitions(test_engines PUBLIC PREWAL_WITH_LEVELDB)
+endif()
 
-add_executable(test_rocksdb_writer rocksdb_writer_main.cc)
-target_link_libraries(test_rocksdb_writer PRIVATE test_campaign test_db)
+add_executable(test_engine engine_main.cc)
+target_link_libraries(test_engine PRIVATE test_engines)
 
 prewal_add_test(power_cut
-  SOURCES crash_test.cc rig_test.cc rocksdb_route.cc small_disk_test.cc
-  LIBRARIES test_campaign test_db test_disk_image)
-add_dependencies(power_cut_test test_rocksdb_writer)
+  SOURCES campaign.cc crash_test.cc oracle.cc rig_test.cc route.cc
+          small_disk_test.cc
+  LIBRARIES test_disk_image test_engines test_real_volume)
+add_dependencies(power_cut_test test_engine)
+if(PREWAL_WITH_PRELOAD)
+  add_dependencies(power_cut_test prewal_preload)
+  set(preload "$<TARGET_FILE:prewal_preload>")
+endif()
 target_compile_definitions(power_cut_test PRIVATE
-  PREWAL_TEST_ROCKSDB_WRITER="$<TARGET_FILE:test_rocksdb_writer>")
+  PREWAL_PRELOAD="${preload}" PREWAL_TEST_ENGINE="$<TARGET_FILE:test_engine>")

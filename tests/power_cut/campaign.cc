@@ -97,10 +97,7 @@ Campaign::Outcome Campaign::RunWriter(const Workload& workload) {
           : 40000;
   const useconds_t kill_delay_micros = random_() % step_micros;
 
-  std::vector<std::string> command = route_.WriterCommand();
-  command.push_back(directory_);
-  for (const std::string& word : workload.ToWords()) command.push_back(word);
-  Subprocess writer(command);
+  Subprocess writer(route_.WriterCommand(directory_, workload));
 
   Outcome outcome;
   size_t done_steps = 0;

@@ -34,28 +34,40 @@ void Conduct(const std::string& name, Campaign campaign,
   EXPECT_GT(tally.acknowledged, 0U);
 }
 
-using CrashTest = RealVolumeTest;
-PREWAL_ON_EACH_FILE_SYSTEM(CrashTest);
+class CrashTest
+    : public testing::TestWithParam<std::tuple<Route, std::string>> {
+ protected:
+  void SetUp() override { RequireRealDisks(); }
+
+  static void RunOnDisk(const char* name, Accident accident,
+                        uint64_t Tally::*evidence) {
+    const auto& [route, file_system] = GetParam();
+    RealVolume volume(file_system);
+    Conduct(route.Name() + " " + name + " " + file_system,
+            Campaign(route, &volume, accident, Seed()), evidence);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Routes, CrashTest,
+                         testing::Combine(testing::ValuesIn(AllRoutes()),
+                                          testing::Values("ext4", "xfs")));
 
 TEST_P(CrashTest, PowerCutLosesNothing) {
-  RealVolume volume(GetParam());
-  Conduct("rocksdb power-cut " + GetParam(),
-          Campaign(RocksDbRoute(), &volume, Accident::kPowerCut, Seed()),
-          &Tally::torn);
+  RunOnDisk("power-cut", Accident::kPowerCut, &Tally::torn);
 }
 
 TEST_P(CrashTest, FailingDiskLosesNothing) {
-  RealVolume volume(GetParam());
-  Conduct("rocksdb failing-disk " + GetParam(),
-          Campaign(RocksDbRoute(), &volume, Accident::kFailingDisk, Seed()),
-          &Tally::interrupted);
+  RunOnDisk("failing-disk", Accident::kFailingDisk, &Tally::interrupted);
 }
 
-TEST(KillTest, SigkillLosesNothing) {
+using KillTest = testing::TestWithParam<Route>;
+INSTANTIATE_TEST_SUITE_P(Routes, KillTest, testing::ValuesIn(AllRoutes()));
+
+TEST_P(KillTest, SigkillLosesNothing) {
   const ScratchDir directory;
   // A signal seldom tears a record, so a short run cannot ask for that.
-  Conduct("rocksdb sigkill", Campaign(RocksDbRoute(), directory.path(), Seed()),
-          &Tally::marked);
+  Conduct(GetParam().Name() + " sigkill",
+          Campaign(GetParam(), directory.path(), Seed()), &Tally::marked);
 }
 
 }  // namespace

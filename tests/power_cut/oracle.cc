@@ -78,13 +78,20 @@ Findings Examine(const Route& route, const std::string& directory,
     }
   }
 
-  const std::vector<Recovery> recoveries = route.Recover(directory);
-  for (const Recovery& recovery : recoveries) {
+  // The first is the way that the writer opens it.
+  constexpr Opening kOpenings[] = {{true, false}, {true, true}, {false, false}};
+  std::vector<Recovery> recoveries;
+  for (const Opening& opening : kOpenings) {
+    const Recovery& recovery =
+        recoveries.emplace_back(route.Recover(directory, opening));
+    const std::string name =
+        std::string(opening.has_plugin ? "prewal" : "stock") +
+        (opening.is_strict ? ", strict" : "");
     const std::string found =
-        recovery.name + ": " + std::to_string(recovery.prefix_keys) + " keys";
+        name + ": " + std::to_string(recovery.prefix_keys) + " keys";
     if (!recovery.refusal.empty()) {
-      if (recovery.is_strict && may_have_holes) continue;
-      report(recovery.name + ": " + recovery.refusal);
+      if (opening.is_strict && may_have_holes) continue;
+      report(name + ": " + recovery.refusal);
     } else if (recovery.prefix_keys < promised_keys) {
       findings.has_loss = true;
       report(found + " of " + std::to_string(promised_keys) + " acknowledged");
@@ -93,7 +100,7 @@ Findings Examine(const Route& route, const std::string& directory,
     } else if (accident == Accident::kPowerCut &&
                FollowsPlainWal(wals, recovery.stray_key)) {
       findings.has_stock_gap = true;
-    } else if (recovery.has_plugin || accident == Accident::kKill) {
+    } else if (opening.has_plugin || accident == Accident::kKill) {
       report(found + ", then a gap up to " + recovery.stray_key);
     }
   }

@@ -1,40 +1,37 @@
 #ifndef PREWAL_TESTS_POWER_CUT_ROUTE_H_
 #define PREWAL_TESTS_POWER_CUT_ROUTE_H_
 
-#include <cstdint>
+#include <ostream>
 #include <string>
 #include <vector>
 
+#include "tests/power_cut/engine.h"
+#include "tests/power_cut/workload.h"
+
 namespace prewal::test {
 
-// What one way of opening a crashed database found in it.
-struct Recovery {
-  std::string name;
-  bool has_plugin = false;
-  // Whether it refuses damage that the engine's default would cut off.
-  bool is_strict = false;
-
-  std::string refusal;      // Empty if it opened.
-  int64_t prefix_keys = 0;  // All keys below this are there, with their values.
-  std::string stray_key;    // The first key after the prefix, if there is one.
-};
-
 // An engine, and a way of putting prewal under it.
-class Route {
- public:
-  virtual ~Route() = default;
+struct Route {
+  std::string engine;
+  bool uses_preload = false;
 
-  // A program that takes a directory and then Workload::ToWords. It prints
-  // "opened", and then "ok" for each write that the engine acknowledges, in
-  // order. Anything else that it prints is a complaint.
-  virtual std::vector<std::string> WriterCommand() const = 0;
+  std::string Name() const { return engine + (uses_preload ? "_preload" : ""); }
 
-  // Opens the database in each way that must work, and changes nothing. The
-  // first is the way that the writer opens it.
-  virtual std::vector<Recovery> Recover(const std::string& directory) const = 0;
+  // A program that prints "opened", and then "ok" for each write that the
+  // engine acknowledges, in order. Anything else that it prints is a complaint.
+  std::vector<std::string> WriterCommand(const std::string& directory,
+                                         const Workload& workload) const;
+
+  // Changes nothing.
+  Recovery Recover(const std::string& directory, Opening opening) const;
 };
 
-const Route& RocksDbRoute();
+inline void PrintTo(const Route& route, std::ostream* out) {
+  *out << route.Name();
+}
+
+// Those that this build has.
+std::vector<Route> AllRoutes();
 
 }  // namespace prewal::test
 

@@ -1,0 +1,33 @@
+# Runs a whole GoogleTest program under the preload.
+function(prewal_add_preloaded_test name target options filter)
+  add_test(NAME preload.${name}
+    COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
+            "PREWAL_OPTIONS=${options}" "$<TARGET_FILE:${target}>"
+            "--gtest_filter=${filter}")
+  set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
+endfunction()
+
+add_executable(preloaded_calls calls_test.cc)
+target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
+prewal_add_preloaded_test(calls preloaded_calls mode=zeros "*")
+
+# The plugin's own drop-in tests. One of the two left out reads the engine's
+# LOG; the other expects that a reader never seals a file.
+prewal_add_preloaded_test(drop_in rocksdb_test mode=zeros
+  "*VariantTest*:ReadersTest.*:RecoveryTest.*-*CutIsLogged*:*ReadOnlyOpenChanges*")
+
+add_executable(test_static_program static_main.cc)
+target_link_options(test_static_program PRIVATE -static)
+
+prewal_add_test(preload SOURCES programs_test.cc LIBRARIES test_db)
+add_dependencies(preload_test prewal prewal_command prewal_preload
+                 preloaded_calls rocksdb_test test_static_program)
+target_compile_definitions(preload_test PRIVATE
+  PREWAL_COMMAND="$<TARGET_FILE:prewal_command>"
+  PREWAL_LIBRARY="$<TARGET_FILE:prewal>"
+  PREWAL_PRELOAD="$<TARGET_FILE:prewal_preload>"
+  PREWAL_TEST_STATIC_PROGRAM="$<TARGET_FILE:test_static_program>")
+if(RocksDB_DB_BENCH)
+  target_compile_definitions(preload_test PRIVATE
+    PREWAL_DB_BENCH="${RocksDB_DB_BENCH}")
+endif()

@@ -1,0 +1,236 @@
+// The C library as a program sees it under the preload, with mode=zeros.
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <functional>
+
+#include "env/core/io.h"
+#include "tests/support/files.h"
+#include "tests/support/log_builder.h"
+#include "tests/support/process.h"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
+extern "C" int __open_2(const char* path, int flags);
+extern "C" int __xstat(int version, const char* path, struct stat* status)
+    __attribute__((weak));
+extern "C" int __fxstat(int version, int fd, struct stat* status)
+    __attribute__((weak));
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace prewal::test {
+namespace {
+
+class CallsTest : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_TRUE(IsPreloaded()); }
+  void TearDown() override { close(fd_); }
+
+  void Create(int flags = O_RDWR) {
+    close(fd_);
+    log_ = LogBuilder();
+    fd_ = open(path_.c_str(), flags | O_CREAT | O_TRUNC, 0644);
+    ASSERT_GE(fd_, 0);
+  }
+
+  void Commit() {
+    const std::string record = log_.Add(300);
+    ASSERT_EQ(write(fd_, record.data(), record.size()),
+              static_cast<ssize_t>(record.size()));
+    ASSERT_EQ(fdatasync(fd_), 0);
+  }
+
+  bool HasTail() const { return FileSize(path_) > log_.size(); }
+
+  // Writes a crashed WAL where the preload cannot see it.
+  void Plant(const std::string& bytes) {
+    WriteFile(dir_ / "planted", bytes);
+    std::filesystem::rename(dir_ / "planted", path_);
+  }
+
+  uint64_t StatSize() const { return std::filesystem::file_size(path_); }
+
+  ScratchDir dir_;
+  const std::string path_ = dir_ / "000005.log";
+  LogBuilder log_;
+  int fd_ = -1;
+};
+
+TEST_F(CallsTest, StartsNoThreadBeforeAWalNeedsOne) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              Create();
+              EXPECT_EQ(CountPrewalThreads(), 0);
+              Commit();
+              EXPECT_GT(CountPrewalThreads(), 0);
+            })),
+            0);
+}
+
+TEST_F(CallsTest, SizesAreLogicalAndTheClosedFileIsStock) {
+  Create(O_WRONLY);
+  ASSERT_EQ(fallocate(fd_, FALLOC_FL_KEEP_SIZE, 0, 1 << 20), 0);
+  for (int i = 0; i < 500; ++i) Commit();
+  struct stat status[3] = {};
+  ASSERT_EQ(fstat(fd_, &status[0]), 0);
+  ASSERT_EQ(__fxstat(1, fd_, &status[1]), 0);
+  ASSERT_EQ(__xstat(1, path_.c_str(), &status[2]), 0);
+  for (const struct stat& one : status) {
+    EXPECT_EQ(static_cast<uint64_t>(one.st_size), log_.size());
+  }
+  EXPECT_EQ(StatSize(), log_.size());
+  EXPECT_TRUE(HasTail());
+  ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
+  EXPECT_TRUE(ReadFile(path_) == log_.bytes());
+}
+
+TEST_F(CallsTest, AnyOtherUseSealsAndWritingGoesOn) {
+  char byte = 0;
+  iovec nothing = {&byte, 0};
+  const std::string other = dir_ / "other";
+  const std::function<bool()> uses[] = {
+      [&] { return close(dup(fd_)) == 0; },
+      [&] { return close(dup2(fd_, 900)) == 0; },
+      [&] { return close(fcntl(fd_, F_DUPFD_CLOEXEC, 0)) == 0; },
+      [&] { return lseek(fd_, 0, SEEK_CUR) == 307; },
+      [&] { return pwrite(fd_, "x", 1, 306) == 1; },
+      [&] { return writev(fd_, &nothing, 1) == 0; },
+      [&] { return read(fd_, &byte, 1) == 0; },
+      [&] { return pread(fd_, &byte, 1, 307) == 0; },
+      [&] { return ftruncate(fd_, 307) == 0; },
+      [&] { return posix_fallocate(fd_, 0, 307) == 0; },
+      [&] { return fallocate(fd_, 0, 0, 307) == 0; },
+      [&] { return sendfile(fd_, fd_, nullptr, 0) == 0; },
+      [&] {
+        return munmap(mmap(nullptr, 1, PROT_READ, MAP_SHARED, fd_, 0), 1) == 0;
+      },
+      [&] { return ReadFile(path_) == log_.bytes(); },
+      [&] { return close(__open_2(path_.c_str(), O_RDONLY)) == 0; },
+      [&] {
+        return rename(path_.c_str(), other.c_str()) == 0 &&
+               rename(other.c_str(), path_.c_str()) == 0;
+      },
+      [&] { return link(path_.c_str(), other.c_str()) == 0; },
+  };
+  for (const auto& use : uses) {
+    SCOPED_TRACE(&use - uses);
+    Create();
+    Commit();
+    ASSERT_TRUE(HasTail());
+    EXPECT_TRUE(use());
+    EXPECT_FALSE(HasTail());
+    Commit();
+    EXPECT_EQ(ReadFile(path_), log_.bytes());
+  }
+}
+
+TEST_F(CallsTest, ClosingInAnyWaySealsAndFreesTheNumber) {
+  const std::function<void()> closes[] = {
+      [&] { close_range(fd_, fd_, 0); },
+      [&] { close(dup2(STDERR_FILENO, fd_)); },
+      [&] { static_cast<void>(fclose(fdopen(fd_, "w"))); },
+  };
+  for (const auto& close_it : closes) {
+    Create();
+    Commit();
+    close_it();
+    EXPECT_EQ(FileSize(path_), log_.size());
+    EXPECT_EQ(write(std::exchange(fd_, -1), "x", 1), -1);
+    EXPECT_EQ(errno, EBADF);
+  }
+}
+
+TEST_F(CallsTest, LeavesOtherFilesAlone) {
+  Create(O_WRONLY | O_APPEND);
+  Commit();
+  EXPECT_FALSE(HasTail());
+
+  Create();
+  const std::string text = log_.Add(1).replace(0, 4, "text");
+  ASSERT_EQ(write(fd_, text.data(), text.size()), 8);
+  Commit();
+  EXPECT_FALSE(HasTail());
+
+  // Another program's preallocated log.
+  const std::string foreign = Padded(std::string(7, '\0') + "data");
+  Plant(foreign);
+  EXPECT_TRUE(ReadFile(path_) == foreign);
+}
+
+TEST_F(CallsTest, CandidateThatWasClosedUnseenIsNotMistaken) {
+  Create();
+  syscall(SYS_close, fd_);
+  const std::string other = dir_ / "other";
+  ASSERT_EQ(open(other.c_str(), O_WRONLY | O_CREAT, 0644), fd_);
+  Commit();
+  EXPECT_EQ(FileSize(other), log_.size());
+}
+
+TEST_F(CallsTest, KeepsErrno) {
+  Create();
+  errno = EDOM;
+  Commit();
+  EXPECT_EQ(StatSize(), log_.size());
+  ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
+  EXPECT_EQ(errno, EDOM);
+  EXPECT_EQ(open((dir_ / "no/1.log").c_str(), O_WRONLY | O_CREAT, 0644), -1);
+  EXPECT_EQ(errno, ENOENT);
+}
+
+TEST_F(CallsTest, CrashedWalIsSealedInPlaceWithACopyOfWhatIsCut) {
+  const std::string whole = log_.Add(100);
+  const std::string partial = log_.Add(100).substr(0, 60);
+  Plant(Padded(whole + partial));
+  EXPECT_EQ(StatSize(), whole.size() + 1);
+  EXPECT_EQ(FileSize(path_), whole.size() + 1);
+  EXPECT_EQ(ReadFile(path_ + ".cut-108"), partial.substr(1));
+}
+
+TEST_F(CallsTest, CrashedWalThatIsOpenElsewhereIsOnlyShownAsSealed) {
+  const std::string padded = Padded(log_.Add(100));
+  Plant(padded);
+  const core::ScopedFd holder(openat(AT_FDCWD, path_.c_str(), O_RDONLY));
+  EXPECT_EQ(StatSize(), log_.size());
+  EXPECT_EQ(ReadFile(path_), log_.bytes());
+  EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
+  EXPECT_EQ(errno, EBUSY);
+  EXPECT_EQ(FileSize(path_), padded.size());
+}
+
+TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {
+  Create();
+  Commit();
+  // NOLINTNEXTLINE: as Python and Java start programs.
+  const pid_t spawned = vfork();
+  if (spawned == 0) {
+    close(fd_);
+    _exit(0);
+  }
+  EXPECT_EQ(WaitFor(spawned), 0);
+  EXPECT_TRUE(HasTail());
+  EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(close(fd_), 0); })), 0);
+  Commit();
+  EXPECT_TRUE(HasTail());
+  EXPECT_EQ(ReadFile(path_), log_.bytes());
+}
+
+TEST_F(CallsTest, ForkedChildMayGoOnWriting) {
+  Create();
+  Commit();
+  EXPECT_EQ(WaitFor(Fork([&] {
+              Commit();
+              EXPECT_EQ(lseek(fd_, 0, SEEK_CUR), 2 * 307);
+              Commit();
+              EXPECT_EQ(ReadFile(path_), log_.bytes());
+            })),
+            0);
+}
+
+}  // namespace
+}  // namespace prewal::test
