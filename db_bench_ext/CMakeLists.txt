@@ -24,6 +24,18 @@ target_link_libraries(prewal_program PUBLIC prewal_measure gflags)
 add_executable(prewal_bench database.cc loads.cc prewal_bench_main.cc)
 target_link_libraries(prewal_bench PRIVATE prewal_program prewal)
 
+if(PREWAL_WITH_LEVELDB)
+  target_sources(prewal_bench PRIVATE leveldb_load.cc)
+  target_link_libraries(prewal_bench PRIVATE prewal_leveldb)
+  target_compile_definitions(prewal_bench PRIVATE PREWAL_WITH_LEVELDB)
+endif()
+
+if(PREWAL_WITH_PRELOAD)
+  add_executable(prewal_myrocks_bench myrocks_main.cc)
+  target_link_libraries(prewal_myrocks_bench PRIVATE prewal_program)
+  add_dependencies(prewal_myrocks_bench prewal_preload)
+endif()
+
 add_executable(prewal_db_bench db_bench_main.cc)
 target_link_libraries(prewal_db_bench PRIVATE prewal_program)
 add_dependencies(prewal_db_bench prewal)

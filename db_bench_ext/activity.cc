@@ -55,4 +55,15 @@ Sample MeasureWithProof(
   return sample;
 }
 
+double ProveByLog(const std::string& log) {
+  if (log.find("prewal: version") == std::string::npos) {
+    throw std::runtime_error("prewal was not active in its arm");
+  }
+  const size_t began = log.rfind("prewal: pre-sizing");
+  const bool lasted =
+      began != std::string::npos &&
+      log.find("prewal: appending plainly", began) == std::string::npos;
+  return lasted ? 1 : 0;
+}
+
 }  // namespace prewal::bench

@@ -10,7 +10,7 @@
 #include "prewal/options.h"
 #include "prewal/stats.h"
 
-// What an in-process arm needs of the plugin, whichever the engine.
+// What an arm needs of the plugin, whichever the engine.
 
 namespace prewal::bench {
 
@@ -25,6 +25,11 @@ Sample MeasureWithProof(
     const std::string& wal_directory,
     const std::function<std::vector<DirectoryStats>()>& get_stats,
     const std::function<Sample()>& load);
+
+// For an arm in another process. Throws unless `log` shows that prewal was on.
+// It has decisions and no counts, so the share is 1 if the last was to
+// pre-size, else 0.
+double ProveByLog(const std::string& log);
 
 }  // namespace prewal::bench
 

@@ -5,6 +5,7 @@
 #include <regex>
 #include <sstream>
 
+#include "db_bench_ext/activity.h"
 #include "db_bench_ext/program.h"
 #include "db_bench_ext/shell.h"
 #include "env/core/options.h"
@@ -58,15 +59,10 @@ void CheckProof(const std::string& db, bool uses_prewal, Sample* sample) {
   std::ostringstream text;
   text << std::ifstream(db + "/LOG").rdbuf();
   const std::string log = text.str();
-  if ((log.find("prewal: version") != std::string::npos) != uses_prewal) {
-    throw std::runtime_error(uses_prewal ? "prewal was not active in its arm"
-                                         : "prewal was active in stock's arm");
-  }
-  // The LOG has the decisions, not the counts.
-  const size_t began = log.rfind("prewal: pre-sizing");
-  if (began != std::string::npos &&
-      log.find("prewal: appending plainly", began) == std::string::npos) {
-    sample->presized_share = 1;
+  if (uses_prewal) {
+    sample->presized_share = ProveByLog(log);
+  } else if (log.find("prewal: version") != std::string::npos) {
+    throw std::runtime_error("prewal was active in stock's arm");
   }
 }
 

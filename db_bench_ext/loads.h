@@ -45,6 +45,9 @@ Arm ShortLivedLoad(const LoadSpec& spec);
 // Opening a database whose WAL a crash left behind, as one commit.
 Arm CrashOpenLoad(const LoadSpec& spec);
 
+// CommitLoad on LevelDB, if the build has it.
+Arm LevelDbLoad(const LoadSpec& spec);
+
 // Calls commit(index) spec.commits times on each of spec.writers threads.
 Sample TimeWriters(const LoadSpec& spec,
                    const std::function<void(uint64_t)>& commit);

@@ -9,8 +9,8 @@
 #include "rocksdb/version.h"
 
 DEFINE_string(loads, "commit",
-              "Any of commit, unsynced, raft, compaction, switch, short_lived "
-              "and crash_open");
+              "Any of commit, unsynced, raft, compaction, switch, short_lived, "
+              "crash_open and, if it was built with that engine, leveldb");
 DEFINE_string(arms, "auto,floor",
               "Besides stock and its control, any of auto, zeros, fallocate, "
               "sparse, off, prealloc (zeros with prealloc_bytes=64M), "
@@ -42,6 +42,9 @@ constexpr Load kLoads[] = {
     {"switch", SwitchLoad, false},
     {"short_lived", ShortLivedLoad, false},
     {"crash_open", CrashOpenLoad, false},
+#ifdef PREWAL_WITH_LEVELDB
+    {"leveldb", LevelDbLoad, true},
+#endif
 };
 
 const Load& FindLoad(const std::string& name) {
