@@ -1,6 +1,3 @@
-file(RELATIVE_PATH libdir_from_bindir "${CMAKE_INSTALL_FULL_BINDIR}"
-     "${CMAKE_INSTALL_FULL_LIBDIR}")
-
 # The method and the probe, with no engine.
 add_library(prewal_measure STATIC
   activity.cc
@@ -21,13 +18,18 @@ target_link_libraries(prewal_measure
 add_library(prewal_program STATIC program.cc)
 target_link_libraries(prewal_program PUBLIC prewal_measure gflags)
 
-add_executable(prewal_bench database.cc loads.cc prewal_bench_main.cc)
-target_link_libraries(prewal_bench PRIVATE prewal_program prewal)
+if(PREWAL_WITH_ROCKSDB)
+  add_executable(prewal_bench database.cc loads.cc prewal_bench_main.cc)
+  target_link_libraries(prewal_bench PRIVATE prewal_program prewal)
+  if(PREWAL_WITH_LEVELDB)
+    target_sources(prewal_bench PRIVATE leveldb_load.cc)
+    target_link_libraries(prewal_bench PRIVATE prewal_leveldb)
+    target_compile_definitions(prewal_bench PRIVATE PREWAL_WITH_LEVELDB)
+  endif()
 
-if(PREWAL_WITH_LEVELDB)
-  target_sources(prewal_bench PRIVATE leveldb_load.cc)
-  target_link_libraries(prewal_bench PRIVATE prewal_leveldb)
-  target_compile_definitions(prewal_bench PRIVATE PREWAL_WITH_LEVELDB)
+  add_executable(prewal_db_bench db_bench_main.cc)
+  target_link_libraries(prewal_db_bench PRIVATE prewal_program)
+  add_dependencies(prewal_db_bench prewal)
 endif()
 
 if(PREWAL_WITH_PRELOAD)
@@ -35,7 +37,3 @@ if(PREWAL_WITH_PRELOAD)
   target_link_libraries(prewal_myrocks_bench PRIVATE prewal_program)
   add_dependencies(prewal_myrocks_bench prewal_preload)
 endif()
-
-add_executable(prewal_db_bench db_bench_main.cc)
-target_link_libraries(prewal_db_bench PRIVATE prewal_program)
-add_dependencies(prewal_db_bench prewal)

@@ -15,6 +15,7 @@
 #include "db_bench_ext/workspace.h"
 #include "env/core/text.h"
 #include "env/core/units.h"
+#include "prewal/version.h"
 
 DEFINE_string(dir, "", "A directory on the disk to measure (required)");
 DEFINE_int32(repetitions, 15, "Measured runs of each arm, after one warm-up");

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "db_bench_ext/machine.h"
+#include "prewal/version.h"
 
 namespace prewal::bench {
 namespace {

@@ -1,4 +1,5 @@
 #include "env/core/directory.h"
+#include "env/core/metrics.h"
 #include "env/core/options.h"
 #include "env/leveldb/env.h"
 #include "prewal/leveldb.h"
@@ -27,6 +28,10 @@ leveldb::Status NewEnv(const std::string& options,
 
 std::vector<DirectoryStats> GetLevelDbStats() {
   return core::Directory::AllStats();
+}
+
+std::string GetLevelDbMetrics() {
+  return core::FormatMetrics(GetLevelDbStats());
 }
 
 }  // namespace prewal

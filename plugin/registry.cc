@@ -1,4 +1,4 @@
-// prewal in RocksDB's object registry.
+#include "plugin/registry.h"
 
 #include <algorithm>
 #include <forward_list>
@@ -60,14 +60,14 @@ rdb::Env* MakeEnv(const std::string& id, std::unique_ptr<rdb::Env>* /*guard*/,
   return envs->emplace_front(std::move(env)).get();
 }
 
+}  // namespace
+
 void AddFactories(rdb::ObjectLibrary& library) {
   for (const char* separator : {"://", ";"}) {
     library.AddFactory<rdb::FileSystem>(Pattern(separator), MakeFileSystem);
     library.AddFactory<rdb::Env>(Pattern(separator), MakeEnv);
   }
 }
-
-}  // namespace
 
 void Register() {
   static std::once_flag once;

@@ -1,4 +1,5 @@
 #include "env/core/directory.h"
+#include "env/core/metrics.h"
 #include "env/core/options.h"
 #include "env/rocksdb/env.h"
 #include "env/rocksdb/file_system.h"
@@ -33,13 +34,12 @@ rdb::Status ParseOptions(const std::string& text, Options* options) {
 
 std::vector<DirectoryStats> GetStats() { return core::Directory::AllStats(); }
 
+std::string GetMetrics() { return core::FormatMetrics(GetStats()); }
+
 rdb::Status GetStats(const std::string& wal_directory, DirectoryStats* result) {
-  const std::string wanted = core::Resolved(wal_directory);
-  for (DirectoryStats& stats : GetStats()) {
-    if (stats.directory == wanted) {
-      *result = std::move(stats);
-      return rdb::Status::OK();
-    }
+  if (const auto stats = core::Directory::StatsOf(wal_directory)) {
+    *result = *stats;
+    return rdb::Status::OK();
   }
   return rdb::Status::NotFound("prewal has created no WAL in", wal_directory);
 }

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "prewal/version.h"
 #include "tools/command_line.h"
 
 namespace prewal::tools {

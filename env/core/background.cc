@@ -25,16 +25,16 @@ constexpr timespec kPollInterval = {0, 500 * kMillisecondNanos};
 constexpr std::chrono::milliseconds kPollIntervalWithoutNotices(20);
 
 // Waits for a notice or the next poll. Returns false if it took a signal that
-// was meant for the host; that one is sent again.
+// was meant for the host, which is sent again, or if a filter forbids waiting.
 bool AwaitNotice() {
   sigset_t notice;
   sigemptyset(&notice);
   sigaddset(&notice, kLeaseSignal);
   siginfo_t info{};
-  if (sigtimedwait(&notice, &info, &kPollInterval) < 0 ||
-      info.si_code == POLL_MSG) {
-    return true;
+  if (sigtimedwait(&notice, &info, &kPollInterval) < 0) {
+    return errno == EAGAIN || errno == EINTR;
   }
+  if (info.si_code == POLL_MSG) return true;
   kill(getpid(), kLeaseSignal);
   return false;
 }
@@ -159,7 +159,7 @@ void Background::InspectWatched() {
                                                    watched_.end());
   lock.unlock();
   for (const auto& file : files) {
-    if (file->NeedsTrim()) Enqueue(file, /*urgent=*/true);
+    if (file->NeedsTending()) Enqueue(file, /*urgent=*/true);
   }
 }
 

@@ -13,7 +13,7 @@
 
 namespace prewal::core {
 
-// A file with a tail, as the background threads see it.
+// A WAL with a tail, or a metrics file, as the background threads see it.
 class Tended {
  public:
   virtual ~Tended() = default;
@@ -21,7 +21,7 @@ class Tended {
   virtual dev_t device() const = 0;
 
   // Called by the watcher. Must take no lock and wait for no disk.
-  virtual bool NeedsTrim() = 0;
+  virtual bool NeedsTending() = 0;
 
   // Called by a worker, never twice at once.
   virtual void Tend() = 0;

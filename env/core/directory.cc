@@ -6,6 +6,7 @@
 #include "env/core/kernel.h"
 #include "env/core/options.h"
 #include "env/core/process.h"
+#include "prewal/version.h"
 
 namespace prewal::core {
 namespace {
@@ -67,6 +68,16 @@ std::vector<DirectoryStats> Directory::AllStats() {
     if (directory->opened_nanos_ != 0) all.push_back(directory->Stats());
   }
   return all;
+}
+
+std::optional<DirectoryStats> Directory::StatsOf(const std::string& directory) {
+  const std::string path = Resolved(directory);
+  const std::lock_guard lock(table_mutex);
+  const auto found = Table().find(path);
+  if (found == Table().end() || found->second->opened_nanos_ == 0) {
+    return std::nullopt;
+  }
+  return found->second->Stats();
 }
 
 DirectoryStats Directory::Stats() const {

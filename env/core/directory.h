@@ -28,6 +28,9 @@ class Directory {
   // are closed, only the 1,024 most recent are remembered.
   static std::vector<DirectoryStats> AllStats();
 
+  // Empty if no WAL was written in `directory`.
+  static std::optional<DirectoryStats> StatsOf(const std::string& directory);
+
   explicit Directory(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }

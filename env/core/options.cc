@@ -97,6 +97,11 @@ const std::vector<OptionSpec>& OptionSpecs() {
          return ParseFilePath(value, &options->log_file);
        },
        [](const Options& options) { return options.log_file; }},
+      {"metrics_file", "an absolute path in a directory that exists",
+       [](std::string_view value, Options* options) {
+         return ParseFilePath(value, &options->metrics_file);
+       },
+       [](const Options& options) { return options.metrics_file; }},
   };
   return *specs;
 }

@@ -107,7 +107,7 @@ class Segment final : public Tended,
   void ParkInChild(const ScopedFd& placeholder);
 
   dev_t device() const override { return id_.first; }
-  bool NeedsTrim() override { return DueTrim() != Reason::kNone; }
+  bool NeedsTending() override { return DueTrim() != Reason::kNone; }
   void Tend() override;
 
  private:

@@ -5,10 +5,18 @@
 #include "env/core/leftover.h"
 #include "env/core/live_table.h"
 #include "env/core/log_format.h"
+#include "env/core/metrics_file.h"
 #include "env/core/process.h"
 
 namespace prewal::core {
 namespace {
+
+void WarnIfFailed(Errno error, const std::string& action,
+                  Directory* directory) {
+  if (error == 0) return;
+  directory->Note(Severity::kWarning,
+                  "cannot " + action + ": " + ErrnoText(error));
+}
 
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.
@@ -25,14 +33,9 @@ Errno SealOlderWals(const Directory& directory, const std::string& path) {
 void TrimLeftovers(Directory* directory) {
   std::vector<std::string> paths;
   const Errno list_error = ListWals(directory->path(), &paths);
-  const auto warn = [&](const std::string& path, Errno error) {
-    if (error == 0) return;
-    directory->Note(Severity::kWarning,
-                    "cannot trim " + path + ": " + ErrnoText(error));
-  };
-  warn(directory->path(), list_error);
+  WarnIfFailed(list_error, "list " + directory->path(), directory);
   for (const std::string& path : paths) {
-    warn(path, TrimLeftover(path));
+    WarnIfFailed(TrimLeftover(path), "trim " + path, directory);
   }
 }
 
@@ -55,6 +58,11 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
     directory->Open(config.options, segment->volume().file_system);
     if (!config.borrows_descriptor) TrimLeftovers(directory.get());
     segment->ReportFirstDecision();
+  }
+  const std::string& metrics_path = config.options.metrics_file;
+  if (!metrics_path.empty()) {
+    const Errno error = MetricsFile::Keep(metrics_path);
+    WarnIfFailed(error, "write " + metrics_path, directory.get());
   }
   result->reset(new WalWriter(segment, std::move(sink)));
   file->Release();

@@ -31,6 +31,9 @@ PREWAL_EXPORT leveldb::Status NewEnv(const std::string& options,
 // The counters of every LevelDB directory of this process, ordered by path.
 PREWAL_EXPORT std::vector<DirectoryStats> GetLevelDbStats();
 
+// The same in Prometheus's text format.
+PREWAL_EXPORT std::string GetLevelDbMetrics();
+
 }  // namespace prewal
 
 #endif  // PREWAL_LEVELDB_H_

@@ -36,6 +36,10 @@ struct Options {
   // An absolute path. If set, prewal's lines are appended to this file in place
   // of the engine's info log.
   std::string log_file{};
+
+  // An absolute path. If set, this file is replaced every five seconds with the
+  // process's metrics, as node_exporter's textfile collector expects.
+  std::string metrics_file{};
 };
 
 }  // namespace prewal

@@ -44,6 +44,9 @@ PREWAL_EXPORT void Register();
 // The counters of every WAL directory of this process, ordered by path.
 PREWAL_EXPORT std::vector<DirectoryStats> GetStats();
 
+// The same in Prometheus's text format.
+PREWAL_EXPORT std::string GetMetrics();
+
 // The counters of one. NotFound if prewal has created no WAL there.
 PREWAL_EXPORT ROCKSDB_NAMESPACE::Status GetStats(
     const std::string& wal_directory, DirectoryStats* result);

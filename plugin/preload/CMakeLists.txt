@@ -1,4 +1,4 @@
-add_library(prewal_preload SHARED
+prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   adoption.cc
   descriptors.cc
   engine_hooks.cc
@@ -7,9 +7,6 @@ add_library(prewal_preload SHARED
   path_hooks.cc
   paths.cc)
 target_link_libraries(prewal_preload PRIVATE prewal_core)
-# It carries a private C++ runtime, and binds all symbols at load time so that a
-# hook never enters the dynamic linker.
+# It carries a private C++ runtime, which cannot clash with its host's.
 target_link_options(prewal_preload PRIVATE
-  -static-libstdc++ -static-libgcc
-  LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-z,now LINKER:-z,nodelete
-  "LINKER:--version-script,${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+  -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)

@@ -74,7 +74,7 @@ class FaultyRun {
     struct stat status {};
     ASSERT_EQ(fstat(wal.writer().fd(), &status), 0);
     const auto segment = core::FindLive(core::IdOf(status));
-    if (!segment->NeedsTrim()) return;
+    if (!segment->NeedsTending()) return;
     core::Background::Get().Request(segment);
     core::Background::Get().Drain();
   }

@@ -45,11 +45,7 @@ void TestWal::Commit(int count, size_t payload_bytes) {
 }
 
 DirectoryStats TestWal::Stats() const {
-  const std::string directory = core::Resolved(core::ParentOf(path_));
-  for (const DirectoryStats& stats : core::Directory::AllStats()) {
-    if (stats.directory == directory) return stats;
-  }
-  throw std::runtime_error("no statistics for " + directory);
+  return core::Directory::StatsOf(core::ParentOf(path_)).value();
 }
 
 std::string TestWal::InfoLog() {

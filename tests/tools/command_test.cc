@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "prewal/version.h"
 #include "tests/tools/fixture.h"
 
 namespace prewal::test {

@@ -1,0 +1,6 @@
+# For a build inside RocksDB's tree, as plugin/prewal. RocksDB's CMake build reads
+# this file too, by pattern, so each list is one line with no variables.
+prewal_SOURCES = env/core/background.cc env/core/directory.cc env/core/extend.cc env/core/framing.cc env/core/io.cc env/core/kernel.cc env/core/lease.cc env/core/lease_holder.cc env/core/leftover.cc env/core/live_table.cc env/core/log_format.cc env/core/log_scan.cc env/core/log_sink.cc env/core/metrics.cc env/core/metrics_file.cc env/core/options.cc env/core/padded_file.cc env/core/policy.cc env/core/reason.cc env/core/segment.cc env/core/segment_process.cc env/core/segment_tail.cc env/core/text.cc env/core/volume.cc env/core/wal_reader.cc env/core/wal_writer.cc env/core/window.cc env/rocksdb/file_system.cc env/rocksdb/file_system_options.cc env/rocksdb/status.cc env/rocksdb/wal_intent.cc env/rocksdb/writable_wal.cc plugin/c_common.cc plugin/in_tree.cc plugin/registry.cc plugin/rocksdb_api.cc plugin/rocksdb_c.cc
+prewal_HEADERS = include/prewal/c.h include/prewal/export.h include/prewal/options.h include/prewal/rocksdb.h include/prewal/stats.h include/prewal/version.h
+prewal_FUNC = prewal_register_plugin
+prewal_CXXFLAGS = -Iplugin/prewal -Iplugin/prewal/include

@@ -1,0 +1,78 @@
+#include "env/core/metrics.h"
+
+#include <filesystem>
+
+#include "env/core/background.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using MetricsTest = CoreTest;
+using testing::IsSubstring;
+
+void ExpectPromtoolAccepts(const std::string& arguments,
+                           const std::string& path) {
+  std::string output;
+  EXPECT_EQ(
+      Subprocess({"sh", "-c", "promtool " + arguments, path}).Wait(&output), 0)
+      << output;
+}
+
+TEST_F(MetricsTest, PromtoolAcceptsThemWhateverThePath) {
+  const std::string odd = dir_ / "a\"b\\c\nd \xc3\xa9 \xff\xed\xa0\x80";
+  std::filesystem::create_directory(odd);
+  TestWal wal(odd + "/1.log");
+  wal.Commit(40, 193);
+  const std::string text = core::FormatMetrics({wal.Stats()});
+  const std::string label =
+      "{directory=\"" + dir_.path() + R"(/a\"b\\c\nd é \\xff\\xed\\xa0\\x80")";
+  for (const std::string& line :
+       {"prewal_presizing" + label + "} 1",
+        "prewal_syncs_total" + label + ",kind=\"presized\"} 8",
+        "prewal_flush_size_bytes_bucket" + label + ",le=\"128\"} 0",
+        "prewal_flush_size_bytes_bucket" + label + ",le=\"256\"} 40",
+        "prewal_flush_size_bytes_sum" + label + "} 8000",
+        "prewal_sync_duration_seconds_count" + label + "} 40",
+        "prewal_fallbacks_total" + label + ",reason=\"rarely_synced\"} 1"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, line + "\n", text);
+  }
+  WriteFile(dir_ / "metrics", text);
+  ExpectPromtoolAccepts("check metrics <\"$0\"", dir_ / "metrics");
+}
+
+TEST_F(MetricsTest, FileIsReplacedWholeEvenWhileNothingIsPresized) {
+  const ScratchDir exported;
+  const std::string file = exported / "db.prom";
+  TestWal wal(path_, "mode=off;metrics_file=" + file);
+  std::filesystem::create_hard_link(file, dir_ / "first");
+  const std::string first = ReadFile(dir_ / "first");
+  EXPECT_PRED_FORMAT2(IsSubstring, "reason=\"off\"} 1", first);
+
+  wal.Commit(7);
+  kernel_.AdvanceClock(5 * core::kSecondNanos);
+  EXPECT_TRUE(Eventually([&] {
+    return ReadFile(file).find(dir_.path() + "\",kind=\"plain\"} 7\n") !=
+           std::string::npos;
+  }));
+  EXPECT_EQ(ReadFile(dir_ / "first"), first);
+  core::Background::Get().Drain();
+  const std::filesystem::directory_iterator entries(exported.path());
+  EXPECT_EQ(std::distance(entries, {}), 1);
+}
+
+TEST_F(MetricsTest, FileThatCannotBeWrittenIsLoggedAndHarmless) {
+  TestWal wal(path_, "metrics_file=/proc/db.prom");
+  wal.Commit(40);
+  EXPECT_TRUE(wal.HasTail());
+  EXPECT_PRED_FORMAT2(IsSubstring, "cannot write /proc/db.prom", wal.InfoLog());
+}
+
+TEST_F(MetricsTest, AlertFiresOnlyForABusyPlainWal) {
+  ExpectPromtoolAccepts("test rules \"$0\"",
+                        PREWAL_SOURCE_DIR "/tests/ecosystem/alerts_test.yml");
+}
+
+}  // namespace
+}  // namespace prewal::test

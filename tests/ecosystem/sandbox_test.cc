@@ -1,0 +1,104 @@
+// Under a service manager or in a container: filtered system calls, no
+// privileges, overlayfs.
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "tests/power_cut/real_volume.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+constexpr uid_t kNobody = 65534;
+
+struct Refusal {
+  unsigned system_call;
+  unsigned command;    // Of fcntl; else 0.
+  const char* reason;  // Empty if prewal can do without the call.
+};
+
+// Makes the call fail with EPERM from now on, on new threads too.
+void Forbid(const Refusal& refusal) {
+  const uint8_t if_other_command = refusal.command != 0 ? 1 : 0;
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refusal.system_call, 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refusal.command, 0, if_other_command),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+  const sock_fprog program = {std::size(rules), rules};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+}
+
+using SandboxTest = CoreTest;
+
+TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
+  const Refusal refusals[] = {
+      {SYS_fcntl, F_SETLEASE, "no_lease"},  {SYS_fcntl, F_SETSIG, "no_lease"},
+      {SYS_fcntl, F_SETOWN_EX, "no_lease"}, {SYS_fallocate, 0, "fill_failed"},
+      {SYS_ftruncate, 0, "fill_failed"},    {SYS_fstatfs, 0, "unknown_fs"},
+      {SYS_clone3, 0, "no_thread"},         {SYS_sync_file_range, 0, ""},
+      {SYS_rt_sigtimedwait, 0, ""}};
+  for (const Refusal& refusal : refusals) {
+    SCOPED_TRACE(&refusal - refusals);
+    EXPECT_EQ(WaitFor(Fork([&] {
+                Forbid(refusal);
+                TestWal wal(path_);
+                wal.Commit(60);
+                EXPECT_EQ(wal.Stats().reason, refusal.reason);
+                EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+                EXPECT_EQ(ReadFile(path_), wal.expected());
+              })),
+              0);
+  }
+}
+
+using OverlayTest = RealVolumeTest;
+PREWAL_ON_EACH_FILE_SYSTEM(OverlayTest);
+
+TEST_P(OverlayTest, UnprivilegedUserGetsATailAndOnlyForItsOwnWal) {
+  const RealVolume volume(GetParam());
+  const std::string top = volume.path();
+  for (const char* name : {"/lower", "/upper", "/work", "/merged"}) {
+    std::filesystem::create_directory(top + name);
+  }
+  ASSERT_EQ(chmod((top + "/upper").c_str(), 0777), 0);
+  const std::string layers = "lowerdir=" + top + "/lower,upperdir=" + top +
+                             "/upper,workdir=" + top + "/work";
+  const std::string merged = top + "/merged";
+  ASSERT_EQ(mount("overlay", merged.c_str(), "overlay", 0, layers.c_str()), 0);
+  WriteFile(merged + "/2.log", "");
+  EXPECT_EQ(chmod((merged + "/2.log").c_str(), 0666), 0);
+
+  EXPECT_EQ(WaitFor(Fork([&] {
+              // As in a container, the layers are out of reach.
+              ASSERT_EQ(chroot(merged.c_str()), 0);
+              ASSERT_EQ(chdir("/"), 0);
+              ASSERT_EQ(setuid(kNobody), 0);
+              TestWal own("/1.log");
+              own.Commit(60);
+              EXPECT_EQ(own.Stats().file_system, "overlayfs");
+              EXPECT_TRUE(own.HasTail());
+              EXPECT_EQ(ReadFile(own.path()), own.expected());
+
+              TestWal roots("/2.log");
+              roots.Commit(5);
+              EXPECT_EQ(roots.Stats().reason, "no_lease");
+            })),
+            0);
+  EXPECT_EQ(umount(merged.c_str()), 0);
+}
+
+}  // namespace
+}  // namespace prewal::test
