@@ -2,9 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <sstream>
+#include <vector>
 
 #include "env/core/io.h"
 
@@ -46,14 +49,18 @@ FileId IdInLockTable(int fd, const struct stat& status) {
           DescriptorField(fd, "ino:").value_or(status.st_ino)};
 }
 
-}  // namespace
+struct Lock {
+  pid_t holder;
+  bool is_write_lease;
+};
 
-std::optional<pid_t> FindLeaseHolder(const std::string& path) {
+std::vector<Lock> LocksOn(const std::string& path) {
+  std::vector<Lock> found;
   ScopedFd name_only;
   struct stat status {};
   if (name_only.Open(path, O_PATH) != 0 ||
       StatOf(name_only.get(), &status) != 0) {
-    return std::nullopt;
+    return found;
   }
   const FileId wanted = IdInLockTable(name_only.get(), status);
 
@@ -65,12 +72,28 @@ std::optional<pid_t> FindLeaseHolder(const std::string& path) {
     std::string ordinal, kind, state, access;
     pid_t holder = 0;
     words >> ordinal >> kind >> state >> access >> holder >> std::hex;
-    if (kind != "LEASE" || (state == "ACTIVE" && access == "READ")) continue;
     FileId id(ReadDevice(words), 0);
     words.ignore() >> std::dec >> id.second;
-    if (words && id == wanted) return holder;
+    if (!words || id != wanted) continue;
+    const bool is_read_lease = state == "ACTIVE" && access == "READ";
+    found.push_back({holder, kind == "LEASE" && !is_read_lease});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<pid_t> FindLeaseHolder(const std::string& path) {
+  for (const Lock& lock : LocksOn(path)) {
+    if (lock.is_write_lease) return lock.holder;
   }
   return std::nullopt;
+}
+
+bool IsLockedByThisProcess(const std::string& path) {
+  const std::vector<Lock> locks = LocksOn(path);
+  return std::any_of(locks.begin(), locks.end(),
+                     [](const Lock& lock) { return lock.holder == getpid(); });
 }
 
 }  // namespace prewal::core

@@ -15,6 +15,10 @@ namespace prewal::core {
 // btrfs it can mistake a file for one in another subvolume.
 std::optional<pid_t> FindLeaseHolder(const std::string& path);
 
+// Whether this process holds a lease or a lock of any kind on it. Opening the
+// file would break the one, and closing it would release the other.
+bool IsLockedByThisProcess(const std::string& path);
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_LEASE_HOLDER_H_

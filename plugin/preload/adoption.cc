@@ -7,6 +7,7 @@
 
 #include "env/core/log_format.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/paths.h"
 
 namespace prewal::preload {
 namespace {
@@ -37,7 +38,8 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
   if (!core::WalNumber(path) || core::StatOf(fd, &status) != 0 ||
       status.st_size != 0 || lseek(fd, 0, SEEK_CUR) != 0 ||
       (flags & (O_APPEND | O_DIRECT | O_DSYNC)) != 0 ||
-      (flags & O_ACCMODE) == O_RDONLY) {
+      (flags & O_ACCMODE) == O_RDONLY ||
+      WasReadWhileEmpty(core::IdOf(status))) {
     return std::nullopt;
   }
 
@@ -45,6 +47,8 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
   config.borrows_descriptor = true;
   AdoptedWal wal;
   wal.fd_ = fd;
+  wal.id_ = core::IdOf(status);
+  wal.adopter_pid_ = getpid();
   wal.descriptor_flags_ = fcntl(fd, F_GETFD);
   core::ScopedFd loan(fd);
   core::Survive([&] {
@@ -60,6 +64,19 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
     static_cast<void>(wal.writer_->Reserve(0, status.st_blocks * 512));
   }
   return wal;
+}
+
+core::Errno Decline(int fd, core::Reason reason) {
+  const std::string path = PathOf(fd);
+  return core::WalNumber(path) ? ForwardWal(path, reason) : 0;
+}
+
+bool AdoptedWal::IsStillTheWal() const {
+  if (getpid() == adopter_pid_) return true;
+  struct stat status {};
+  if (core::StatOf(fd_, &status) != 0) return false;
+  const bool is_placeholder = (fcntl(fd_, F_GETFL) & O_PATH) != 0;
+  return is_placeholder || core::IdOf(status) == id_;
 }
 
 core::Errno AdoptedWal::Seal(core::Reason reason) {

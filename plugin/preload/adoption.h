@@ -13,6 +13,9 @@ namespace prewal::preload {
 // Async-signal-safe.
 bool BeginsLikeALog(std::string_view first_bytes);
 
+// For a candidate that is left to its engine. See ForwardWal.
+[[nodiscard]] core::Errno Decline(int fd, core::Reason reason);
+
 // An engine's descriptor while the core writes through it.
 class AdoptedWal {
  public:
@@ -21,6 +24,9 @@ class AdoptedWal {
   static std::optional<AdoptedWal> Adopt(int fd, uint64_t fork_count);
 
   core::WalWriter& writer() { return *writer_; }
+
+  // False in a child that has put the number to other use, unseen by us.
+  bool IsStillTheWal() const;
 
   // Must succeed before HandBack, unless the descriptor is about to be closed.
   [[nodiscard]] core::Errno Seal(core::Reason reason);
@@ -31,6 +37,8 @@ class AdoptedWal {
 
  private:
   int fd_ = -1;
+  core::FileId id_;
+  pid_t adopter_pid_ = 0;
   int descriptor_flags_ = 0;
   std::unique_ptr<core::WalWriter> writer_;
 };

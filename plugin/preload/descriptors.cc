@@ -39,6 +39,8 @@ std::forward_list<Entry>* entries = nullptr;
 
 std::atomic<unsigned> descriptor_limit{0};  // Above all slots ever used.
 
+std::atomic<bool> has_adopted{false};
+
 Entry* EntryFor(int fd) {
   const std::lock_guard lock(core::table_mutex);
   if (entries == nullptr) entries = new std::forward_list<Entry>;
@@ -71,7 +73,7 @@ std::optional<Errno> WithWriter(int fd, const Use& use) {
   bool is_adopted = true;
   const Errno error = EnterCore([&] {
     const std::shared_lock lock(entry->mutex);
-    is_adopted = entry->wal.has_value();
+    is_adopted = entry->wal && entry->wal->IsStillTheWal();
     return is_adopted ? use(entry->wal->writer()) : 0;
   });
   return is_adopted ? std::optional(error) : std::nullopt;
@@ -81,16 +83,25 @@ std::optional<int> ResultIfAny(std::optional<Errno> error) {
   return error ? std::optional(ResultOf(*error)) : std::nullopt;
 }
 
-void AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
-  if (!IsHostCall() || !descriptor_slots[fd].compare_exchange_strong(slot, 0) ||
-      !BeginsLikeALog(first_bytes)) {
-    return;
+// An error means that an older WAL could not be sealed.
+Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
+  if (!IsHostCall() || !descriptor_slots[fd].compare_exchange_strong(slot, 0)) {
+    return 0;
   }
-  EnterCore([&] {
+  const bool is_log = BeginsLikeALog(first_bytes);
+  if (!is_log && !has_adopted) return 0;
+  return EnterCore([&] {
+    if (!is_log) return Decline(fd, core::Reason::kNotALog);
+    if (slot >> kTagBits != core::forks_begun) {
+      // A child may write through it too, at the offset that we would not move.
+      return Decline(fd, core::Reason::kForked);
+    }
+    has_adopted = true;
     Entry* entry = EntryFor(fd);
     const std::lock_guard lock(entry->mutex);
     entry->wal = AdoptedWal::Adopt(fd, slot >> kTagBits);
-    if (entry->wal) descriptor_slots[fd] = reinterpret_cast<uintptr_t>(entry);
+    if (!entry->wal) return Decline(fd, core::Reason::kForwarded);
+    descriptor_slots[fd] = reinterpret_cast<uintptr_t>(entry);
     return 0;
   });
 }
@@ -108,8 +119,9 @@ Errno Release(int fd, core::Reason reason) {
   return EnterCore([&] {
     const std::lock_guard lock(entry->mutex);
     if (!entry->wal) return 0;
-    if (Errno error = is_closing ? 0 : entry->wal->Seal(reason)) return error;
-    const uintptr_t owed_error = entry->wal->HandBack(is_closing);
+    const bool stays_open = !is_closing && entry->wal->IsStillTheWal();
+    if (Errno error = stays_open ? entry->wal->Seal(reason) : 0) return error;
+    const uintptr_t owed_error = entry->wal->HandBack(!stays_open);
     entry->wal.reset();
     descriptor_slots[fd] =
         owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError;
@@ -140,7 +152,10 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
   if (data == nullptr || bytes == 0) return std::nullopt;
   const std::string_view view(static_cast<const char*>(data), bytes);
   const uintptr_t slot = descriptor_slots[fd];
-  if (TagOf(slot) == kCandidate) AdoptCandidate(fd, slot, view);
+  if (TagOf(slot) == kCandidate &&
+      ResultOf(AdoptCandidate(fd, slot, view)) != 0) {
+    return -1;
+  }
 
   uint64_t written_bytes = 0;
   const std::optional<Errno> error = WithWriter(fd, [&](core::WalWriter& wal) {
@@ -179,7 +194,13 @@ std::optional<uint64_t> LogicalSize(int fd) {
 }
 
 bool LetGo(int fd, core::Reason reason) {
-  return ResultOf(Release(fd, reason)) == 0;
+  Errno error = Release(fd, reason);
+  // A duplicate or a FILE would know nothing of an error that is still owed.
+  const uintptr_t slot = descriptor_slots[fd];
+  if (error == 0 && TagOf(slot) == kOwesError && IsHostCall()) {
+    error = static_cast<Errno>(slot >> kTagBits);
+  }
+  return ResultOf(error) == 0;
 }
 
 Errno Forget(int fd) {

@@ -27,10 +27,10 @@ bool IsHarmless(int command) {
          command == F_GETLEASE;
 }
 
-// For a descriptor that dup2 closes, which drops its errors too.
-bool MayReplace(int fd) {
+// Before dup2, which closes `new_fd` if `fd` is open, and drops its errors.
+bool MayReplace(int fd, int new_fd) {
   if (!IsPlain(fd)) return false;
-  if (IsKnown(fd)) Forget(fd);
+  if (IsKnown(new_fd) && fcntl(fd, F_GETFD) >= 0) Forget(new_fd);
   return true;
 }
 
@@ -83,12 +83,12 @@ PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), copy_file_range, ssize_t, (int from
 // clang-format on
 
 PREWAL_HOOK(dup2, int, (int fd, int new_fd)) {
-  if (!IsPlain(fd) || !MayReplace(new_fd)) return -1;
+  if (!MayReplace(fd, new_fd)) return -1;
   return next_dup2(fd, new_fd);
 }
 
 PREWAL_HOOK(dup3, int, (int fd, int new_fd, int flags)) {
-  if (!IsPlain(fd) || !MayReplace(new_fd)) return -1;
+  if (!MayReplace(fd, new_fd)) return -1;
   return next_dup3(fd, new_fd, flags);
 }
 

@@ -52,8 +52,8 @@ int AfterStat(int result, const char* path, struct stat* status) {
                                         : result;
 }
 
-bool MayName(const char* path) {
-  return !IsWalCall(path) || ResultOf(PrepareToName(path)) == 0;
+bool MayName(const char* path, const char* new_path) {
+  return !IsWalCall(path) || ResultOf(PrepareToName(path, new_path)) == 0;
 }
 
 }  // namespace
@@ -94,11 +94,11 @@ PREWAL_HOOK_STAT(stat64, __xstat64)
 // NOLINTEND(bugprone-reserved-identifier)
 
 PREWAL_HOOK(link, int, (const char* from, const char* to)) {
-  return MayName(from) ? next_link(from, to) : -1;
+  return MayName(from, to) ? next_link(from, to) : -1;
 }
 
 PREWAL_HOOK(rename, int, (const char* from, const char* to)) {
-  return MayName(from) ? next_rename(from, to) : -1;
+  return MayName(from, to) ? next_rename(from, to) : -1;
 }
 
 }  // namespace prewal::preload

@@ -11,6 +11,8 @@
 #include "env/core/lease_holder.h"
 #include "env/core/leftover.h"
 #include "env/core/live_table.h"
+#include "env/core/wal_writer.h"
+#include "plugin/preload/file_set.h"
 #include "plugin/preload/host.h"
 
 namespace prewal::preload {
@@ -18,6 +20,19 @@ namespace {
 
 using core::Errno;
 using core::kBlockBytes;
+
+// Held while a crashed WAL is judged and sealed.
+std::mutex settle_mutex;
+
+__attribute__((constructor)) void WatchForks() {
+  pthread_atfork(nullptr, nullptr, [] { new (&settle_mutex) std::mutex; });
+}
+
+// Those that we have shown as ending inside a record.
+FileSet torn_logs;
+
+// Without guard_readers, nothing else would keep a tail from their readers.
+FileSet read_while_empty;
 
 // Other programs preallocate files with such names too. This one is an engine's
 // if it lies in a database, or if one of its first blocks starts with a
@@ -72,11 +87,10 @@ bool SealInPlace(const std::string& path) {
 // Sets `*shown_bytes` if the file at `path` keeps a tail that must be hidden.
 Errno Settle(const std::string& path, const struct stat& status,
              std::optional<uint64_t>* shown_bytes) {
-  // A lease of this process that is not ours is libprewal.so's.
-  if (!S_ISREG(status.st_mode) || !core::MayBeMarked(status.st_size) ||
-      core::FindLeaseHolder(path) == getpid()) {
-    return 0;
-  }
+  if (!S_ISREG(status.st_mode) || !core::MayBeMarked(status.st_size)) return 0;
+  // A lock of this process is then libprewal.so's lease, or the host's own.
+  const std::lock_guard lock(settle_mutex);
+  if (core::IsLockedByThisProcess(path)) return 0;
   std::optional<core::LogScan> scan;
   {
     // Opening it makes a writer in another process trim it.
@@ -87,6 +101,9 @@ Errno Settle(const std::string& path, const struct stat& status,
     if (Errno error = FindTail(file.get(), path, &scan)) return error;
   }
   if (!scan) return 0;
+  if (scan->record_end != scan->ShownBytes()) {
+    torn_logs.Add(core::IdOf(status), scan->ShownBytes());
+  }
   if (!SealInPlace(path)) *shown_bytes = scan->ShownBytes();
   core::Directory::Containing(path)->DeliverNotes(Sink());
   return 0;
@@ -137,25 +154,53 @@ Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
   return EnterCore([&] {
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
+    const core::FileId id = core::IdOf(status);
+    // Records behind a torn one would be dropped with it. LevelDB starts a new
+    // log instead; RocksDB only meant to trim this one.
+    const auto refuses_appends = [&](uint64_t size_bytes) {
+      return (flags & O_APPEND) != 0 && torn_logs.Contains(id, size_bytes);
+    };
+    if (refuses_appends(status.st_size)) return EBADMSG;
     // Nothing is locked or allocated for a file that cannot have a tail.
     if (options().guard_readers && !core::MayBeMarked(status.st_size)) return 0;
-    if (const auto segment = core::FindLive(core::IdOf(status))) {
+    if (status.st_size == 0 && (flags & O_ACCMODE) == O_RDONLY) {
+      read_while_empty.Add(id, 0);
+    }
+    if (const auto segment = core::FindLive(id)) {
       // The open will break its lease, if it has one.
       return options().guard_readers ? 0 : segment->Seal(core::Reason::kSealed);
     }
     std::optional<uint64_t> shown_bytes;
     if ((flags & O_TRUNC) != 0) return 0;
     if (Errno error = Settle(path, status, &shown_bytes)) return error;
-    if (!shown_bytes) return 0;
+    if (!shown_bytes) {
+      return stat(path, &status) == 0 && refuses_appends(status.st_size)
+                 ? EBADMSG
+                 : 0;
+    }
     // Appends would land behind the tail. Both engines then start a new WAL.
     if ((flags & O_ACCMODE) != O_RDONLY) return EBUSY;
     return CopyStart(path, *shown_bytes, flags, stand_in_fd);
   });
 }
 
-Errno PrepareToName(const char* path) {
-  return EnterCore(
-      [&] { return core::SealIfLive(path, core::Reason::kSealed); });
+Errno PrepareToName(const char* path, const char* new_path) {
+  return EnterCore([&] {
+    if (Errno error = core::SealIfLive(path, core::Reason::kSealed))
+      return error;
+    const bool recycles = new_path != nullptr && core::WalNumber(new_path) &&
+                          core::ParentOf(path) == core::ParentOf(new_path);
+    return recycles ? ForwardWal(new_path, core::Reason::kRecycled) : 0;
+  });
+}
+
+Errno ForwardWal(const std::string& path, core::Reason reason) {
+  if (core::LiveIn(*core::Directory::Containing(path)).empty()) return 0;
+  return core::ForwardNewWal(path, reason, Sink());
+}
+
+bool WasReadWhileEmpty(const core::FileId& id) {
+  return read_while_empty.Contains(id, 0);
 }
 
 }  // namespace prewal::preload

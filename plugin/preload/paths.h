@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "env/core/io.h"
+#include "env/core/reason.h"
 
 // Calls that name a WAL by its path. A crashed, padded one is sealed in place
 // if a lease proves that nobody has it open; otherwise it is only shown as
@@ -25,7 +26,15 @@ bool IsWalCall(const char* path);
                                         int* stand_in_fd);
 
 // Call before giving the file another name.
-[[nodiscard]] core::Errno PrepareToName(const char* path);
+[[nodiscard]] core::Errno PrepareToName(const char* path, const char* new_path);
+
+// For a new WAL that is not adopted: the older ones must still be sealed first.
+[[nodiscard]] core::Errno ForwardWal(const std::string& path,
+                                     core::Reason reason);
+
+// Whether this process has opened the file to read it before its first write.
+// Only known without guard_readers.
+bool WasReadWhileEmpty(const core::FileId& id);
 
 }  // namespace prewal::preload
 

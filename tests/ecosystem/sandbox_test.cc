@@ -2,10 +2,7 @@
 // privileges, overlayfs.
 
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,21 +23,6 @@ struct Refusal {
   const char* reason;  // Empty if prewal can do without the call.
 };
 
-// Makes the call fail with EPERM from now on, on new threads too.
-void Forbid(const Refusal& refusal) {
-  const uint8_t if_other_command = refusal.command != 0 ? 1 : 0;
-  sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refusal.system_call, 0, 3),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, refusal.command, 0, if_other_command),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-  const sock_fprog program = {std::size(rules), rules};
-  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-}
-
 using SandboxTest = CoreTest;
 
 TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
@@ -53,7 +35,7 @@ TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
   for (const Refusal& refusal : refusals) {
     SCOPED_TRACE(&refusal - refusals);
     EXPECT_EQ(WaitFor(Fork([&] {
-                Forbid(refusal);
+                ForbidSystemCall(refusal.system_call, refusal.command);
                 TestWal wal(path_);
                 wal.Commit(60);
                 EXPECT_EQ(wal.Stats().reason, refusal.reason);

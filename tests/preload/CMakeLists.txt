@@ -9,7 +9,9 @@ endfunction()
 
 add_executable(preloaded_calls calls_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
-prewal_add_preloaded_test(calls preloaded_calls mode=zeros "*")
+prewal_add_preloaded_test(calls preloaded_calls mode=zeros "CallsTest.*")
+prewal_add_preloaded_test(unguarded preloaded_calls
+  "mode=zeros$<SEMICOLON>guard_readers=false" "UnguardedTest.*")
 
 # The plugin's own drop-in tests. One of the two left out reads the engine's
 # LOG; the other expects that a reader never seals a file.

@@ -220,6 +220,107 @@ TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {
   EXPECT_EQ(ReadFile(path_), log_.bytes());
 }
 
+TEST_F(CallsTest, ChildThatReusesTheNumberWritesToItsOwnFile) {
+  Create();
+  Commit();
+  const std::string other = dir_ / "other";
+  const core::ScopedFd output(open(other.c_str(), O_WRONLY | O_CREAT, 0644));
+  // NOLINTNEXTLINE: as Python and Java start programs.
+  const pid_t spawned = vfork();
+  if (spawned == 0) {
+    dup2(output.get(), fd_);
+    _exit(write(fd_, "a", 1) == 1 ? 0 : 1);
+  }
+  EXPECT_EQ(WaitFor(spawned), 0);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              syscall(SYS_dup3, output.get(), fd_, 0);
+              EXPECT_EQ(write(fd_, "b", 1), 1);
+            })),
+            0);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              ASSERT_EQ(renameat(AT_FDCWD, path_.c_str(), AT_FDCWD,
+                                 (dir_ / "moved").c_str()),
+                        0);
+              EXPECT_EQ(dup2(output.get(), fd_), fd_);
+            })),
+            0);
+  Commit();
+  EXPECT_EQ(ReadFile(other), "ab");
+  EXPECT_EQ(ReadFile(dir_ / "moved"), log_.bytes());
+}
+
+TEST_F(CallsTest, DescriptorThatAChildSharesIsNotAdopted) {
+  Create();
+  const std::string first = log_.Add(300);
+  EXPECT_EQ(
+      WaitFor(Fork([&] { EXPECT_EQ(write(fd_, first.data(), 307), 307); })), 0);
+  Commit();
+  EXPECT_EQ(ReadFile(path_), log_.bytes());
+}
+
+TEST_F(CallsTest, SuccessorThatIsNotAdoptedStillSealsTheOlderWal) {
+  const std::string next = dir_ / "000006.log";
+  Create();
+  Commit();
+  WriteFile(dir_ / "000001.log", "old");
+  ASSERT_TRUE(HasTail());
+  ASSERT_EQ(rename((dir_ / "000001.log").c_str(), next.c_str()), 0);
+  EXPECT_FALSE(HasTail());
+
+  Create();
+  Commit();
+  ASSERT_TRUE(HasTail());
+  const core::ScopedFd file(
+      open(next.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
+  ASSERT_EQ(write(file.get(), "head", 4), 4);
+  EXPECT_FALSE(HasTail());
+}
+
+TEST_F(CallsTest, TornLogIsNotAppendedTo) {
+  Plant(Padded(log_.Add(100) + "torn"));
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
+    EXPECT_EQ(errno, EBADMSG);
+  }
+}
+
+TEST_F(CallsTest, HostKeepsItsLockOnAFileOfItsOwn) {
+  Plant(Padded("segment"));
+  fd_ = openat(AT_FDCWD, path_.c_str(), O_RDWR);
+  ASSERT_EQ(lockf(fd_, F_LOCK, 0), 0);
+  EXPECT_EQ(StatSize(), FileSize(path_));
+  EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(lockf(fd_, F_TEST, 0), -1); })), 0);
+}
+
+TEST_F(CallsTest, OwedSyncErrorIsNotLostToADuplicate) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              Create();
+              Commit();
+              // The trim's first sync fails; it takes fdatasync, the host
+              // fsync.
+              ForbidSystemCall(SYS_fdatasync, 0);
+              EXPECT_EQ(write(fd_, log_.Add(9).data(), 16), 16);
+              EXPECT_EQ(dup(fd_), -1);
+              EXPECT_EQ(fsync(fd_), -1);
+            })),
+            0);
+}
+
+// Runs with guard_readers=false.
+using UnguardedTest = CallsTest;
+
+TEST_F(UnguardedTest, ReaderInThisProcessNeverSeesATail) {
+  Create();
+  Commit();
+  ASSERT_TRUE(HasTail());
+  EXPECT_EQ(ReadFile(path_), log_.bytes());
+
+  Create();
+  const core::ScopedFd early_reader(open(path_.c_str(), O_RDONLY));
+  Commit();
+  EXPECT_FALSE(HasTail());
+}
+
 TEST_F(CallsTest, ForkedChildMayGoOnWriting) {
   Create();
   Commit();

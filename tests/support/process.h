@@ -45,6 +45,10 @@ int WaitFor(pid_t pid);
 // Whether `condition` comes true within 30 seconds.
 bool Eventually(const std::function<bool()>& condition);
 
+// Makes a system call fail with EPERM from now on, on new threads too. Unless
+// `second_argument` is 0, only with that argument.
+void ForbidSystemCall(unsigned number, unsigned second_argument);
+
 // The threads of this process that prewal has started.
 int CountPrewalThreads();
 
