@@ -79,12 +79,14 @@ Errno WalWriter::Finish(Errno error) {
   return error;
 }
 
+Errno WalWriter::SealOlder() {
+  return Finish(SealOlderWals(segment_->directory(), segment_->name()));
+}
+
 Errno WalWriter::Append(std::string_view data) {
   if (is_closed_) return EBADF;
   if (segment_->end() == 0 && !data.empty()) {
-    if (Errno error = SealOlderWals(segment_->directory(), segment_->name())) {
-      return Finish(error);
-    }
+    if (Errno error = SealOlder()) return error;
   }
   const Errno error = segment_->Append(data);
   if (error == 0) size_bytes_.store(segment_->end(), std::memory_order_relaxed);

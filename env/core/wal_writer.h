@@ -32,7 +32,10 @@ class WalWriter {
   WalWriter& operator=(const WalWriter&) = delete;
   ~WalWriter();
 
-  // Before the first byte, seals the older WALs of the directory.
+  // Seals the older WALs of the directory.
+  [[nodiscard]] Errno SealOlder();
+
+  // Calls SealOlder before the first byte.
   [[nodiscard]] Errno Append(std::string_view data);
 
   [[nodiscard]] Errno Sync(SyncKind kind);

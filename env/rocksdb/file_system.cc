@@ -90,6 +90,9 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
       core::WalWriter::Adopt(&file, path, fork_count,
                              {options_, options.allow_fallocate}, sink,
                              &writer) == 0) {
+    // Later, this sync would queue behind those of the memtable's flush. After
+    // an error the first append tries again.
+    if (AnnouncedWalTakesOver()) static_cast<void>(writer->SealOlder());
     *result = NewWritableWal(std::move(writer), path, options);
     return status;
   }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "rocksdb/env.h"
+#include "rocksdb/version.h"
 
 namespace prewal {
 namespace {
@@ -12,11 +13,20 @@ namespace {
 constexpr char kTag[] = "prewal.wal";
 thread_local std::optional<std::weak_ptr<rdb::Logger>> announced_info_log;
 
+thread_local bool announced_ahead_of_time = false;
+
 }  // namespace
 
 void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options) {
   options->io_options.property_bag[kTag] = "";
   announced_info_log = db_options.info_log;
+#if ROCKSDB_MAJOR * 100 + ROCKSDB_MINOR >= 1103
+  announced_ahead_of_time = db_options.async_wal_precreate;
+#endif
+}
+
+bool AnnouncedWalTakesOver() {
+  return announced_info_log && !announced_ahead_of_time;
 }
 
 std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,

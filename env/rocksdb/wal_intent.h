@@ -21,6 +21,10 @@ void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options);
 std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,
                                           const Options& prewal_options);
 
+// Whether this thread has announced a WAL that takes over at once, and not one
+// that is created ahead of its time.
+bool AnnouncedWalTakesOver();
+
 // Ends this thread's announcement when it goes out of scope.
 struct ScopedAnnouncement {
   ScopedAnnouncement() = default;

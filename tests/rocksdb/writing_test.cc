@@ -9,6 +9,7 @@
 #include "rocksdb/env_encryption.h"
 #include "rocksdb/iostats_context.h"
 #include "rocksdb/perf_level.h"
+#include "tests/support/process.h"
 #include "tests/support/test_db.h"
 
 namespace prewal::test {
@@ -108,6 +109,18 @@ TEST_F(WritingTest, SyncedWritesRarelyChangeTheSize) {
   }
   EXPECT_LE(changes, 5);
 }
+
+#if ROCKSDB_MAJOR * 100 + ROCKSDB_MINOR >= 1103
+TEST_F(WritingTest, PrecreatedWalDoesNotEndTheCurrentOnesTail) {
+  rdb::Options options = PluginOptions("mode=zeros");
+  options.async_wal_precreate = true;
+  const Db db = Open(options, path_);
+  ASSERT_TRUE(Eventually([&] { return WalsIn(path_).size() == 2; }));
+  PutRange(db.get(), 0, 50);
+  EXPECT_EQ(StatsOf(path_).presized_syncs, 50U);
+  EXPECT_EQ(FileSize(Wal()), 0U);
+}
+#endif
 
 TEST_F(WritingTest, UnsyncedWalGetsNoZeros) {
   const Db db = Open(PluginOptions(), path_);
