@@ -111,7 +111,10 @@ void Directory::Close() {
   const std::lock_guard lock(table_mutex);
   ReleaseDecision(log_debt_nanos_);
   // The database lives on in a WAL that is not ours.
-  if (reason_ == Reason::kRecycled || reason_ == Reason::kForwarded) return;
+  if (reason_ == Reason::kRecycled || reason_ == Reason::kForwarded ||
+      reason_ == Reason::kMemoryFs) {
+    return;
+  }
   reason_ = Reason::kClosed;
 }
 
@@ -189,8 +192,7 @@ void Directory::Enqueue(Line line) {
   has_notes_ = true;
 }
 
-void Directory::DeliverNotes(const LogSink& sink) {
-  if (!has_notes_.load(std::memory_order_relaxed)) return;
+void Directory::DeliverWaitingNotes(const LogSink& sink) {
   std::vector<Line> lines;
   {
     const std::lock_guard lock(table_mutex);

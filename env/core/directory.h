@@ -53,7 +53,9 @@ class Directory {
 
   // Lines wait here until one of the engine's threads comes by with a sink.
   void Note(Severity severity, const std::string& text);
-  void DeliverNotes(const LogSink& sink);
+  void DeliverNotes(const LogSink& sink) {
+    if (has_notes_.load(std::memory_order_relaxed)) DeliverWaitingNotes(sink);
+  }
 
  private:
   struct Line {
@@ -64,6 +66,7 @@ class Directory {
   static void ForgetOldestClosed();
   DirectoryStats Stats() const;
   void Enqueue(Line line);
+  void DeliverWaitingNotes(const LogSink& sink);
   void ReleaseDecision(uint64_t now_nanos);
 
   const std::string path_;

@@ -38,16 +38,16 @@ size_t Framing::ReadHeader(std::string_view data) {
     next_header_offset_ = block_end;
     return 0;
   }
-  const std::string_view part =
-      data.substr(0, kHeaderBytes - split_header_.size());
-  split_header_.append(part);
-  if (split_header_.size() == kHeaderBytes) {
-    const FragmentHeader header = DecodeHeader(split_header_);
+  std::string_view bytes = data.substr(0, kHeaderBytes - split_header_.size());
+  const size_t used_bytes = bytes.size();
+  if (used_bytes < kHeaderBytes) bytes = split_header_.append(bytes);
+  if (bytes.size() == kHeaderBytes) {
+    const FragmentHeader header = DecodeHeader(bytes);
     const bool padding = header.type == 0;
     next_header_offset_ = padding ? block_end : start + header.total_bytes;
     split_header_.clear();
   }
-  return part.size();
+  return used_bytes;
 }
 
 }  // namespace prewal::core

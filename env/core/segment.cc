@@ -51,11 +51,15 @@ Segment::Segment(int fd, const struct stat& status,
 Errno Segment::Append(std::string_view data) {
   if (data.empty()) return 0;
   const std::lock_guard lock(mutex_);
-  if (Errno error = Unpark()) return error;
+  if (Errno error = is_parked_ ? Unpark() : 0) return error;
 
   const bool continues_fragment = framing_.InFragment();
   framing_.Add(data);
-  Reconsider(data.size(), continues_fragment);
+  // An unsynced append takes two microseconds, so every call in it shows.
+  const bool waits_for_syncs =
+      options_.mode == Mode::kAuto && file_.end() > 0 &&
+      reported_ == Reason::kRarelySynced && advice_.objection == reported_;
+  if (!waits_for_syncs) Reconsider(data.size(), continues_fragment);
   if (continues_fragment) file_.ContinueFragment();
 
   while (!data.empty()) {

@@ -93,7 +93,13 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
     if (AnnouncedWalTakesOver()) static_cast<void>(writer->SealOlder());
-    *result = NewWritableWal(std::move(writer), path, options);
+    // A commit there takes microseconds, so even counting it would show.
+    const bool is_in_memory =
+        options_.mode == Mode::kAuto &&
+        writer->volume().objection == core::Reason::kMemoryFs;
+    if (!is_in_memory) {
+      *result = NewWritableWal(std::move(writer), path, options);
+    }
     return status;
   }
   status = ToStatus(core::ForwardNewWal(path, core::Reason::kForwarded, sink),

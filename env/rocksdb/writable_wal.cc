@@ -113,7 +113,10 @@ class WritableWal final : public rdb::FSWritableFile {
  private:
   template <typename Call>
   IOStatus Run(const char* action, const Call& call) {
-    return Guarded([&] { return ToStatus(call(), action, path_); });
+    return Guarded([&] {
+      const core::Errno error = call();
+      return error == 0 ? IOStatus::OK() : ToStatus(error, action, path_);
+    });
   }
 
   core::Errno StartWriteBack(uint64_t offset, uint64_t bytes) {

@@ -1,6 +1,7 @@
 // Writing through the plugin, with stock RocksDB as the oracle.
 
 #include <fcntl.h>
+#include <linux/magic.h>
 
 #include <filesystem>
 #include <functional>
@@ -128,6 +129,16 @@ TEST_F(WritingTest, UnsyncedWalGetsNoZeros) {
   const DirectoryStats stats = StatsOf(path_);
   EXPECT_EQ(stats.reason, "rarely_synced");
   EXPECT_EQ(stats.activations + stats.zero_bytes, 0U);
+}
+
+TEST_F(WritingTest, InMemoryTheWalIsLeftToRocksDb) {
+  kernel_.file_system_magic = TMPFS_MAGIC;
+  const Db db = Open(PluginOptions(), path_);
+  PutRange(db.get(), 0, 50);
+  EXPECT_EQ(StatsOf(path_).reason, "memory_fs");
+  EXPECT_EQ(StatsOf(path_).plain_syncs, 0U);
+  EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kAbsoluteConsistency),
+            50);
 }
 
 TEST_F(WritingTest, OffAppendsPlainly) {
