@@ -1,7 +1,6 @@
 #include "env/core/background.h"
 
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -137,7 +136,7 @@ void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
   {
     const std::lock_guard lock(table_mutex);
-    watcher_thread_ = static_cast<pid_t>(syscall(SYS_gettid));
+    watcher_thread_ = gettid();
     watcher_changed_.notify_all();
   }
   // A host that waits for our signal itself gets to keep it.

@@ -68,7 +68,15 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
 
 core::Errno Decline(int fd, core::Reason reason) {
   const std::string path = PathOf(fd);
-  return core::WalNumber(path) ? ForwardWal(path, reason) : 0;
+  if (!core::WalNumber(path)) return 0;
+  // Any other file that is named like a WAL is none of the operator's concern.
+  if (const core::LogSink sink = Sink();
+      sink && reason != core::Reason::kNotALog) {
+    sink(core::Severity::kInfo, std::string("prewal: leaving ") + path +
+                                    " plain (" + core::Describe(reason).name +
+                                    ")");
+  }
+  return ForwardWal(path, reason);
 }
 
 bool AdoptedWal::IsStillTheWal() const {
