@@ -76,7 +76,8 @@ std::optional<Errno> WithWriter(int fd, const Use& use) {
     is_adopted = entry->wal && entry->wal->IsStillTheWal();
     return is_adopted ? use(entry->wal->writer()) : 0;
   });
-  return is_adopted ? std::optional(error) : std::nullopt;
+  if (!is_adopted) return std::nullopt;
+  return error;
 }
 
 std::optional<int> ResultIfAny(std::optional<Errno> error) {

@@ -69,10 +69,8 @@ PREWAL_HOOK_FALLOCATE(fallocate64)
                    (int /*version*/, int fd, struct stat* status)) {   \
     return Fstat(fd, status, [&] { return next_##name(fd, status); }); \
   }
-// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
 PREWAL_HOOK_FSTAT(fstat, __fxstat)
 PREWAL_HOOK_FSTAT(fstat64, __fxstat64)
-// NOLINTEND(bugprone-reserved-identifier)
 
 // RocksDB truncates each WAL as it closes it, so this is not worth a log line.
 #define PREWAL_HOOK_FTRUNCATE(name)                                \

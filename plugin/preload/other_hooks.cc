@@ -41,7 +41,7 @@ __attribute__((constructor)) void NoteLoaded() { is_loaded = true; }
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 
 // For calls that fail with -1.
 #define PREWAL_HOOK_IF(condition, name, result, parameters, arguments) \
@@ -113,7 +113,7 @@ PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate64)
 PREWAL_HOOK_MMAP(mmap)
 PREWAL_HOOK_MMAP(mmap64)
 
-// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
+// NOLINTEND(bugprone-macro-parentheses)
 
 PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
   return IsPlain(fd) ? next_fdopen(fd, mode) : nullptr;

@@ -69,7 +69,6 @@ PREWAL_HOOK_OPEN(open64)
   PREWAL_HOOK(name, int, (const char* path, int flags)) {               \
     return Open(path, flags, [&] { return next_##name(path, flags); }); \
   }
-// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
 PREWAL_HOOK_FORTIFIED_OPEN(__open_2)
 PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)
 
@@ -91,7 +90,6 @@ PREWAL_HOOK_FOPEN(fopen64)
   }
 PREWAL_HOOK_STAT(stat, __xstat)
 PREWAL_HOOK_STAT(stat64, __xstat64)
-// NOLINTEND(bugprone-reserved-identifier)
 
 PREWAL_HOOK(link, int, (const char* from, const char* to)) {
   return MayName(from, to) ? next_link(from, to) : -1;

@@ -60,10 +60,10 @@ TEST_F(BenchTest, SweepGivesATableJsonAndAChart) {
 }
 
 TEST_F(BenchTest, EveryLoadRuns) {
+  const std::string loads =
+      "commit,unsynced,raft,compaction,switch,short_lived,crash_open";
   Compare({"prewal_bench", "--arms=zeros", "--sizes=100", "--commits=5",
-           "--writers=2", "--wal_bytes=64K",
-           "--loads=commit,unsynced,raft,compaction,switch,short_lived,crash_"
-           "open"});
+           "--writers=2", "--wal_bytes=64K", "--loads=" + loads});
   EXPECT_EQ(Result()["experiments"].size(), 7U);
 }
 
@@ -81,7 +81,7 @@ TEST_F(BenchTest, BadFlagsAreNamed) {
 
 #ifdef PREWAL_DB_BENCH
 TEST_F(BenchTest, DriverRunsDbBenchWithTheUsersFlags) {
-  Compare({"prewal_db_bench", "--db_bench=" PREWAL_DB_BENCH,
+  Compare({"prewal_db_bench", std::string("--db_bench=") + PREWAL_DB_BENCH,
            "--options=mode=zeros", "--", "--num=60", "--writes=60",
            "--duration=0"});
   const Json experiments = Result()["experiments"];

@@ -51,7 +51,7 @@ PREWAL_ON_EACH_FILE_SYSTEM(OverlayTest);
 
 TEST_P(OverlayTest, UnprivilegedUserGetsATailAndOnlyForItsOwnWal) {
   const RealVolume volume(GetParam());
-  const std::string top = volume.path();
+  const std::string& top = volume.path();
   for (const char* name : {"/lower", "/upper", "/work", "/merged"}) {
     std::filesystem::create_directory(top + name);
   }

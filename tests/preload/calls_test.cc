@@ -17,13 +17,11 @@
 #include "tests/support/log_builder.h"
 #include "tests/support/process.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the C library's names.
 extern "C" int __open_2(const char* path, int flags);
 extern "C" int __xstat(int version, const char* path, struct stat* status)
     __attribute__((weak));
 extern "C" int __fxstat(int version, int fd, struct stat* status)
     __attribute__((weak));
-// NOLINTEND(bugprone-reserved-identifier)
 
 namespace prewal::test {
 namespace {

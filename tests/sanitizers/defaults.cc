@@ -2,7 +2,6 @@
 
 #pragma GCC visibility push(default)
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
 const char* __ubsan_default_options() { return "print_stacktrace=1"; }
@@ -19,6 +18,5 @@ const char* __tsan_default_options() {
 }
 
 }  // extern "C"
-// NOLINTEND(bugprone-reserved-identifier)
 
 #pragma GCC visibility pop

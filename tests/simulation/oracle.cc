@@ -14,7 +14,7 @@ constexpr size_t kBlock = 32768;
 
 bool IsZeroFrom(const std::string& bytes, size_t offset) {
   return offset >= bytes.size() ||
-         core::IsBlank(std::string_view(bytes).substr(offset));
+         core::IsBlank(std::string_view{bytes}.substr(offset));
 }
 
 size_t CommonPrefix(const std::string& a, const std::string& b) {
@@ -87,7 +87,7 @@ void ExpectRecoverable(const std::string& image, const std::string& written,
 
   core::LogScanner scanner(std::nullopt);
   for (size_t offset = 0; offset < image.size(); offset += kBlock) {
-    scanner.AddBlock(std::string_view(image).substr(offset, kBlock));
+    scanner.AddBlock(std::string_view{image}.substr(offset, kBlock));
   }
   const size_t shown_bytes = scanner.Finish().ShownBytes();
   // The one byte that stands for a torn fragment may have any value.
