@@ -1,28 +1,29 @@
 # The method and the probe, with no engine.
 add_library(prewal_measure STATIC
-  activity.cc
-  chart.cc
-  experiment.cc
-  machine.cc
-  probe.cc
-  raw_log.cc
-  report.cc
-  shell.cc
-  statistics.cc
-  workspace.cc)
+  harness/activity.cc
+  harness/chart.cc
+  harness/experiment.cc
+  harness/machine.cc
+  harness/report.cc
+  harness/shell.cc
+  harness/statistics.cc
+  harness/workspace.cc
+  loads/raw_log.cc
+  probe.cc)
 target_compile_definitions(prewal_measure
   PRIVATE PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
 target_link_libraries(prewal_measure
   PUBLIC prewal_core nlohmann_json::nlohmann_json)
 
-add_library(prewal_program STATIC program.cc)
+add_library(prewal_program STATIC harness/program.cc)
 target_link_libraries(prewal_program PUBLIC prewal_measure gflags)
 
 if(PREWAL_WITH_ROCKSDB)
-  add_executable(prewal_bench database.cc loads.cc prewal_bench_main.cc)
+  add_executable(prewal_bench
+    loads/database.cc loads/loads.cc prewal_bench_main.cc)
   target_link_libraries(prewal_bench PRIVATE prewal_program prewal)
   if(PREWAL_WITH_LEVELDB)
-    target_sources(prewal_bench PRIVATE leveldb_load.cc)
+    target_sources(prewal_bench PRIVATE loads/leveldb_load.cc)
     target_link_libraries(prewal_bench PRIVATE prewal_leveldb)
     target_compile_definitions(prewal_bench PRIVATE PREWAL_WITH_LEVELDB)
   endif()

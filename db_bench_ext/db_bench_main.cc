@@ -5,10 +5,10 @@
 #include <regex>
 #include <sstream>
 
-#include "db_bench_ext/activity.h"
-#include "db_bench_ext/program.h"
-#include "db_bench_ext/shell.h"
-#include "env/core/options.h"
+#include "db_bench_ext/harness/activity.h"
+#include "db_bench_ext/harness/program.h"
+#include "db_bench_ext/harness/shell.h"
+#include "env/core/policy/options.h"
 
 DEFINE_string(db_bench, "db_bench", "The unmodified db_bench to run");
 DEFINE_string(loads, "single,threads,batched,readwhilewriting,unsynced",

@@ -8,10 +8,10 @@
 #include <sstream>
 #include <thread>
 
-#include "db_bench_ext/activity.h"
-#include "db_bench_ext/program.h"
-#include "db_bench_ext/shell.h"
-#include "db_bench_ext/workspace.h"
+#include "db_bench_ext/harness/activity.h"
+#include "db_bench_ext/harness/program.h"
+#include "db_bench_ext/harness/shell.h"
+#include "db_bench_ext/harness/workspace.h"
 
 DEFINE_string(mariadbd, "/usr/sbin/mariadbd", "The unmodified server to run");
 DEFINE_uint64(commits, 1000, "Single-row transactions in each repetition");

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "db_bench_ext/loads.h"
-#include "db_bench_ext/program.h"
-#include "db_bench_ext/report.h"
-#include "env/core/units.h"
+#include "db_bench_ext/harness/program.h"
+#include "db_bench_ext/harness/report.h"
+#include "db_bench_ext/loads/loads.h"
+#include "env/core/os/units.h"
 #include "rocksdb/version.h"
 
 DEFINE_string(loads, "commit",

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
-#include "db_bench_ext/raw_log.h"
-#include "db_bench_ext/report.h"
-#include "db_bench_ext/workspace.h"
-#include "env/core/log_format.h"
-#include "env/core/text.h"
+#include "db_bench_ext/harness/report.h"
+#include "db_bench_ext/harness/workspace.h"
+#include "db_bench_ext/loads/raw_log.h"
+#include "env/core/format/log_format.h"
+#include "env/core/policy/text.h"
 #include "prewal/options.h"
 
 namespace prewal::bench {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/experiment.h"
-#include "env/core/volume.h"
+#include "db_bench_ext/harness/experiment.h"
+#include "env/core/policy/volume.h"
 
 // "Will it help on this disk?", answered with no database.
 

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <map>
 
-#include "env/core/directory.h"
-#include "env/core/metrics.h"
-#include "env/core/process.h"
+#include "env/core/os/process.h"
+#include "env/core/report/directory.h"
+#include "env/core/report/metrics.h"
 #include "prewal/c.h"
 
 const char* prewal_version() { return PREWAL_VERSION; }

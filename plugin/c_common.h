@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "env/core/options.h"
+#include "env/core/policy/options.h"
 
 // What the C APIs of both engines are made of. None of it throws.
 

@@ -1,6 +1,6 @@
 // Only in a build inside RocksDB's tree, in place of on_load.cc and ISA-L.
 
-#include "env/core/crc32c.h"
+#include "env/core/format/crc32c.h"
 #include "plugin/registry.h"
 
 namespace ROCKSDB_NAMESPACE::crc32c {

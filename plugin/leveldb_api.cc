@@ -1,6 +1,6 @@
-#include "env/core/directory.h"
-#include "env/core/metrics.h"
-#include "env/core/options.h"
+#include "env/core/policy/options.h"
+#include "env/core/report/directory.h"
+#include "env/core/report/metrics.h"
 #include "env/leveldb/env.h"
 #include "prewal/leveldb.h"
 

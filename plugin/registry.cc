@@ -4,8 +4,8 @@
 #include <forward_list>
 #include <mutex>
 
-#include "env/core/options.h"
-#include "env/core/process.h"
+#include "env/core/os/process.h"
+#include "env/core/policy/options.h"
 #include "env/rocksdb/env.h"
 #include "env/rocksdb/file_system.h"
 #include "prewal/rocksdb.h"

@@ -1,4 +1,4 @@
-#include "env/core/process.h"
+#include "env/core/os/process.h"
 #include "env/rocksdb/env.h"
 #include "plugin/c_common.h"
 #include "prewal/c.h"

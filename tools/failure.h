@@ -4,7 +4,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 
 namespace prewal::tools {
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/statfs.h>
 
-#include "env/core/lease.h"
+#include "env/core/os/lease.h"
 #include "tools/failure.h"
 
 namespace prewal::tools {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 
 // The signs of a running database, other than its leases.
 

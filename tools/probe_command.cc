@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "db_bench_ext/machine.h"
+#include "db_bench_ext/harness/machine.h"
+#include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/probe.h"
-#include "db_bench_ext/report.h"
 #include "tools/command.h"
 
 DEFINE_double(seconds, 30, "About how long to measure");

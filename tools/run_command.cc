@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "db_bench_ext/shell.h"
-#include "env/core/options.h"
+#include "db_bench_ext/harness/shell.h"
+#include "env/core/policy/options.h"
 #include "tools/command.h"
 #include "tools/executable.h"
 

@@ -3,8 +3,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "env/core/lease_holder.h"
-#include "env/core/leftover.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/os/lease_holder.h"
 #include "tools/command.h"
 
 namespace prewal::tools {

@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "env/core/lease_holder.h"
-#include "env/core/leftover.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/os/lease_holder.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
 

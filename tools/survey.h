@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "env/core/log_scan.h"
+#include "env/core/format/log_scan.h"
 
 // Judges WALs from outside the database. Changes nothing. Throws Failure.
 

@@ -3,34 +3,34 @@ find_library(ISAL_LIBRARY isal REQUIRED) # Debian: libisal-dev
 find_path(ISAL_INCLUDE_DIR isa-l/crc.h REQUIRED)
 
 add_library(prewal_core STATIC
-  background.cc
-  crc32c.cc
-  directory.cc
-  extend.cc
-  framing.cc
-  io.cc
-  kernel.cc
-  lease.cc
-  lease_holder.cc
-  leftover.cc
-  live_table.cc
-  log_format.cc
-  log_scan.cc
-  log_sink.cc
-  metrics.cc
-  metrics_file.cc
-  options.cc
-  padded_file.cc
-  policy.cc
-  reason.cc
-  segment.cc
-  segment_process.cc
-  segment_tail.cc
-  text.cc
-  volume.cc
+  crashed/leftover.cc
+  format/crc32c.cc
+  format/framing.cc
+  format/log_format.cc
+  format/log_scan.cc
+  live/extend.cc
+  live/live_table.cc
+  live/padded_file.cc
+  live/segment.cc
+  live/segment_process.cc
+  live/segment_tail.cc
+  os/background.cc
+  os/io.cc
+  os/kernel.cc
+  os/lease.cc
+  os/lease_holder.cc
+  policy/options.cc
+  policy/policy.cc
+  policy/reason.cc
+  policy/text.cc
+  policy/volume.cc
+  policy/window.cc
+  report/directory.cc
+  report/log_sink.cc
+  report/metrics.cc
+  report/metrics_file.cc
   wal_reader.cc
-  wal_writer.cc
-  window.cc)
+  wal_writer.cc)
 target_include_directories(prewal_core
   PUBLIC "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(prewal_core SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")

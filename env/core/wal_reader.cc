@@ -6,8 +6,8 @@
 #include <optional>
 #include <utility>
 
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/live/live_table.h"
 
 namespace prewal::core {
 namespace {

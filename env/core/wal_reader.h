@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 
 // A WAL as a stock file would look, whether it is live in this process, live in
 // another, left padded by a crash, or plain. Nothing here changes a file.

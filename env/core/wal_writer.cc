@@ -2,11 +2,11 @@
 
 #include <utility>
 
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
-#include "env/core/log_format.h"
-#include "env/core/metrics_file.h"
-#include "env/core/process.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/format/log_format.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/process.h"
+#include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
 namespace {

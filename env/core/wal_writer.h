@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "env/core/io.h"
-#include "env/core/log_sink.h"
-#include "env/core/segment.h"
+#include "env/core/live/segment.h"
+#include "env/core/os/io.h"
+#include "env/core/report/log_sink.h"
 
 namespace prewal::core {
 

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/live/live_table.h"
 #include "env/leveldb/info_logs.h"
 #include "env/leveldb/log_files.h"
 

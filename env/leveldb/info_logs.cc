@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "env/core/io.h"
-#include "env/core/process.h"
+#include "env/core/os/io.h"
+#include "env/core/os/process.h"
 
 namespace prewal {
 namespace {

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "env/core/log_sink.h"
+#include "env/core/report/log_sink.h"
 #include "leveldb/env.h"
 
 namespace prewal {

@@ -4,9 +4,9 @@
 
 #include <utility>
 
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
-#include "env/core/log_format.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/format/log_format.h"
+#include "env/core/live/live_table.h"
 #include "env/core/wal_reader.h"
 #include "env/core/wal_writer.h"
 #include "env/rocksdb/sequential_wal.h"

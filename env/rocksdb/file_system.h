@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "env/core/log_sink.h"
+#include "env/core/report/log_sink.h"
 #include "env/rocksdb/status.h"
 #include "prewal/options.h"
 #include "rocksdb/file_system.h"

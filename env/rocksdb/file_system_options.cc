@@ -1,8 +1,8 @@
 // How a PrewalFileSystem is built and configured.
 
-#include "env/core/live_table.h"
-#include "env/core/options.h"
-#include "env/core/text.h"
+#include "env/core/live/live_table.h"
+#include "env/core/policy/options.h"
+#include "env/core/policy/text.h"
 #include "env/rocksdb/file_system.h"
 #include "rocksdb/convenience.h"
 #include "rocksdb/utilities/options_type.h"

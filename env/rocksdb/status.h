@@ -4,7 +4,7 @@
 #include <exception>
 #include <string>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 #include "rocksdb/io_status.h"
 
 namespace prewal {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "env/core/log_sink.h"
+#include "env/core/report/log_sink.h"
 #include "env/rocksdb/status.h"
 #include "rocksdb/file_system.h"
 #include "rocksdb/options.h"

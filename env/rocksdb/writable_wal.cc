@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "env/core/kernel.h"
+#include "env/core/os/kernel.h"
 #include "rocksdb/iostats_context.h"
 #include "rocksdb/perf_level.h"
 

@@ -5,7 +5,7 @@
 
 #include <climits>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
 

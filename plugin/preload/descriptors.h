@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "env/core/io.h"
-#include "env/core/reason.h"
+#include "env/core/os/io.h"
+#include "env/core/policy/reason.h"
 
 // The engine's descriptors of its WALs.
 //

@@ -7,8 +7,8 @@
 #include <deque>
 #include <utility>
 
-#include "env/core/io.h"
-#include "env/core/process.h"
+#include "env/core/os/io.h"
+#include "env/core/os/process.h"
 
 namespace prewal::preload {
 

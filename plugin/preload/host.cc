@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "env/core/live_table.h"
-#include "env/core/options.h"
+#include "env/core/live/live_table.h"
+#include "env/core/policy/options.h"
 
 namespace prewal::preload {
 namespace {

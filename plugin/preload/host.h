@@ -6,9 +6,9 @@
 #include <cerrno>
 #include <exception>
 
-#include "env/core/io.h"
-#include "env/core/log_sink.h"
-#include "env/core/process.h"
+#include "env/core/os/io.h"
+#include "env/core/os/process.h"
+#include "env/core/report/log_sink.h"
 #include "prewal/options.h"
 
 // The preload's state in its host, and the way from a hook into the core.

@@ -7,10 +7,10 @@
 
 #include <algorithm>
 
-#include "env/core/lease.h"
-#include "env/core/lease_holder.h"
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/lease.h"
+#include "env/core/os/lease_holder.h"
 #include "env/core/wal_writer.h"
 #include "plugin/preload/file_set.h"
 #include "plugin/preload/host.h"

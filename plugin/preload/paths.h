@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "env/core/io.h"
-#include "env/core/reason.h"
+#include "env/core/os/io.h"
+#include "env/core/policy/reason.h"
 
 // Calls that name a WAL by its path. A crashed, padded one is sealed in place
 // if a lease proves that nobody has it open; otherwise it is only shown as

@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
+#include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/probe.h"
-#include "db_bench_ext/report.h"
 
 namespace prewal::bench {
 namespace {

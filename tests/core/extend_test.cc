@@ -1,8 +1,8 @@
-#include "env/core/extend.h"
+#include "env/core/live/extend.h"
 
 #include <fcntl.h>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 #include "tests/support/test_wal.h"
 
 namespace prewal::test {

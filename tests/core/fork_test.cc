@@ -6,7 +6,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "env/core/process.h"
+#include "env/core/os/process.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 

@@ -8,8 +8,8 @@
 #include <list>
 #include <thread>
 
-#include "env/core/lease.h"
-#include "env/core/live_table.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/lease.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"

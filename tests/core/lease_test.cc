@@ -1,6 +1,6 @@
 // Others who open a live WAL.
 
-#include "env/core/lease.h"
+#include "env/core/os/lease.h"
 
 #include <fcntl.h>
 

@@ -1,10 +1,10 @@
 // Each row of the recovery table in docs/how-it-works.md.
 
-#include "env/core/log_scan.h"
+#include "env/core/format/log_scan.h"
 
 #include <gtest/gtest.h>
 
-#include "env/core/framing.h"
+#include "env/core/format/framing.h"
 #include "tests/support/log_builder.h"
 
 namespace prewal::core {

@@ -1,9 +1,9 @@
-#include "env/core/options.h"
+#include "env/core/policy/options.h"
 
 #include <gtest/gtest.h>
 
-#include "env/core/text.h"
-#include "env/core/units.h"
+#include "env/core/os/units.h"
+#include "env/core/policy/text.h"
 
 namespace prewal::core {
 namespace {

@@ -1,8 +1,8 @@
-#include "env/core/policy.h"
+#include "env/core/policy/policy.h"
 
 #include <gtest/gtest.h>
 
-#include "env/core/window.h"
+#include "env/core/policy/window.h"
 
 namespace prewal::core {
 namespace {

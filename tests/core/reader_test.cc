@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "env/core/leftover.h"
+#include "env/core/crashed/leftover.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/test_wal.h"
 

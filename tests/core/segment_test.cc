@@ -7,7 +7,7 @@
 #include <future>
 #include <thread>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 

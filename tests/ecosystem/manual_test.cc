@@ -4,9 +4,9 @@
 
 #include <sstream>
 
-#include "env/core/metrics.h"
-#include "env/core/options.h"
-#include "env/core/reason.h"
+#include "env/core/policy/options.h"
+#include "env/core/policy/reason.h"
+#include "env/core/report/metrics.h"
 #include "tests/support/files.h"
 
 namespace prewal::test {

@@ -1,8 +1,8 @@
-#include "env/core/metrics.h"
+#include "env/core/report/metrics.h"
 
 #include <filesystem>
 
-#include "env/core/background.h"
+#include "env/core/os/background.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 

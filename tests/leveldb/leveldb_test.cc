@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "env/core/background.h"
+#include "env/core/os/background.h"
 #include "leveldb/db.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"

@@ -1,6 +1,6 @@
 // plugin/in_tree.cc, which takes the place of ISA-L in this program.
 
-#include "env/core/crc32c.h"
+#include "env/core/format/crc32c.h"
 #include "rocksdb/convenience.h"
 #include "rocksdb/utilities/object_registry.h"
 #include "tests/support/test_db.h"

@@ -7,8 +7,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "env/core/leftover.h"
-#include "env/core/units.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/os/units.h"
 
 namespace prewal::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <new>
 #include <random>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 
 namespace prewal::test {
 

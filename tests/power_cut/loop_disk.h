@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {

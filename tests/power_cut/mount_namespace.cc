@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 #include "tests/power_cut/system_call.h"
 
 namespace prewal::test {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "env/core/log_scan.h"
+#include "env/core/format/log_scan.h"
 #include "tests/support/files.h"
 
 namespace prewal::test {

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "env/core/units.h"
+#include "env/core/os/units.h"
 #include "tests/power_cut/mount_namespace.h"
 #include "tests/power_cut/system_call.h"
 

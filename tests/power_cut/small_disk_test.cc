@@ -1,6 +1,6 @@
 // Filling a real file system, with the plugin and without.
 
-#include "env/core/units.h"
+#include "env/core/os/units.h"
 #include "rocksdb/listener.h"
 #include "tests/power_cut/real_volume.h"
 #include "tests/support/test_db.h"

@@ -1,6 +1,6 @@
 #include "tests/power_cut/workload.h"
 
-#include "env/core/units.h"
+#include "env/core/os/units.h"
 
 namespace prewal::test {
 namespace {

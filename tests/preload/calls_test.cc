@@ -12,7 +12,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 #include "tests/support/files.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/process.h"

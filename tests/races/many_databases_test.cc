@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "env/core/background.h"
+#include "env/core/os/background.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
 

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 #include "rocksdb/comparator.h"
 #include "tests/support/test_db.h"
 

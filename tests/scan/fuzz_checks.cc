@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "env/core/framing.h"
+#include "env/core/format/framing.h"
 #include "tests/scan/fuzz_case.h"
 #include "tests/scan/scan_bytes.h"
 

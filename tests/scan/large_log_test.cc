@@ -3,8 +3,8 @@
 #include <cstring>
 #include <fstream>
 
-#include "env/core/kernel.h"
-#include "env/core/log_scan.h"
+#include "env/core/format/log_scan.h"
+#include "env/core/os/kernel.h"
 #include "tests/support/log_builder.h"
 
 namespace prewal::test {

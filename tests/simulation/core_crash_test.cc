@@ -2,7 +2,7 @@
 
 #include <list>
 
-#include "env/core/background.h"
+#include "env/core/os/background.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_wal.h"

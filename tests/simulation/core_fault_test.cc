@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "env/core/background.h"
-#include "env/core/live_table.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/background.h"
 #include "tests/simulation/fault.h"
 #include "tests/simulation/oracle.h"
 #include "tests/support/test_wal.h"

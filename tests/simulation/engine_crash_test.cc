@@ -4,8 +4,8 @@
 #include <filesystem>
 #include <set>
 
-#include "env/core/background.h"
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
+#include "env/core/os/background.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_db.h"

@@ -1,7 +1,7 @@
 // Fails each of the core's system calls in turn under real RocksDB, from its
 // recovery of a padded WAL to its close.
 
-#include "env/core/background.h"
+#include "env/core/os/background.h"
 #include "tests/simulation/fault.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/test_db.h"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "env/core/io.h"
+#include "env/core/os/io.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {

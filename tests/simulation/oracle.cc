@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "env/core/log_scan.h"
+#include "env/core/format/log_scan.h"
 
 namespace prewal::test {
 namespace {

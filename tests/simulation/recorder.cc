@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 
 namespace prewal::test {
 

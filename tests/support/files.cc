@@ -10,9 +10,9 @@
 #include <sstream>
 #include <stdexcept>
 
-#include "env/core/lease_holder.h"
-#include "env/core/leftover.h"
-#include "env/core/live_table.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/lease_holder.h"
 
 namespace prewal::test {
 

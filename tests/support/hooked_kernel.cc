@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <thread>
 
-#include "env/core/log_format.h"
+#include "env/core/format/log_format.h"
 
 namespace prewal::test {
 

@@ -7,8 +7,8 @@
 #include <memory>
 #include <mutex>
 
-#include "env/core/kernel.h"
-#include "env/core/units.h"
+#include "env/core/os/kernel.h"
+#include "env/core/os/units.h"
 
 namespace prewal::test {
 

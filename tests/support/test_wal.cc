@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "env/core/background.h"
-#include "env/core/live_table.h"
-#include "env/core/options.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/background.h"
+#include "env/core/policy/options.h"
 
 namespace prewal::test {
 

@@ -3,7 +3,7 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include "env/core/lease_holder.h"
+#include "env/core/os/lease_holder.h"
 #include "tests/tools/fixture.h"
 #include "tools/trim.h"
 

@@ -1,0 +1,120 @@
+#include "db_bench_ext/harness/experiment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <iostream>
+#include <numeric>
+#include <random>
+
+#include "db_bench_ext/harness/machine.h"
+#include "db_bench_ext/harness/workspace.h"
+
+namespace prewal::bench {
+namespace {
+
+void ShowProgress(const std::string& title, int repetition, int repetitions) {
+  if (isatty(STDERR_FILENO) == 0) {
+    if (repetition == 0) std::cerr << "measuring " << title << '\n';
+    return;
+  }
+  std::cerr << "\r\033[K";
+  if (repetition > repetitions) return;
+  std::cerr << title << ": " << repetition << '/' << repetitions << std::flush;
+}
+
+Sample RunOnce(const Arm& arm, const Device& device) {
+  ThrowIfInterrupted();
+  const Device::Counters before = device.Read();
+  Sample sample = arm.run();
+  const Device::Counters after = device.Read();
+  sample.device_bytes = (after.bytes - before.bytes) / sample.commits;
+  sample.device_flushes = (after.flushes - before.flushes) / sample.commits;
+  return sample;
+}
+
+}  // namespace
+
+Sample SampleOf(const std::vector<double>& latencies_micros,
+                double elapsed_micros) {
+  Sample sample;
+  sample.commits = static_cast<double>(latencies_micros.size());
+  sample.commits_per_second = 1e6 * sample.commits / elapsed_micros;
+  sample.p50_micros = Percentile(latencies_micros, 0.5);
+  sample.p99_micros = Percentile(latencies_micros, 0.99);
+  sample.p999_micros = Percentile(latencies_micros, 0.999);
+  return sample;
+}
+
+double NowMicros() {
+  const auto now = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration<double, std::micro>(now).count();
+}
+
+Sample TimeEach(uint64_t count, const std::function<void()>& commit) {
+  std::vector<double> latencies_micros(count);
+  const double start_micros = NowMicros();
+  double previous_micros = start_micros;
+  for (double& latency_micros : latencies_micros) {
+    ThrowIfInterrupted();
+    commit();
+    latency_micros = NowMicros() - previous_micros;
+    previous_micros += latency_micros;
+  }
+  return SampleOf(latencies_micros, previous_micros - start_micros);
+}
+
+std::vector<double> ArmResult::Values(Metric metric) const {
+  std::vector<double> values;
+  values.reserve(samples.size());
+  for (const Sample& sample : samples) values.push_back(sample.*metric);
+  return values;
+}
+
+const ArmResult* Experiment::Find(const std::string& name) const {
+  for (const ArmResult& arm : arms) {
+    if (arm.name == name) return &arm;
+  }
+  return nullptr;
+}
+
+Gain Experiment::GainOver(const ArmResult& base, const ArmResult& arm,
+                          Metric metric) const {
+  const auto ratio = [metric](const ArmResult& from, const ArmResult& to) {
+    return metric == &Sample::commits_per_second
+               ? PairedRatio(to.Values(metric), from.Values(metric))
+               : PairedRatio(from.Values(metric), to.Values(metric));
+  };
+  // Too few repetitions give an interval that means nothing.
+  constexpr size_t kMinRepetitions = 5;
+  const Ratio gain = ratio(base, arm);
+  return {gain, arm.samples.size() >= kMinRepetitions &&
+                    IsSignificant(gain, ratio(arms[0], arms[1]))};
+}
+
+Experiment RunExperiment(const Method& method, const std::string& title,
+                         const std::vector<Arm>& arms) {
+  Experiment experiment;
+  experiment.title = title;
+  for (const Arm& arm : arms) experiment.arms.push_back({arm.name, {}});
+
+  const Device device(method.directory);
+  std::vector<size_t> order(arms.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::mt19937 random(std::random_device{}());
+  for (int repetition = 0; repetition <= method.repetitions + 1; ++repetition) {
+    if (method.shows_progress) {
+      ShowProgress(title, repetition, method.repetitions);
+    }
+    if (repetition > method.repetitions) break;
+    std::shuffle(order.begin(), order.end(), random);
+    for (const size_t index : order) {
+      const Sample sample = RunOnce(arms[index], device);
+      if (repetition > 0) experiment.arms[index].samples.push_back(sample);
+    }
+  }
+  return experiment;
+}
+
+}  // namespace prewal::bench

@@ -1,0 +1,55 @@
+#include "db_bench_ext/harness/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace prewal::bench {
+
+double Percentile(std::vector<double> values, double fraction) {
+  if (values.empty()) return 0;
+  std::sort(values.begin(), values.end());
+  const double rank = fraction * static_cast<double>(values.size() - 1);
+  const auto below = static_cast<size_t>(rank);
+  const size_t above = std::min(below + 1, values.size() - 1);
+  return values[below] +
+         (rank - std::floor(rank)) * (values[above] - values[below]);
+}
+
+Ratio PairedRatio(const std::vector<double>& numerators,
+                  const std::vector<double>& denominators) {
+  std::vector<double> ratios;
+  for (size_t i = 0; i < numerators.size(); ++i) {
+    if (denominators[i] > 0) ratios.push_back(numerators[i] / denominators[i]);
+  }
+  if (ratios.empty()) return {};
+
+  // Seeded, so that the same samples always give the same report.
+  std::mt19937 random(1);
+  std::uniform_int_distribution<size_t> pick(0, ratios.size() - 1);
+  std::vector<double> medians(2000);
+  std::vector<double> resample(ratios.size());
+  for (double& median : medians) {
+    for (double& ratio : resample) ratio = ratios[pick(random)];
+    median = Median(resample);
+  }
+  return {Median(ratios), Percentile(medians, 0.025),
+          Percentile(medians, 0.975)};
+}
+
+bool IsSignificant(const Ratio& ratio, const Ratio& control) {
+  return (ratio.low > 1 || ratio.high < 1) &&
+         std::abs(std::log(ratio.value)) > std::abs(std::log(control.value));
+}
+
+std::optional<double> Crossover(const std::vector<Point>& points) {
+  const auto lost = std::find_if(points.begin(), points.end(),
+                                 [](const Point& p) { return p.ratio <= 1; });
+  if (lost == points.end()) return std::nullopt;
+  if (lost == points.begin()) return 0;
+  const Point& won = *(lost - 1);
+  const double share = std::log(won.ratio) / std::log(won.ratio / lost->ratio);
+  return won.x * std::pow(lost->x / won.x, share);
+}
+
+}  // namespace prewal::bench

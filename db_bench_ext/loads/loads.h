@@ -1,0 +1,57 @@
+#ifndef PREWAL_DB_BENCH_EXT_LOADS_LOADS_H_
+#define PREWAL_DB_BENCH_EXT_LOADS_LOADS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "db_bench_ext/harness/experiment.h"
+
+// prewal_bench's loads. Each function prepares one arm, whose database lives as
+// long as the Arm does, so the repetitions are slices of one long run.
+
+namespace prewal::bench {
+
+struct LoadSpec {
+  std::string directory;
+  std::string arm;
+  std::string prewal_options;
+  uint64_t value_bytes = 0;
+  uint64_t writers = 1;
+  uint64_t commits = 0;    // Of one writer in one repetition.
+  uint64_t wal_bytes = 0;  // Of the crashed database.
+
+  // Such that the 16 slices of a default run span four WAL switches or more.
+  uint64_t WriteBufferBytes() const;
+};
+
+// Synced writes in a closed loop.
+Arm CommitLoad(const LoadSpec& spec);
+Arm UnsyncedLoad(const LoadSpec& spec);
+
+// Batches over three column families with manual_wal_flush, in bursts after
+// pauses. The pauses are not timed.
+Arm RaftLoad(const LoadSpec& spec);
+
+// CommitLoad, while another database on the disk compacts without pause.
+Arm CompactionLoad(const LoadSpec& spec);
+
+// A WAL switch and the synced write after it, timed as one commit.
+Arm SwitchLoad(const LoadSpec& spec);
+
+// Opening a new database, one synced write and closing it, as one commit.
+Arm ShortLivedLoad(const LoadSpec& spec);
+
+// Opening a database whose WAL a crash left behind, as one commit.
+Arm CrashOpenLoad(const LoadSpec& spec);
+
+// CommitLoad on LevelDB, if the build has it.
+Arm LevelDbLoad(const LoadSpec& spec);
+
+// Calls commit(index) spec.commits times on each of spec.writers threads.
+Sample TimeWriters(const LoadSpec& spec,
+                   const std::function<void(uint64_t)>& commit);
+
+}  // namespace prewal::bench
+
+#endif  // PREWAL_DB_BENCH_EXT_LOADS_LOADS_H_

@@ -1,0 +1,46 @@
+#ifndef PREWAL_ENV_CORE_FORMAT_FRAMING_H_
+#define PREWAL_ENV_CORE_FORMAT_FRAMING_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace prewal::core {
+
+// Follows the fragment headers in the bytes that are appended to a file,
+// however they are split. Only the first fragment's checksum is verified.
+class Framing {
+ public:
+  enum class Content { kUndecided, kLog, kNotALog };
+
+  // For a log that holds whole records up to `offset`, if that is not 0.
+  explicit Framing(uint64_t offset = 0)
+      : content_(offset == 0 ? Content::kUndecided : Content::kLog),
+        offset_(offset),
+        next_header_offset_(offset) {}
+
+  void Add(std::string_view data);
+
+  // Decided as soon as the first fragment is complete.
+  Content content() const { return content_; }
+
+  // Whether the bytes so far end inside a fragment.
+  bool InFragment() const {
+    return !split_header_.empty() || offset_ < next_header_offset_;
+  }
+
+ private:
+  void JudgeFirstFragment(std::string_view data);
+  // Returns how many bytes of `data`, which starts in a header, it used.
+  size_t ReadHeader(std::string_view data);
+
+  Content content_;
+  std::string first_bytes_;   // While undecided.
+  std::string split_header_;  // The start of a header that is not complete.
+  uint64_t offset_;
+  uint64_t next_header_offset_;
+};
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_FORMAT_FRAMING_H_

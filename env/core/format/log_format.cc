@@ -1,0 +1,103 @@
+#include "env/core/format/log_format.h"
+
+#include <charconv>
+#include <cstring>
+
+#include "env/core/format/crc32c.h"
+
+namespace prewal::core {
+namespace {
+
+constexpr size_t kLengthOffset = 4;
+constexpr size_t kTypeOffset = 6;
+
+uint32_t LittleEndian(std::string_view bytes) {
+  uint32_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
+  }
+  return value;
+}
+
+uint32_t Masked(uint32_t crc) {
+  return ((crc >> 15) | (crc << 17)) + 0xa282ead8;
+}
+
+bool IsRecyclable(uint8_t type) {
+  return (type >= 5 && type <= 8) || type == 11 || type == 131;
+}
+
+}  // namespace
+
+Role FragmentHeader::role() const {
+  switch (type) {
+    case 1:
+    case 5:
+      return Role::kWhole;
+    case 2:
+    case 6:
+      return Role::kFirst;
+    case 3:
+    case 7:
+      return Role::kMiddle;
+    case 4:
+    case 8:
+      return Role::kLast;
+    case 9:
+      return Role::kCompression;
+    case 10:  // Timestamp sizes.
+    case 11:
+    case 130:  // The preceding WAL.
+    case 131:
+      return Role::kUnsplit;
+    default:
+      return Role::kUnknown;
+  }
+}
+
+FragmentHeader DecodeHeader(std::string_view bytes) {
+  FragmentHeader header;
+  header.type = static_cast<uint8_t>(bytes[kTypeOffset]);
+  if (IsRecyclable(header.type)) header.header_bytes = kRecyclableHeaderBytes;
+  header.total_bytes =
+      header.header_bytes + LittleEndian(bytes.substr(kLengthOffset, 2));
+  return header;
+}
+
+bool StartsWithValidFragment(std::string_view bytes) {
+  if (bytes.size() < kHeaderBytes) return false;
+  const FragmentHeader header = DecodeHeader(bytes);
+  if (header.type == 0 || header.total_bytes > bytes.size()) return false;
+  const std::string_view covered =
+      bytes.substr(kTypeOffset, header.total_bytes - kTypeOffset);
+  return LittleEndian(bytes.substr(0, 4)) == Masked(Crc32c(covered));
+}
+
+uint32_t DecodeLogNumber(std::string_view fragment) {
+  return LittleEndian(fragment.substr(kHeaderBytes, 4));
+}
+
+size_t LengthWithoutTrailingZeros(std::string_view bytes) {
+  // Bytes that equal their neighbours are all the same; memcmp is vectorised.
+  if (bytes.empty() ||
+      (bytes[0] == 0 &&
+       std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0)) {
+    return 0;
+  }
+  return bytes.find_last_not_of('\0') + 1;
+}
+
+std::optional<uint64_t> WalNumber(std::string_view path) {
+  constexpr std::string_view kSuffix = ".log";
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const char* const name_end = name.data() + name.size();
+  uint64_t number = 0;
+  const auto [rest, error] = std::from_chars(name.data(), name_end, number);
+  if (error != std::errc() ||
+      std::string_view(rest, name_end - rest) != kSuffix) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,72 @@
+#ifndef PREWAL_ENV_CORE_FORMAT_LOG_FORMAT_H_
+#define PREWAL_ENV_CORE_FORMAT_LOG_FORMAT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "env/core/os/units.h"
+
+// The log format of RocksDB and LevelDB. A log is a series of 32 KiB blocks; a
+// record is one or more fragments, none of which crosses a block's end:
+//
+//   masked CRC32C (4) | length (2) | type (1) | [log number (4)] | payload
+//
+// Only the recyclable types carry the log number.
+
+namespace prewal::core {
+
+constexpr uint64_t kBlockBytes = 32 * kKiB;
+constexpr size_t kHeaderBytes = 7;
+constexpr size_t kRecyclableHeaderBytes = 11;
+
+// The unit that a disk writes whole or not at all.
+constexpr uint64_t kSectorBytes = 512;
+
+// The most that is ever unsynced in a file with a tail. Recovery tells a torn
+// write from rot by it, so it is part of the format: it can never be raised.
+constexpr uint64_t kMaxUnsyncedBytes = 2 * kMiB;
+
+// What a fragment's type says about its place in a record.
+enum class Role {
+  kWhole,
+  kFirst,
+  kMiddle,
+  kLast,
+  kCompression,  // Names the log's compression.
+  kUnsplit,      // Metadata that starts a new block if it does not fit.
+  kUnknown,
+};
+
+struct FragmentHeader {
+  uint8_t type = 0;
+  size_t header_bytes = kHeaderBytes;
+  size_t total_bytes = 0;  // Header and payload, as claimed.
+
+  Role role() const;
+  bool recyclable() const { return header_bytes == kRecyclableHeaderBytes; }
+};
+
+// Decodes the first kHeaderBytes of `bytes`, and checks nothing.
+FragmentHeader DecodeHeader(std::string_view bytes);
+
+// Whether `bytes` start with a whole fragment whose checksum is right.
+bool StartsWithValidFragment(std::string_view bytes);
+
+// The low 32 bits of the log number in a recyclable fragment.
+uint32_t DecodeLogNumber(std::string_view fragment);
+
+// The length of `bytes` without the zeros at their end.
+size_t LengthWithoutTrailingZeros(std::string_view bytes);
+
+inline bool IsBlank(std::string_view bytes) {
+  return LengthWithoutTrailingZeros(bytes) == 0;
+}
+
+// The number of a WAL, if the last part of `path` is digits and ".log".
+std::optional<uint64_t> WalNumber(std::string_view path);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_FORMAT_LOG_FORMAT_H_

@@ -1,0 +1,208 @@
+#include "env/core/format/log_scan.h"
+
+#include <algorithm>
+#include <string>
+
+namespace prewal::core {
+namespace {
+
+constexpr uint64_t kReadBytes = 8 * kBlockBytes;
+
+// Feeds `scanner` from `offset` to `end` or to the file's end.
+Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
+  std::string buffer(kReadBytes, '\0');
+  for (size_t read_bytes = kReadBytes; read_bytes == kReadBytes && offset < end;
+       offset += read_bytes) {
+    if (Errno error = ReadAt(fd, offset, std::min(kReadBytes, end - offset),
+                             buffer.data(), &read_bytes)) {
+      return error;
+    }
+    const std::string_view blocks(buffer.data(), read_bytes);
+    for (size_t start = 0; start < blocks.size(); start += kBlockBytes) {
+      scanner->AddBlock(blocks.substr(start, kBlockBytes));
+    }
+  }
+  return 0;
+}
+
+// Lowers `*end` to one past the last non-zero byte before it.
+Errno SkipZerosBackwards(int fd, uint64_t* end) {
+  std::string buffer(kReadBytes, '\0');
+  for (size_t data_bytes = 0; data_bytes == 0 && *end > 0;) {
+    const uint64_t from = *end - std::min(*end, kReadBytes);
+    size_t read_bytes = 0;
+    if (Errno error =
+            ReadAt(fd, from, *end - from, buffer.data(), &read_bytes)) {
+      return error;
+    }
+    data_bytes = LengthWithoutTrailingZeros({buffer.data(), read_bytes});
+    *end = from + data_bytes;
+  }
+  return 0;
+}
+
+}  // namespace
+
+uint64_t LogScan::ShownBytes() const {
+  if (!marked) return file_bytes;
+  if (verdict == Verdict::kClean) return fragment_end;
+  // One byte of the bad fragment stays. With none the log would look whole,
+  // and point-in-time replay would run on into the next one, over the gap.
+  if (verdict == Verdict::kTorn) return damage_offset + 1;
+  return file_bytes;
+}
+
+LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset) {
+  scan_.file_bytes = offset;
+  if (log_number) log_number_ = static_cast<uint32_t>(*log_number);
+}
+
+void LogScanner::AddBlock(std::string_view block) {
+  const uint64_t block_offset = scan_.file_bytes;
+  const size_t data_bytes = LengthWithoutTrailingZeros(block);
+  scan_.file_bytes += block.size();
+  scan_.marked = block.size() == kBlockBytes && data_bytes == 0;
+  if (data_bytes > 0) scan_.data_end = block_offset + data_bytes;
+
+  if (damage_ && ExplainsPadding(block, block_offset)) damage_.reset();
+  if (!damage_) FollowFragments(block, block_offset);
+}
+
+void LogScanner::FollowFragments(std::string_view block,
+                                 uint64_t block_offset) {
+  for (size_t position = 0; position < block.size();) {
+    const std::string_view rest = block.substr(position);
+    // No header fits. The engines do not look at fewer than 7 bytes.
+    if (block.size() == kBlockBytes &&
+        (rest.size() < kHeaderBytes ||
+         (rest.size() < header_bytes_ && IsBlank(rest)))) {
+      return;
+    }
+    if (StartsWithValidFragment(rest)) {
+      const FragmentHeader header = DecodeHeader(rest);
+      foreign_ = IsOfAnotherLog(header, rest);
+      if (!foreign_) {
+        position += header.total_bytes;
+        Accept(header, block_offset + position);
+        continue;
+      }
+    }
+    damage_ = Examine(rest, block_offset + position);
+    return;
+  }
+}
+
+void LogScanner::Accept(const FragmentHeader& header, uint64_t end) {
+  header_bytes_ = std::max(header_bytes_, header.header_bytes);
+  scan_.fragment_end = end;
+  const Role role = header.role();
+  if (role != Role::kFirst && role != Role::kMiddle) scan_.record_end = end;
+  if (role == Role::kWhole || role == Role::kLast) ++scan_.records;
+}
+
+bool LogScanner::IsOfAnotherLog(const FragmentHeader& header,
+                                std::string_view fragment) {
+  if (!header.recyclable()) return false;
+  if (!log_number_) log_number_ = DecodeLogNumber(fragment);
+  return DecodeLogNumber(fragment) != *log_number_;
+}
+
+// Whether `block` starts with a record that the writer moved there because it
+// did not fit into the zeros at the end of the block before.
+bool LogScanner::ExplainsPadding(std::string_view block,
+                                 uint64_t block_offset) const {
+  const uint64_t padding_bytes = block_offset - damage_->offset;
+  if (!damage_->may_be_padding || padding_bytes >= kBlockBytes) return false;
+  // A file without a tail may end inside that record.
+  if (block.size() < kHeaderBytes) return true;
+  const FragmentHeader header = DecodeHeader(block);
+  const bool is_cut_short =
+      block.size() < kBlockBytes && header.total_bytes > block.size();
+  return header.role() == Role::kUnsplit &&
+         header.total_bytes > padding_bytes &&
+         (is_cut_short || StartsWithValidFragment(block));
+}
+
+LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
+                                       uint64_t offset) {
+  Damage damage;
+  damage.offset = offset;
+  damage.may_be_padding = IsBlank(rest_of_block);
+
+  uint64_t claimed_bytes = kHeaderBytes;
+  if (rest_of_block.size() >= kHeaderBytes) {
+    const FragmentHeader header = DecodeHeader(rest_of_block);
+    claimed_bytes = header.total_bytes;
+    damage.unrecognised =
+        offset == 0 && header.type != 0 && header.role() == Role::kUnknown;
+  }
+  damage.claimed_end =
+      std::min(offset + claimed_bytes, RoundUp(offset + 1, kBlockBytes));
+
+  const uint64_t end =
+      std::min(damage.claimed_end, offset + rest_of_block.size());
+  for (uint64_t from = offset; from < end && !damage.lost_sector;) {
+    const uint64_t sector_end = RoundUp(from + 1, kSectorBytes);
+    damage.lost_sector =
+        IsBlank(rest_of_block.substr(from - offset, sector_end - from));
+    from = sector_end;
+  }
+  return damage;
+}
+
+bool LogScanner::IsTorn(const Damage& damage) const {
+  if (damage.unrecognised) return false;
+  // A file without a tail tears only by ending early.
+  if (!scan_.marked) return scan_.file_bytes < damage.claimed_end;
+  return scan_.data_end - damage.offset <= kMaxUnsyncedBytes &&
+         (damage.lost_sector || scan_.data_end < damage.claimed_end);
+}
+
+LogScan LogScanner::Finish() const {
+  LogScan scan = scan_;
+  if (!damage_) return scan;
+  scan.damage_offset = damage_->offset;
+  if (foreign_) {
+    scan.verdict = Verdict::kForeign;
+  } else if (scan.data_end > damage_->offset) {
+    scan.verdict = IsTorn(*damage_) ? Verdict::kTorn : Verdict::kRot;
+  }
+  return scan;
+}
+
+Errno IsMarked(int fd, uint64_t size_bytes, bool* marked) {
+  *marked = false;
+  if (!MayBeMarked(size_bytes)) return 0;
+  std::string block(kBlockBytes, '\0');
+  size_t read_bytes = 0;
+  if (Errno error = ReadAt(fd, size_bytes - kBlockBytes, block.size(),
+                           block.data(), &read_bytes)) {
+    return error;
+  }
+  *marked = read_bytes == kBlockBytes && IsBlank(block);
+  return 0;
+}
+
+Errno ScanLog(int fd, std::optional<uint64_t> log_number, LogScan* scan) {
+  LogScanner scanner(log_number);
+  if (Errno error = Feed(fd, 0, kNever, &scanner)) return error;
+  *scan = scanner.Finish();
+  return 0;
+}
+
+Errno ScanEndOfLog(int fd, uint64_t size_bytes,
+                   std::optional<uint64_t> log_number, LogScan* scan) {
+  uint64_t data_end = size_bytes;
+  if (Errno error = SkipZerosBackwards(fd, &data_end)) return error;
+  // Every block starts with a fragment, so a scan can start at any.
+  const uint64_t from =
+      RoundDown(data_end - std::min(data_end, kJudgedBytes), kBlockBytes);
+  const uint64_t first_blank_end = RoundUp(data_end, kBlockBytes) + kBlockBytes;
+  LogScanner scanner(log_number, from);
+  if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
+  *scan = scanner.Finish();
+  scan->file_bytes = size_bytes;
+  return 0;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,97 @@
+#ifndef PREWAL_ENV_CORE_FORMAT_LOG_SCAN_H_
+#define PREWAL_ENV_CORE_FORMAT_LOG_SCAN_H_
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "env/core/format/log_format.h"
+#include "env/core/os/io.h"
+
+// Finds where the log in a crashed file ends. docs/how-it-works.md has the
+// decision table.
+
+namespace prewal::core {
+
+enum class Verdict {
+  kClean,    // Good fragments, then zeros or nothing.
+  kTorn,     // Damage that an interrupted write explains.
+  kRot,      // Any other damage.
+  kForeign,  // A recycled file: records of another log follow.
+};
+
+struct LogScan {
+  Verdict verdict = Verdict::kClean;
+  // Whether the file ends in a whole, blank block, as only a pre-sized one
+  // does.
+  bool marked = false;
+  uint64_t file_bytes = 0;
+  uint64_t records = 0;        // Whole ones, before any damage.
+  uint64_t record_end = 0;     // The end of the last whole record.
+  uint64_t fragment_end = 0;   // The end of the last good fragment.
+  uint64_t damage_offset = 0;  // The first bad fragment, unless kClean.
+  uint64_t data_end = 0;       // One past the last non-zero byte.
+
+  // The size of the stock file that an engine is shown in place of this one.
+  uint64_t ShownBytes() const;
+};
+
+// Judges a log block by block, in constant memory.
+class LogScanner {
+ public:
+  // Without `log_number`, the first recyclable fragment gives it. The first
+  // block is the one at `offset`.
+  explicit LogScanner(std::optional<uint64_t> log_number, uint64_t offset = 0);
+
+  // Takes the next block. Only the last may be shorter than kBlockBytes.
+  void AddBlock(std::string_view block);
+
+  LogScan Finish() const;
+
+ private:
+  // The first fragment that does not check.
+  struct Damage {
+    uint64_t offset = 0;
+    uint64_t claimed_end = 0;  // By its header, but within its block.
+    bool lost_sector = false;  // Zeros where a sector would have missed it.
+    bool may_be_padding = false;
+    bool unrecognised = false;  // The file does not begin like a log.
+  };
+
+  void FollowFragments(std::string_view block, uint64_t block_offset);
+  void Accept(const FragmentHeader& header, uint64_t end);
+  bool IsOfAnotherLog(const FragmentHeader& header, std::string_view fragment);
+  bool ExplainsPadding(std::string_view block, uint64_t block_offset) const;
+  static Damage Examine(std::string_view rest_of_block, uint64_t offset);
+  bool IsTorn(const Damage& damage) const;
+
+  std::optional<uint32_t> log_number_;
+  size_t header_bytes_ = kHeaderBytes;
+  std::optional<Damage> damage_;
+  bool foreign_ = false;
+  LogScan scan_;
+};
+
+// Whether a file of this size can be marked at all.
+constexpr bool MayBeMarked(uint64_t size_bytes) {
+  return size_bytes > 0 && size_bytes % kBlockBytes == 0;
+}
+
+// Reads only the last block.
+[[nodiscard]] Errno IsMarked(int fd, uint64_t size_bytes, bool* marked);
+
+// Reads the whole file. A read error is returned, never taken for zeros.
+[[nodiscard]] Errno ScanLog(int fd, std::optional<uint64_t> log_number,
+                            LogScan* scan);
+
+// For a marked file: reads all of its tail but only the last kJudgedBytes of
+// its data, and counts only those records. Earlier damage can only be rot,
+// which the engine finds and reports by itself.
+constexpr uint64_t kJudgedBytes = 4 * kMaxUnsyncedBytes;
+[[nodiscard]] Errno ScanEndOfLog(int fd, uint64_t size_bytes,
+                                 std::optional<uint64_t> log_number,
+                                 LogScan* scan);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_FORMAT_LOG_SCAN_H_

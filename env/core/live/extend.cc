@@ -1,0 +1,75 @@
+#include "env/core/live/extend.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <string_view>
+
+#include "env/core/format/log_format.h"
+#include "env/core/os/kernel.h"
+
+namespace prewal::core {
+namespace {
+
+// Smaller writes leave small folios in the page cache, which slow down large
+// appends later.
+constexpr uint64_t kZeroWriteBytes = 256 * kKiB;
+
+// Never written. Not const, so that it takes no room in the binary.
+char zeros[kZeroWriteBytes];
+
+Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t* zero_bytes) {
+  for (uint64_t offset = from; offset < to;) {
+    const uint64_t next = std::min(to, RoundUp(offset + 1, kZeroWriteBytes));
+    size_t written_bytes = 0;
+    const Errno error = WriteAt(
+        fd, offset, std::string_view(zeros, next - offset), &written_bytes);
+    *zero_bytes += written_bytes;
+    if (error != 0) return error;
+    offset = next;
+  }
+  // Only a hint: the next sync writes whatever this does not.
+  if (from < to) {
+    kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
+             uint64_t size_bytes, uint64_t* zero_bytes) {
+  struct stat before {};
+  if (Errno error = StatOf(fd, &before)) return error;
+  if (size_bytes <= static_cast<uint64_t>(before.st_size)) return 0;
+
+  // The size moves first, and at once. Extending writes and fallocate move it
+  // piecemeal, and a crash between the pieces would leave an unmarked tail.
+  if (Errno error = Resize(fd, size_bytes)) return error;
+  const uint64_t fill_to = size_bytes - std::min(size_bytes, kBlockBytes);
+  const Errno error = Fill(fd, mechanism, fill_from, fill_to, zero_bytes);
+  if (error != 0) static_cast<void>(Resize(fd, before.st_size));
+  return error;
+}
+
+Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
+           uint64_t* zero_bytes) {
+  if (mechanism == Mechanism::kSparse || from >= to) return 0;
+  if (mechanism == Mechanism::kFallocate) {
+    const Errno error = Reserve(fd, from, to);
+    if (!IsUnsupported(error)) return error;
+  }
+  return WriteZeros(fd, from, to, zero_bytes);
+}
+
+Errno Reserve(int fd, uint64_t from, uint64_t to) {
+  return Retry([&] {
+    return kernel().Fallocate(fd, FALLOC_FL_KEEP_SIZE, from, to - from);
+  });
+}
+
+bool IsUnsupported(Errno error) {
+  return error == EOPNOTSUPP || error == ENOSYS;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,36 @@
+#ifndef PREWAL_ENV_CORE_LIVE_EXTEND_H_
+#define PREWAL_ENV_CORE_LIVE_EXTEND_H_
+
+#include <cstdint>
+
+#include "env/core/os/io.h"
+
+// Giving a file room. These functions keep no state and never sync: a sync
+// would take the write error that is due to the descriptor's next commit.
+
+namespace prewal::core {
+
+enum class Mechanism { kZeros, kFallocate, kSparse };
+
+// Grows the file to `size_bytes` in one step, then fills it from `fill_from` to
+// its last log block, which stays a hole. A file that is large enough is left
+// alone. After an error the file has its old size again.
+[[nodiscard]] Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
+                           uint64_t size_bytes, uint64_t* zero_bytes);
+
+// Backs [from, to), which must hold no data, with `mechanism`. kFallocate
+// writes zeros where the file system does not support it. Zeros are sent on
+// their way to the disk but not waited for, and are added to `*zero_bytes`.
+// They stay in the page cache, or each append would have to read its page.
+[[nodiscard]] Errno Fill(int fd, Mechanism mechanism, uint64_t from,
+                         uint64_t to, uint64_t* zero_bytes);
+
+// Allocates [from, to) and changes neither the size nor any data.
+[[nodiscard]] Errno Reserve(int fd, uint64_t from, uint64_t to);
+
+// Whether `error`, from Reserve, says that there is no such call here.
+bool IsUnsupported(Errno error);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_LIVE_EXTEND_H_

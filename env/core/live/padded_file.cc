@@ -1,0 +1,155 @@
+#include "env/core/live/padded_file.h"
+
+#include <algorithm>
+
+#include "env/core/format/log_format.h"
+
+namespace prewal::core {
+
+PaddedFile::PaddedFile(int fd, Mechanism mechanism, bool allow_fallocate)
+    : fd_(fd),
+      mechanism_(mechanism == Mechanism::kFallocate && !allow_fallocate
+                     ? Mechanism::kZeros
+                     : mechanism),
+      allow_fallocate_(allow_fallocate) {}
+
+uint64_t PaddedFile::UnsyncedLimit() const {
+  // Recovery measures from the start of the bad fragment, or of the padding
+  // before it, which can lie one block before the last synced byte's.
+  return RoundDown(synced_end_, kBlockBytes) - kBlockBytes + kMaxUnsyncedBytes;
+}
+
+uint64_t PaddedFile::RoomBytes() const {
+  // Without a journal, appends could reach the blank block of the old size.
+  if (has_unsynced_trim_) return 0;
+  if (!has_tail()) return kNever;
+  uint64_t limit = std::min(writable_end_, UnsyncedLimit());
+  if (synced_end_ < fence_) limit = std::min(limit, fence_);
+  return limit - end_;
+}
+
+bool PaddedFile::ExceedsUnsyncedLimit(uint64_t bytes) const {
+  return end_ + bytes > UnsyncedLimit();
+}
+
+void PaddedFile::ContinueFragment() {
+  // The disk may hold this sector with half of the fragment. If later sectors
+  // got there before its other half, recovery would take the gap for rot.
+  if (has_tail() && end_ % kSectorBytes != 0) {
+    fence_ = RoundUp(end_, kSectorBytes);
+  }
+}
+
+Errno PaddedFile::Write(std::string_view* data) {
+  size_t written_bytes = 0;
+  const Errno error =
+      WriteAt(fd_, end_, data->substr(0, RoomBytes()), &written_bytes);
+  end_.store(end_ + written_bytes, std::memory_order_release);
+  data->remove_prefix(written_bytes);
+  return error;
+}
+
+Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
+  // The new size could reach the disk before older data, and expose its holes.
+  if (unsynced_bytes() > 0 || has_unsynced_trim_) {
+    if (Errno error = SyncPrivately()) return error;
+  }
+  if (Errno error =
+          Extend(fd_, Mechanism::kSparse, end_, size_bytes, zero_bytes)) {
+    return error;
+  }
+  ++epoch_;
+  size_bytes_ = size_bytes;
+  // No sync is needed before the first write: a crash that keeps the old size
+  // hides all of it.
+  writable_end_ = size_bytes - kBlockBytes;
+  return Allocate(end_, writable_end_, zero_bytes);
+}
+
+Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
+  if (size_bytes <= size_bytes_) return 0;
+  const uint64_t from = size_bytes_ - kBlockBytes;
+  Errno error = Extend(fd_, Mechanism::kSparse, from, size_bytes, zero_bytes);
+  if (error == 0) error = Allocate(from, size_bytes - kBlockBytes, zero_bytes);
+  // The old blank block stays unwritable until a sync has seen this size.
+  if (error == 0) size_bytes_ = size_bytes;
+  return error;
+}
+
+Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
+                           uint64_t* zero_bytes) const {
+  if (mechanism_ != Mechanism::kZeros) {
+    return Fill(fd_, mechanism_, from, to, zero_bytes);
+  }
+  // The zeros follow in steps. Allocating at once keeps them contiguous.
+  const Errno error = allow_fallocate_ ? Reserve(fd_, from, to) : 0;
+  return IsUnsupported(error) ? 0 : error;
+}
+
+Errno PaddedFile::Trim() {
+  // No file system orders an overwrite before a truncation. A crash could keep
+  // the new size and lose data below it: a hole in a file with no mark.
+  if (unsynced_bytes() > 0) SyncPrivately();
+  if (Errno error = Resize(fd_, end_)) return error;
+  ++epoch_;
+  size_bytes_ = 0;
+  fence_ = 0;
+  has_unsynced_trim_ = true;
+  return 0;
+}
+
+Errno PaddedFile::Truncate(uint64_t size_bytes) {
+  if (Errno error = Resize(fd_, size_bytes)) return error;
+  ResumeAt(size_bytes);
+  return 0;
+}
+
+void PaddedFile::ResumeAt(uint64_t end) {
+  ++epoch_;
+  end_ = end;
+  size_bytes_ = 0;
+  synced_end_ = std::min(synced_end_, end);
+}
+
+Errno PaddedFile::ReserveForEngine(uint64_t from, uint64_t to) {
+  reserved_end_ = std::max(reserved_end_, to);
+  return Reserve(fd_, from, to);
+}
+
+void PaddedFile::RestoreReservation() {
+  if (reserved_end_ > end_)
+    static_cast<void>(Reserve(fd_, end_, reserved_end_));
+}
+
+void PaddedFile::DropReservation(uint64_t size_bytes) {
+  if (reserved_end_ != 0) static_cast<void>(Truncate(size_bytes));
+}
+
+void PaddedFile::NoteDurable(const SyncPoint& point) {
+  if (point.epoch != epoch_) return;
+  synced_end_ = std::max(synced_end_, point.end);
+  has_unsynced_trim_ = false;
+  if (point.size_bytes != 0) {
+    writable_end_ = std::max(writable_end_, point.size_bytes - kBlockBytes);
+  }
+}
+
+Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
+  const Errno kept_error = TakeKeptError();
+  if (error == 0) error = kept_error;
+  if (error == 0) NoteDurable(point);
+  return error;
+}
+
+Errno PaddedFile::SyncPrivately() {
+  const SyncPoint point = StartSync();
+  const Errno error = SyncFile(fd_, SyncKind::kData);
+  if (error == 0) {
+    NoteDurable(point);
+  } else if (kept_error_ == 0) {
+    kept_error_ = error;
+  }
+  return error;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,86 @@
+#include "env/core/os/io.h"
+
+#include <fcntl.h>
+
+#include <climits>
+#include <cstdlib>
+#include <system_error>
+
+#include "env/core/os/kernel.h"
+
+namespace prewal::core {
+
+std::string ErrnoText(Errno error) {
+  return std::generic_category().message(error);
+}
+
+std::string ParentOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+std::string Resolved(const std::string& path) {
+  char resolved[PATH_MAX];
+  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+}
+
+ScopedFd::~ScopedFd() {
+  if (fd_ >= 0) kernel().Close(fd_);
+}
+
+Errno ScopedFd::Open(const std::string& path, int flags, mode_t mode) {
+  return Retry([&] {
+    return fd_ = kernel().Open(path.c_str(), flags | O_CLOEXEC, mode);
+  });
+}
+
+Errno WriteAt(int fd, uint64_t offset, std::string_view data,
+              size_t* written_bytes) {
+  size_t& done = *written_bytes;
+  for (done = 0; done < data.size();) {
+    const ssize_t result = kernel().Pwrite(fd, data.data() + done,
+                                           data.size() - done, offset + done);
+    if (result > 0) {
+      done += result;
+    } else if (result == 0) {
+      return EIO;  // No progress and no reason: do not spin.
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
+             size_t* read_bytes) {
+  size_t& done = *read_bytes;
+  for (done = 0; done < bytes;) {
+    const ssize_t result =
+        kernel().Pread(fd, data + done, bytes - done, offset + done);
+    if (result > 0) {
+      done += result;
+    } else if (result == 0) {
+      break;
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
+
+Errno StatOf(int fd, struct stat* status) {
+  return Retry([&] { return kernel().Fstat(fd, status); });
+}
+
+Errno Resize(int fd, uint64_t size_bytes) {
+  return Retry([&] { return kernel().Ftruncate(fd, size_bytes); });
+}
+
+Errno SyncFile(int fd, SyncKind kind) {
+  return Retry([&] {
+    return kind == SyncKind::kData ? kernel().Fdatasync(fd)
+                                   : kernel().Fsync(fd);
+  });
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,78 @@
+#ifndef PREWAL_ENV_CORE_OS_IO_H_
+#define PREWAL_ENV_CORE_OS_IO_H_
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+// Whole operations on descriptors: EINTR and short transfers end here.
+
+namespace prewal::core {
+
+// 0 for success, else an errno value.
+using Errno = int;
+
+std::string ErrnoText(Errno error);
+
+// Calls `system_call` until it is not interrupted.
+template <typename Call>
+Errno Retry(const Call& system_call) {
+  while (system_call() < 0) {
+    if (errno != EINTR) return errno;
+  }
+  return 0;
+}
+
+// Device and inode.
+using FileId = std::pair<dev_t, ino_t>;
+
+inline FileId IdOf(const struct stat& status) {
+  return {status.st_dev, status.st_ino};
+}
+
+// The directory part of `path`, with its slash; "./" if it has none.
+std::string ParentOf(const std::string& path);
+
+// `path` made absolute, without symbolic links; unchanged if that fails.
+std::string Resolved(const std::string& path);
+
+// Owns a descriptor.
+class ScopedFd {
+ public:
+  ScopedFd() = default;
+  explicit ScopedFd(int fd) : fd_(fd) {}
+  ScopedFd(ScopedFd&& other) noexcept : fd_(other.Release()) {}
+  ~ScopedFd();
+
+  // Opens `path`, close-on-exec. Requires that none is open yet.
+  [[nodiscard]] Errno Open(const std::string& path, int flags, mode_t mode = 0);
+
+  int get() const { return fd_; }
+  int Release() { return std::exchange(fd_, -1); }
+
+ private:
+  int fd_ = -1;
+};
+
+// `*written_bytes` says how far it came, also after an error.
+[[nodiscard]] Errno WriteAt(int fd, uint64_t offset, std::string_view data,
+                            size_t* written_bytes);
+
+// `*read_bytes` is less than `bytes` only at the file's end or after an error.
+[[nodiscard]] Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
+                           size_t* read_bytes);
+
+[[nodiscard]] Errno StatOf(int fd, struct stat* status);
+[[nodiscard]] Errno Resize(int fd, uint64_t size_bytes);
+
+enum class SyncKind { kData, kDataAndMetadata };  // fdatasync, fsync
+[[nodiscard]] Errno SyncFile(int fd, SyncKind kind);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_OS_IO_H_

@@ -1,0 +1,104 @@
+#include "env/core/os/kernel.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+
+#include "env/core/os/units.h"
+
+namespace prewal::core {
+namespace {
+
+std::atomic<Kernel*> replacement_kernel{nullptr};
+
+off_t Offset(uint64_t value) { return static_cast<off_t>(value); }
+
+}  // namespace
+
+int Kernel::Open(const char* path, int flags, mode_t mode) {
+  return open(path, flags, mode);
+}
+
+int Kernel::Close(int fd) { return close(fd); }
+
+ssize_t Kernel::Pread(int fd, void* data, size_t bytes, uint64_t offset) {
+  return pread(fd, data, bytes, Offset(offset));
+}
+
+ssize_t Kernel::Pwrite(int fd, const void* data, size_t bytes,
+                       uint64_t offset) {
+  return pwrite(fd, data, bytes, Offset(offset));
+}
+
+int Kernel::Ftruncate(int fd, uint64_t size_bytes) {
+  return ftruncate(fd, Offset(size_bytes));
+}
+
+int Kernel::Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) {
+  return fallocate(fd, mode, Offset(offset), Offset(bytes));
+}
+
+int Kernel::Fdatasync(int fd) { return fdatasync(fd); }
+
+int Kernel::Fsync(int fd) { return fsync(fd); }
+
+int Kernel::SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
+                          unsigned flags) {
+  return sync_file_range(fd, Offset(offset), Offset(bytes), flags);
+}
+
+int Kernel::Fstat(int fd, struct stat* result) { return fstat(fd, result); }
+
+int Kernel::Fstatfs(int fd, struct statfs* result) {
+  return fstatfs(fd, result);
+}
+
+int Kernel::Fcntl(int fd, int command, intptr_t argument) {
+  return fcntl(fd, command, argument);
+}
+
+uint64_t Kernel::FileSizeLimitBytes() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0) return 0;
+  return limit.rlim_cur == RLIM_INFINITY ? kNever : limit.rlim_cur;
+}
+
+uint64_t Kernel::NowNanos() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec * kSecondNanos + now.tv_nsec;
+}
+
+int Kernel::StartThread(void* (*body)(void*)) {
+  // The mask is inherited, so the thread never takes a signal of the host's.
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous);
+  pthread_t thread{};
+  const int error = pthread_create(&thread, nullptr, body, nullptr);
+  pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (error != 0) {
+    errno = error;
+    return -1;
+  }
+  pthread_detach(thread);
+  return 0;
+}
+
+Kernel& kernel() {
+  // Never destroyed: our threads run on while the process exits.
+  static auto* const real = new Kernel;
+  Kernel* replacement = replacement_kernel.load(std::memory_order_acquire);
+  return replacement != nullptr ? *replacement : *real;
+}
+
+void SetKernel(Kernel* replacement) { replacement_kernel = replacement; }
+
+}  // namespace prewal::core

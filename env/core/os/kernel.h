@@ -1,0 +1,53 @@
+#ifndef PREWAL_ENV_CORE_OS_KERNEL_H_
+#define PREWAL_ENV_CORE_OS_KERNEL_H_
+
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace prewal::core {
+
+// The system calls that the core's behaviour depends on. This class makes the
+// real ones, with the C library's results and errno; tests derive from it to
+// record, fail or delay them. Thread-safe.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  virtual int Open(const char* path, int flags, mode_t mode);
+  virtual int Close(int fd);
+  virtual ssize_t Pread(int fd, void* data, size_t bytes, uint64_t offset);
+  virtual ssize_t Pwrite(int fd, const void* data, size_t bytes,
+                         uint64_t offset);
+  virtual int Ftruncate(int fd, uint64_t size_bytes);
+  virtual int Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes);
+  virtual int Fdatasync(int fd);
+  virtual int Fsync(int fd);
+  virtual int SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
+                            unsigned flags);
+  virtual int Fstat(int fd, struct stat* result);
+  virtual int Fstatfs(int fd, struct statfs* result);
+  virtual int Fcntl(int fd, int command, intptr_t argument);
+
+  // The soft RLIMIT_FSIZE, or kNever.
+  virtual uint64_t FileSizeLimitBytes();
+
+  // A monotonic clock.
+  virtual uint64_t NowNanos();
+
+  // Runs `body` on a detached thread that blocks all signals.
+  virtual int StartThread(void* (*body)(void*));
+};
+
+Kernel& kernel();
+
+// Replaces kernel(); null restores the real one. Background threads may go on
+// using `replacement`, so it must never be destroyed.
+void SetKernel(Kernel* replacement);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_OS_KERNEL_H_

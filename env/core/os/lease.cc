@@ -1,0 +1,48 @@
+#include "env/core/os/lease.h"
+
+#include <fcntl.h>
+
+#include <charconv>
+
+#include "env/core/os/kernel.h"
+#include "env/core/os/units.h"
+
+namespace prewal::core {
+namespace {
+
+Errno Control(int fd, int command, intptr_t argument) {
+  return Retry([&] { return kernel().Fcntl(fd, command, argument); });
+}
+
+}  // namespace
+
+Errno TakeLease(int fd, pid_t watcher_thread) {
+  // Every release resets both settings, to a SIGIO that kills the process.
+  const f_owner_ex owner = {F_OWNER_TID, watcher_thread};
+  if (Errno error = Control(fd, F_SETSIG, kLeaseSignal)) return error;
+  if (Errno error =
+          Control(fd, F_SETOWN_EX, reinterpret_cast<intptr_t>(&owner))) {
+    return error;
+  }
+  return Control(fd, F_SETLEASE, F_WRLCK);
+}
+
+void ReleaseLease(int fd) { Control(fd, F_SETLEASE, F_UNLCK); }
+
+bool IsLeaseIntact(int fd) {
+  return kernel().Fcntl(fd, F_GETLEASE, 0) == F_WRLCK;
+}
+
+uint64_t LeaseBreakNanos() {
+  uint32_t seconds = 45;  // The kernel's default.
+  ScopedFd setting;
+  char text[16];
+  size_t text_bytes = 0;
+  if (setting.Open("/proc/sys/fs/lease-break-time", O_RDONLY) == 0 &&
+      ReadAt(setting.get(), 0, sizeof text, text, &text_bytes) == 0) {
+    std::from_chars(text, text + text_bytes, seconds);
+  }
+  return seconds == 0 ? kNever : seconds * kSecondNanos;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,99 @@
+#include "env/core/os/lease_holder.h"
+
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <vector>
+
+#include "env/core/os/io.h"
+
+namespace prewal::core {
+namespace {
+
+// Reads "MAJOR:MINOR".
+dev_t ReadDevice(std::istream& words) {
+  unsigned major_number = 0;
+  unsigned minor_number = 0;
+  char colon = 0;
+  words >> major_number >> colon >> minor_number;
+  return makedev(major_number, minor_number);
+}
+
+std::optional<uint64_t> DescriptorField(int fd, const std::string& label) {
+  std::ifstream info("/proc/self/fdinfo/" + std::to_string(fd));
+  for (std::string word; info >> word;) {
+    if (uint64_t value = 0; word == label && info >> value) return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<dev_t> MountDevice(std::optional<uint64_t> mount_id) {
+  std::ifstream mounts("/proc/self/mountinfo");
+  for (std::string line; std::getline(mounts, line);) {
+    std::istringstream words(line);
+    uint64_t id = 0;
+    uint64_t parent_id = 0;
+    if (words >> id >> parent_id && id == mount_id) return ReadDevice(words);
+  }
+  return std::nullopt;
+}
+
+// /proc/locks names the superblock's device, as the mount table does. On btrfs
+// and overlayfs, stat reports that of a subvolume or a layer instead.
+FileId IdInLockTable(int fd, const struct stat& status) {
+  return {MountDevice(DescriptorField(fd, "mnt_id:")).value_or(status.st_dev),
+          DescriptorField(fd, "ino:").value_or(status.st_ino)};
+}
+
+struct Lock {
+  pid_t holder;
+  bool is_write_lease;
+};
+
+std::vector<Lock> LocksOn(const std::string& path) {
+  std::vector<Lock> found;
+  ScopedFd name_only;
+  struct stat status {};
+  if (name_only.Open(path, O_PATH) != 0 ||
+      StatOf(name_only.get(), &status) != 0) {
+    return found;
+  }
+  const FileId wanted = IdInLockTable(name_only.get(), status);
+
+  // "1: LEASE  ACTIVE    WRITE 4711 fe:00:1234 0 EOF". A waiter's line has "->"
+  // for its kind, and a lease that is breaking shows what it will become.
+  std::ifstream locks("/proc/locks");
+  for (std::string line; std::getline(locks, line);) {
+    std::istringstream words(line);
+    std::string ordinal, kind, state, access;
+    pid_t holder = 0;
+    words >> ordinal >> kind >> state >> access >> holder >> std::hex;
+    FileId id(ReadDevice(words), 0);
+    words.ignore() >> std::dec >> id.second;
+    if (!words || id != wanted) continue;
+    const bool is_read_lease = state == "ACTIVE" && access == "READ";
+    found.push_back({holder, kind == "LEASE" && !is_read_lease});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<pid_t> FindLeaseHolder(const std::string& path) {
+  for (const Lock& lock : LocksOn(path)) {
+    if (lock.is_write_lease) return lock.holder;
+  }
+  return std::nullopt;
+}
+
+bool IsLockedByThisProcess(const std::string& path) {
+  const std::vector<Lock> locks = LocksOn(path);
+  return std::any_of(locks.begin(), locks.end(),
+                     [](const Lock& lock) { return lock.holder == getpid(); });
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,24 @@
+#ifndef PREWAL_ENV_CORE_OS_LEASE_HOLDER_H_
+#define PREWAL_ENV_CORE_OS_LEASE_HOLDER_H_
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+namespace prewal::core {
+
+// The process that holds a write lease on the file at `path`, by /proc/locks.
+// Breaks no lease, as any real open() would, even with O_NONBLOCK.
+//
+// Empty also without /proc, and if the holder is outside our PID namespace. On
+// btrfs it can mistake a file for one in another subvolume.
+std::optional<pid_t> FindLeaseHolder(const std::string& path);
+
+// Whether this process holds a lease or a lock of any kind on it. Opening the
+// file would break the one, and closing it would release the other.
+bool IsLockedByThisProcess(const std::string& path);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_OS_LEASE_HOLDER_H_

@@ -1,0 +1,61 @@
+#ifndef PREWAL_ENV_CORE_OS_PROCESS_H_
+#define PREWAL_ENV_CORE_OS_PROCESS_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+// What all of the core shares within a process.
+
+namespace prewal::core {
+
+// Guards all process-wide bookkeeping. It is the innermost lock, is never held
+// across I/O, and is held across fork(), so a child finds the tables whole.
+inline std::mutex table_mutex;
+
+// They differ while a fork is under way.
+inline std::atomic<uint64_t> forks_begun{0};
+inline std::atomic<uint64_t> forks_finished{0};
+
+// Tells the preload which calls of the C library are the core's own.
+inline thread_local bool is_inside_core = false;
+
+class InsideCore {
+ public:
+  InsideCore() : was_inside_(std::exchange(is_inside_core, true)) {}
+  InsideCore(const InsideCore&) = delete;
+  ~InsideCore() { is_inside_core = was_inside_; }
+
+ private:
+  bool was_inside_;
+};
+
+// For our threads and handlers, where an exception would end the host. What
+// fails for want of memory is tried again at the next poll or sync.
+template <typename Work>
+void Survive(const Work& work) {
+  const InsideCore inside;
+  try {
+    work();
+  } catch (const std::exception&) {
+  }
+}
+
+// For fork and exit handlers. A signal handler may have called them on a thread
+// that holds `mutex`, so the result owns nothing if it stays locked for a
+// second.
+inline std::unique_lock<std::mutex> LockUnlessStuck(std::mutex* mutex) {
+  std::unique_lock lock(*mutex, std::defer_lock);
+  for (int attempt = 0; attempt < 5000 && !lock.try_lock(); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::microseconds(150));
+  }
+  return lock;
+}
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_OS_PROCESS_H_

@@ -1,0 +1,89 @@
+#include "env/core/policy/volume.h"
+
+#include <linux/fiemap.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include "env/core/os/io.h"
+#include "env/core/os/kernel.h"
+#include "env/core/os/units.h"
+
+namespace prewal::core {
+namespace {
+
+// Twice the largest window, so that padding is gone well before the
+// disk is full.
+constexpr uint64_t kSpareBytes = 16 * kMiB;
+
+constexpr uint32_t kOverlayMagic = 0x794c7630;
+
+struct KnownVolume {
+  uint32_t magic;
+  Volume volume;
+};
+
+constexpr KnownVolume kKnownVolumes[] = {
+    {0x0000ef53, {"ext4", Reason::kNone}},
+    {0x58465342, {"xfs", Reason::kNone}},
+    {0x9123683e, {"btrfs", Reason::kCopyOnWriteFs}},
+    {0x2fc12fc1, {"zfs", Reason::kCopyOnWriteFs, true}},
+    {0xca451a4e, {"bcachefs", Reason::kCopyOnWriteFs}},
+    {0xf2f52010, {"f2fs", Reason::kCopyOnWriteFs}},
+    {0x01021994, {"tmpfs", Reason::kMemoryFs}},
+    {0x858458f6, {"ramfs", Reason::kMemoryFs}},
+    {0x00006969, {"nfs", Reason::kNetworkFs}},
+    {0xff534d42, {"cifs", Reason::kNetworkFs}},
+    {0xfe534d42, {"smb", Reason::kNetworkFs}},
+    {0x00c36400, {"ceph", Reason::kNetworkFs}},
+    {0x01021997, {"9p", Reason::kNetworkFs}},
+    {0x0bd00bd0, {"lustre", Reason::kNetworkFs}},
+    {0x47504653, {"gpfs", Reason::kNetworkFs}},
+    {0x01161970, {"gfs2", Reason::kNetworkFs}},
+    {0x7461636f, {"ocfs2", Reason::kNetworkFs}},
+    {0x65735546, {"fuse", Reason::kUnknownFs}},
+};
+
+Errno StatVolume(int fd, struct statfs* status) {
+  return Retry([&] { return kernel().Fstatfs(fd, status); });
+}
+
+// Overlayfs hides its upper layer's type, and in a container the layer's path
+// is out of reach. Two traits show through: btrfs counts no inodes, and tmpfs
+// and ZFS map no extents.
+Volume IdentifyOverlay(int fd, const struct statfs& status) {
+  if (status.f_files == 0) return {"overlayfs", Reason::kCopyOnWriteFs};
+  fiemap extents{};
+  extents.fm_length = 1;
+  const bool maps_extents = ioctl(fd, FS_IOC_FIEMAP, &extents) == 0;
+  return {"overlayfs", maps_extents ? Reason::kNone : Reason::kUnknownFs};
+}
+
+}  // namespace
+
+Volume IdentifyVolume(int fd) {
+  struct statfs status {};
+  if (StatVolume(fd, &status) == 0) {
+    const auto magic = static_cast<uint32_t>(status.f_type);
+    if (magic == kOverlayMagic) return IdentifyOverlay(fd, status);
+    for (const KnownVolume& known : kKnownVolumes) {
+      if (known.magic == magic) return known.volume;
+    }
+  }
+  return {"unknown", Reason::kUnknownFs};
+}
+
+Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes) {
+  // Growing past the limit would raise SIGXFSZ, which kills the host.
+  if (new_size_bytes > kernel().FileSizeLimitBytes()) {
+    return Reason::kFileSizeLimit;
+  }
+  struct statfs status {};
+  if (StatVolume(fd, &status) != 0) return Reason::kLowSpace;
+  const bool unlimited = status.f_blocks == 0;  // ramfs
+  const uint64_t free_bytes = status.f_bavail * status.f_bsize;
+  return unlimited || free_bytes >= new_size_bytes - size_bytes + kSpareBytes
+             ? Reason::kNone
+             : Reason::kLowSpace;
+}
+
+}  // namespace prewal::core

@@ -1,0 +1,26 @@
+#ifndef PREWAL_ENV_CORE_POLICY_VOLUME_H_
+#define PREWAL_ENV_CORE_POLICY_VOLUME_H_
+
+#include <cstdint>
+
+#include "env/core/policy/reason.h"
+
+// What the file system under a descriptor is, and has room for.
+
+namespace prewal::core {
+
+struct Volume {
+  const char* file_system;  // For example "ext4".
+  Reason objection;         // Why pre-sizing does not pay here, or kNone.
+  bool ignores_range_sync = false;
+};
+
+Volume IdentifyVolume(int fd);
+
+// kNone if the file may grow from `size_bytes` to `new_size_bytes`, and keep
+// its padding, without taking space that the engine is about to need.
+Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_POLICY_VOLUME_H_

@@ -1,0 +1,61 @@
+#include "env/core/policy/window.h"
+
+#include <algorithm>
+
+#include "env/core/format/log_format.h"
+
+namespace prewal::core {
+namespace {
+
+// Keeps a quiet database's padding under 256 KiB.
+constexpr uint64_t kMinStepBytes = 64 * kKiB;
+
+// The commit that meets a fill inherits its zeros and a journal commit. With
+// small flushes, a long step keeps that to under 1% of the commits. With larger
+// ones no step could, and a short one makes such a commit about as slow as
+// stock's.
+constexpr uint64_t kLongStepBytes = 1 * kMiB;
+constexpr uint64_t kShortStepBytes = 256 * kKiB;
+
+constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
+
+uint64_t StepBytes(const Advice& advice) {
+  const uint64_t max_bytes = 128 * advice.flush_bytes <= kLongStepBytes
+                                 ? kLongStepBytes
+                                 : kShortStepBytes;
+  // A step should last about a second.
+  uint64_t step_bytes = kMinStepBytes;
+  while (step_bytes < max_bytes && 8 * step_bytes <= advice.recent_bytes) {
+    step_bytes *= 2;
+  }
+  return step_bytes;
+}
+
+}  // namespace
+
+Window::Window(const Advice& advice, uint64_t end)
+    : end_(end),
+      // All writers wait for a new WAL's first commit, and so for its first
+      // fill.
+      step_bytes_(end < kMinStepBytes / 2 ? kMinStepBytes : StepBytes(advice)),
+      // Zeros that are overwritten before they reach the disk gain nothing.
+      lead_bytes_(std::max(
+          step_bytes_, std::min({4 * advice.flush_bytes,
+                                 advice.recent_bytes / 8, kMaxUnsyncedBytes}))),
+      headroom_bytes_(3 * lead_bytes_) {
+  if (StepBytes(advice) > kMinStepBytes) {
+    headroom_bytes_ = std::max(
+        headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));
+  }
+}
+
+uint64_t Window::NewSizeBytes() const {
+  return RoundUp(end_ + headroom_bytes_, kBlockBytes) + kBlockBytes;
+}
+
+uint64_t Window::NextZerosEnd(uint64_t zeros_end) const {
+  const uint64_t wanted_end = end_ + lead_bytes_;
+  return zeros_end >= wanted_end ? zeros_end : RoundUp(wanted_end, step_bytes_);
+}
+
+}  // namespace prewal::core

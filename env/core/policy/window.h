@@ -1,0 +1,32 @@
+#ifndef PREWAL_ENV_CORE_POLICY_WINDOW_H_
+#define PREWAL_ENV_CORE_POLICY_WINDOW_H_
+
+#include <cstdint>
+
+#include "env/core/policy/policy.h"
+
+namespace prewal::core {
+
+// How far ahead of a writer, whose data reaches `end`, its file is prepared.
+// Pure arithmetic; docs/performance.md has the measurements behind it.
+class Window {
+ public:
+  Window(const Advice& advice, uint64_t end);
+
+  // A size to give the file: whole blocks, the last of them to stay blank.
+  uint64_t NewSizeBytes() const;
+
+  // Where the zeros should reach, when they reach `zeros_end` now. Returns
+  // `zeros_end` if that is enough.
+  uint64_t NextZerosEnd(uint64_t zeros_end) const;
+
+ private:
+  uint64_t end_;
+  uint64_t step_bytes_;  // Of one fill.
+  uint64_t lead_bytes_;  // The least that the zeros stay ahead.
+  uint64_t headroom_bytes_;
+};
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_POLICY_WINDOW_H_

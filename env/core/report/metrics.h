@@ -1,0 +1,16 @@
+#ifndef PREWAL_ENV_CORE_REPORT_METRICS_H_
+#define PREWAL_ENV_CORE_REPORT_METRICS_H_
+
+#include <string>
+#include <vector>
+
+#include "prewal/stats.h"
+
+namespace prewal::core {
+
+// Prometheus's text format. docs/reference.md lists the metrics.
+std::string FormatMetrics(const std::vector<DirectoryStats>& all);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_REPORT_METRICS_H_

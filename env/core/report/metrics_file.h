@@ -1,0 +1,41 @@
+#ifndef PREWAL_ENV_CORE_REPORT_METRICS_FILE_H_
+#define PREWAL_ENV_CORE_REPORT_METRICS_FILE_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "env/core/os/background.h"
+#include "env/core/os/io.h"
+
+namespace prewal::core {
+
+// A file with the metrics of all of this process's directories, which the
+// background keeps fresh. Thread-safe.
+class MetricsFile final : public Tended {
+ public:
+  // Has the file written every five seconds, and once more when the process
+  // exits. The first call for a path also writes it now.
+  [[nodiscard]] static Errno Keep(const std::string& path);
+
+  explicit MetricsFile(std::string path) : path_(std::move(path)) {}
+
+  // No disk has this number, so a slow file holds up no WAL's work.
+  dev_t device() const override { return 0; }
+  bool NeedsTending() override;
+  void Tend() override;
+
+ private:
+  static void WriteAllAtExit();
+
+  // Replaces the file atomically.
+  Errno Write();
+
+  const std::string path_;
+  std::atomic<pid_t> keeper_pid_{0};  // A forked child has no say in it.
+  std::atomic<uint64_t> due_nanos_{0};
+};
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_REPORT_METRICS_FILE_H_
