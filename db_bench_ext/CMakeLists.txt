@@ -2,7 +2,9 @@
 add_library(prewal_measure STATIC
   harness/activity.cc
   harness/chart.cc
+  harness/errors.cc
   harness/experiment.cc
+  harness/libraries.cc
   harness/machine.cc
   harness/report.cc
   harness/shell.cc

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "db_bench_ext/harness/activity.h"
+#include "db_bench_ext/harness/libraries.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
 #include "env/core/policy/options.h"

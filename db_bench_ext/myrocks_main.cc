@@ -9,9 +9,10 @@
 #include <thread>
 
 #include "db_bench_ext/harness/activity.h"
+#include "db_bench_ext/harness/errors.h"
+#include "db_bench_ext/harness/libraries.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
-#include "db_bench_ext/harness/workspace.h"
 
 DEFINE_string(mariadbd, "/usr/sbin/mariadbd", "The unmodified server to run");
 DEFINE_uint64(commits, 1000, "Single-row transactions in each repetition");

@@ -1,9 +1,9 @@
 #include "tools/in_use.h"
 
 #include <fcntl.h>
-#include <sys/statfs.h>
 
 #include "env/core/os/lease.h"
+#include "env/core/policy/volume.h"
 #include "tools/failure.h"
 
 namespace prewal::tools {
@@ -15,17 +15,6 @@ struct flock WholeFileLock() {
   lock.l_type = F_WRLCK;
   lock.l_whence = SEEK_SET;
   return lock;
-}
-
-// These refuse a lease with EAGAIN also when nobody has the file open.
-bool LeasesNeedAServer(int fd) {
-  constexpr uint32_t kNfs = 0x6969;
-  constexpr uint32_t kCifs = 0xFF534D42;
-  constexpr uint32_t kSmb2 = 0xFE534D42;
-  struct statfs volume {};
-  if (fstatfs(fd, &volume) != 0) return false;
-  const auto magic = static_cast<uint32_t>(volume.f_type);
-  return magic == kNfs || magic == kCifs || magic == kSmb2;
 }
 
 }  // namespace
@@ -61,10 +50,12 @@ std::optional<pid_t> DatabaseLock::Take() const {
 }
 
 Writers FindWriters(int fd) {
-  // A writer that opens the file just now must not kill us with SIGIO.
-  if (LeasesNeedAServer(fd) || fcntl(fd, F_SETSIG, core::kLeaseSignal) != 0) {
+  // There a lease knows nothing of other hosts, or is refused for no reason.
+  if (core::IdentifyVolume(fd).objection == core::Reason::kNetworkFs) {
     return Writers::kUnknown;
   }
+  // A writer that opens the file just now must not kill us with SIGIO.
+  if (fcntl(fd, F_SETSIG, core::kLeaseSignal) != 0) return Writers::kUnknown;
   if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0) {
     return errno == EAGAIN ? Writers::kSome : Writers::kUnknown;
   }

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "db_bench_ext/harness/shell.h"
+#include "db_bench_ext/harness/libraries.h"
 #include "env/core/policy/options.h"
 #include "tools/command.h"
 #include "tools/executable.h"

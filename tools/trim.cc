@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "env/core/crashed/leftover.h"
+#include "env/core/crashed/cut.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
 

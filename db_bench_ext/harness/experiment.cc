@@ -8,8 +8,8 @@
 #include <numeric>
 #include <random>
 
+#include "db_bench_ext/harness/errors.h"
 #include "db_bench_ext/harness/machine.h"
-#include "db_bench_ext/harness/workspace.h"
 
 namespace prewal::bench {
 namespace {

@@ -9,7 +9,7 @@
 #include <iterator>
 #include <vector>
 
-#include "db_bench_ext/harness/workspace.h"
+#include "db_bench_ext/harness/errors.h"
 
 namespace prewal::bench {
 namespace {

@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "db_bench_ext/harness/chart.h"
+#include "db_bench_ext/harness/errors.h"
 #include "db_bench_ext/harness/machine.h"
 #include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/harness/workspace.h"

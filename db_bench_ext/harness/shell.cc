@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <filesystem>
 #include <stdexcept>
 
-#include "db_bench_ext/harness/workspace.h"
+#include "db_bench_ext/harness/errors.h"
 
 namespace prewal::bench {
 
@@ -35,15 +34,6 @@ std::string RunCommand(const std::vector<std::string>& words) {
   const size_t shown_bytes = std::min<size_t>(output.size(), 400);
   throw std::runtime_error(CommandLine(words) + " failed:\n" +
                            output.substr(output.size() - shown_bytes));
-}
-
-std::string FindLibrary(const std::string& name) {
-  namespace fs = std::filesystem;
-  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
-  for (const fs::path& directory : {here, here / PREWAL_LIBDIR_FROM_BINDIR}) {
-    if (fs::exists(directory / name)) return fs::canonical(directory / name);
-  }
-  throw std::runtime_error("cannot find " + name + " near " + here.string());
 }
 
 }  // namespace prewal::bench

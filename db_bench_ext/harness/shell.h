@@ -13,10 +13,6 @@ std::string CommandLine(const std::vector<std::string>& words);
 // with the end of that, unless it succeeds.
 std::string RunCommand(const std::vector<std::string>& words);
 
-// The path of one of prewal's libraries: beside this program, as in a build
-// directory, or where it is installed. Throws if it is in neither place.
-std::string FindLibrary(const std::string& name);
-
 }  // namespace prewal::bench
 
 #endif  // PREWAL_DB_BENCH_EXT_HARNESS_SHELL_H_

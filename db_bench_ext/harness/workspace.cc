@@ -1,17 +1,14 @@
 #include "db_bench_ext/harness/workspace.h"
 
-#include <atomic>
-#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 
+#include "db_bench_ext/harness/errors.h"
 #include "env/core/os/units.h"
 
 namespace prewal::bench {
 namespace {
-
-std::atomic<bool> is_interrupted{false};
 
 std::string Mebibytes(uint64_t bytes) {
   return std::to_string(bytes / core::kMiB) + " MiB";
@@ -29,9 +26,7 @@ Workspace::Workspace(const std::string& parent, uint64_t needed_bytes)
                              " free, and this needs " +
                              Mebibytes(needed_bytes));
   }
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    static_cast<void>(std::signal(number, [](int) { is_interrupted = true; }));
-  }
+  CatchInterruptions();
   ThrowIfFailed(mkdtemp(path_.data()) == nullptr ? errno : 0, "write in",
                 parent);
 }
@@ -39,17 +34,6 @@ Workspace::Workspace(const std::string& parent, uint64_t needed_bytes)
 Workspace::~Workspace() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
-}
-
-void ThrowIfInterrupted() {
-  if (is_interrupted) throw std::runtime_error("interrupted");
-}
-
-void ThrowIfFailed(core::Errno error, const std::string& action,
-                   const std::string& path) {
-  if (error == 0) return;
-  throw std::runtime_error("cannot " + action + " " + path + ": " +
-                           core::ErrnoText(error));
 }
 
 }  // namespace prewal::bench

@@ -4,13 +4,10 @@
 #include <cstdint>
 #include <string>
 
-#include "env/core/os/io.h"
-
 namespace prewal::bench {
 
-// A private directory for a measurement's files, removed with the object. From
-// its creation on, SIGINT, SIGTERM and SIGHUP make ThrowIfInterrupted throw, so
-// that the stack unwinds and the directory goes then too.
+// A private directory for a measurement's files, removed with the object. It
+// calls CatchInterruptions, so that the directory also goes on Ctrl-C.
 class Workspace {
  public:
   // Throws unless `parent` is a writable directory with that much free space.
@@ -23,12 +20,6 @@ class Workspace {
  private:
   std::string path_;
 };
-
-void ThrowIfInterrupted();
-
-// Throws "cannot ACTION PATH: CAUSE" unless `error` is 0.
-void ThrowIfFailed(core::Errno error, const std::string& action,
-                   const std::string& path);
 
 }  // namespace prewal::bench
 

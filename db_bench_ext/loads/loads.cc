@@ -9,7 +9,7 @@
 #include <random>
 #include <thread>
 
-#include "db_bench_ext/harness/workspace.h"
+#include "db_bench_ext/harness/errors.h"
 #include "db_bench_ext/loads/database.h"
 #include "db_bench_ext/loads/raw_log.h"
 #include "env/core/crashed/leftover.h"

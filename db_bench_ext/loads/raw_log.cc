@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "db_bench_ext/harness/workspace.h"
+#include "db_bench_ext/harness/errors.h"
 #include "env/core/format/log_format.h"
 
 namespace prewal::bench {

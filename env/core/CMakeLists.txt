@@ -3,7 +3,9 @@ find_library(ISAL_LIBRARY isal REQUIRED) # Debian: libisal-dev
 find_path(ISAL_INCLUDE_DIR isa-l/crc.h REQUIRED)
 
 add_library(prewal_core STATIC
+  crashed/cut.cc
   crashed/leftover.cc
+  crashed/scan_cache.cc
   format/crc32c.cc
   format/framing.cc
   format/log_format.cc
@@ -29,6 +31,7 @@ add_library(prewal_core STATIC
   report/log_sink.cc
   report/metrics.cc
   report/metrics_file.cc
+  report/note_queue.cc
   wal_reader.cc
   wal_writer.cc)
 target_include_directories(prewal_core

@@ -1,5 +1,6 @@
 prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   adoption.cc
+  crashed_wals.cc
   descriptors.cc
   engine_hooks.cc
   host.cc

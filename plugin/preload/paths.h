@@ -7,9 +7,7 @@
 #include "env/core/os/io.h"
 #include "env/core/policy/reason.h"
 
-// Calls that name a WAL by its path. A crashed, padded one is sealed in place
-// if a lease proves that nobody has it open; otherwise it is only shown as
-// sealed.
+// Calls that name a WAL by its path.
 
 namespace prewal::preload {
 

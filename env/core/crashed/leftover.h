@@ -1,7 +1,6 @@
 #ifndef PREWAL_ENV_CORE_CRASHED_LEFTOVER_H_
 #define PREWAL_ENV_CORE_CRASHED_LEFTOVER_H_
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,14 +25,6 @@ namespace prewal::core {
 // Cuts a marked WAL to the size that an engine is shown, durably. Any other
 // file, or none, is left alone. Only for the owner of the database's lock.
 [[nodiscard]] Errno TrimLeftover(const std::string& path);
-
-// Where CutLog keeps the bytes from `offset` on. The engines ignore the name.
-std::string CutCopyPath(const std::string& path, uint64_t offset);
-
-// Cuts the file, open as `fd`, to `size_bytes`, durably. Safe to interrupt and
-// repeat. Any non-zero bytes are saved first.
-[[nodiscard]] Errno CutLog(int fd, const std::string& path, const LogScan& scan,
-                           uint64_t size_bytes);
 
 }  // namespace prewal::core
 

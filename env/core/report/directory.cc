@@ -1,7 +1,7 @@
 #include "env/core/report/directory.h"
 
-#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/process.h"
@@ -12,11 +12,6 @@ namespace prewal::core {
 namespace {
 
 constexpr size_t kMaxClosedDirectories = 1024;
-constexpr size_t kMaxWaitingNotes = 64;
-
-// Decisions are logged ten at once, then one every ten seconds.
-constexpr uint64_t kDecisionBurst = 10;
-constexpr uint64_t kDecisionIntervalNanos = 10 * kSecondNanos;
 
 using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 
@@ -99,7 +94,7 @@ void Directory::Open(const Options& options, const char* file_system) {
   reason_ = Reason::kClosed;
   stats_.file_system = file_system;
   opened_nanos_ = kernel().NowNanos();
-  log_debt_nanos_ = 0;
+  notes_.ResetLimit();
 }
 
 bool Directory::is_open() const {
@@ -109,7 +104,7 @@ bool Directory::is_open() const {
 
 void Directory::Close() {
   const std::lock_guard lock(table_mutex);
-  ReleaseDecision(log_debt_nanos_);
+  notes_.Release();
   // The database lives on in a WAL that is not ours.
   if (reason_ == Reason::kRecycled || reason_ == Reason::kForwarded ||
       reason_ == Reason::kMemoryFs) {
@@ -123,7 +118,7 @@ void Directory::Decide(Reason reason, Errno cause) {
   if (reason == reason_) return;
   reason_ = reason;
 
-  Line line = {Severity::kInfo, "pre-sizing the WAL"};
+  NoteLine line = {Severity::kInfo, "pre-sizing the WAL"};
   if (reason != Reason::kNone) {
     const ReasonText text = Describe(reason);
     ++stats_.fallbacks[text.name];
@@ -134,29 +129,7 @@ void Directory::Decide(Reason reason, Errno cause) {
   if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {
     line.severity = Severity::kWarning;
   }
-  if (held_decision_) ++skipped_decisions_;
-  held_decision_ = std::move(line);
-  // These warnings end pre-sizing for their WAL, so they cannot flood the log.
-  ReleaseDecision(held_decision_->severity == Severity::kWarning
-                      ? std::max(log_debt_nanos_, kernel().NowNanos())
-                      : kernel().NowNanos());
-}
-
-void Directory::ReleaseDecision(uint64_t now_nanos) {
-  if (!held_decision_ ||
-      log_debt_nanos_ >
-          now_nanos + (kDecisionBurst - 1) * kDecisionIntervalNanos) {
-    return;
-  }
-  log_debt_nanos_ =
-      std::max(log_debt_nanos_, now_nanos) + kDecisionIntervalNanos;
-  if (skipped_decisions_ > 0) {
-    held_decision_->text += " (" + std::to_string(skipped_decisions_) +
-                            " earlier changes not logged)";
-  }
-  Enqueue(std::move(*held_decision_));
-  held_decision_.reset();
-  skipped_decisions_ = 0;
+  notes_.AddDecision(std::move(line), kernel().NowNanos());
 }
 
 Advice Directory::RecordSync(const SyncRecord& sync) {
@@ -165,7 +138,7 @@ Advice Directory::RecordSync(const SyncRecord& sync) {
   AddSample((sync.end_nanos - sync.start_nanos) / kMicrosecondNanos,
             &stats_.sync_micros);
   AddSample(sync.flush_bytes, &stats_.flush_bytes);
-  ReleaseDecision(sync.end_nanos);
+  notes_.ReleaseIfDue(sync.end_nanos);
   policy_.RecordSync(sync);
   return policy_.Advise(sync.end_nanos);
 }
@@ -183,24 +156,17 @@ Advice Directory::Interrupt(Reason reason) {
 
 void Directory::Note(Severity severity, const std::string& text) {
   const std::lock_guard lock(table_mutex);
-  Enqueue({severity, text});
-}
-
-void Directory::Enqueue(Line line) {
-  if (notes_.size() == kMaxWaitingNotes) notes_.erase(notes_.begin());
-  notes_.push_back(std::move(line));
-  has_notes_ = true;
+  notes_.Add({severity, text});
 }
 
 void Directory::DeliverWaitingNotes(const LogSink& sink) {
-  std::vector<Line> lines;
-  {
-    const std::lock_guard lock(table_mutex);
-    lines.swap(notes_);
-    has_notes_ = false;
-  }
+  std::unique_lock lock(table_mutex);
+  const std::vector<NoteLine> lines = notes_.TakeAll();
+  lock.unlock();
   if (!sink) return;
-  for (const Line& line : lines) sink(line.severity, "prewal: " + line.text);
+  for (const NoteLine& line : lines) {
+    sink(line.severity, "prewal: " + line.text);
+  }
 }
 
 }  // namespace prewal::core

@@ -12,6 +12,7 @@
 #include "env/core/policy/policy.h"
 #include "env/core/policy/reason.h"
 #include "env/core/report/log_sink.h"
+#include "env/core/report/note_queue.h"
 #include "prewal/options.h"
 #include "prewal/stats.h"
 
@@ -54,36 +55,25 @@ class Directory {
   // Lines wait here until one of the engine's threads comes by with a sink.
   void Note(Severity severity, const std::string& text);
   void DeliverNotes(const LogSink& sink) {
-    if (has_notes_.load(std::memory_order_relaxed)) DeliverWaitingNotes(sink);
+    if (notes_.has_lines()) DeliverWaitingNotes(sink);
   }
 
  private:
-  struct Line {
-    Severity severity;
-    std::string text;
-  };
-
   static void ForgetOldestClosed();
   DirectoryStats Stats() const;
-  void Enqueue(Line line);
   void DeliverWaitingNotes(const LogSink& sink);
-  void ReleaseDecision(uint64_t now_nanos);
 
   const std::string path_;
   std::atomic<uint64_t> activations_{0};
   std::atomic<uint64_t> lease_breaks_{0};
   std::atomic<uint64_t> zero_bytes_{0};
-  std::atomic<bool> has_notes_{false};
 
   // Guarded by table_mutex.
   Policy policy_;
   Reason reason_ = Reason::kClosed;
   DirectoryStats stats_;
   uint64_t opened_nanos_ = 0;
-  std::vector<Line> notes_;
-  std::optional<Line> held_decision_;  // The latest, while over the rate limit.
-  uint64_t skipped_decisions_ = 0;
-  uint64_t log_debt_nanos_ = 0;  // When the rate limit is fully recovered.
+  NoteQueue notes_;
 };
 
 }  // namespace prewal::core

@@ -1,0 +1,130 @@
+#include "plugin/preload/crashed_wals.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+#include "env/core/crashed/cut.h"
+#include "env/core/crashed/leftover.h"
+#include "env/core/os/lease.h"
+#include "env/core/os/lease_holder.h"
+#include "env/core/report/directory.h"
+#include "plugin/preload/file_set.h"
+#include "plugin/preload/host.h"
+
+namespace prewal::preload {
+namespace {
+
+using core::Errno;
+using core::kBlockBytes;
+
+// Held while a crashed WAL is judged and sealed.
+std::mutex settle_mutex;
+
+__attribute__((constructor)) void WatchForks() {
+  pthread_atfork(nullptr, nullptr, [] { new (&settle_mutex) std::mutex; });
+}
+
+FileSet torn_logs;
+
+// Other programs preallocate files with such names too. This one is an engine's
+// if it lies in a database, or if one of its first blocks starts with a
+// fragment.
+Errno IsEngineLog(int fd, const std::string& path, bool* result) {
+  *result = access((core::ParentOf(path) + "CURRENT").c_str(), F_OK) == 0 &&
+            access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
+  std::string block(kBlockBytes, '\0');
+  for (uint64_t offset = 0; !*result && offset < core::kMaxUnsyncedBytes;
+       offset += kBlockBytes) {
+    size_t bytes = 0;
+    if (Errno error =
+            core::ReadAt(fd, offset, block.size(), block.data(), &bytes)) {
+      return error;
+    }
+    *result = core::StartsWithValidFragment({block.data(), bytes});
+  }
+  return 0;
+}
+
+// Sets `*scan` if the file has a tail to hide.
+Errno FindTail(int fd, const std::string& path,
+               std::optional<core::LogScan>* scan) {
+  struct stat status {};
+  bool is_marked = false;
+  bool is_engines = false;
+  Errno error = core::StatOf(fd, &status);
+  if (error == 0) error = core::IsMarked(fd, status.st_size, &is_marked);
+  if (error == 0 && is_marked) error = IsEngineLog(fd, path, &is_engines);
+  if (error == 0 && is_engines) error = core::JudgeLeftover(fd, path, scan);
+  if (*scan && (*scan)->ShownBytes() == (*scan)->file_bytes) scan->reset();
+  return error;
+}
+
+bool SealInPlace(const std::string& path) {
+  core::ScopedFd file;
+  if (file.Open(path, O_RDWR) != 0 ||
+      core::TakeLease(file.get(), gettid()) != 0) {
+    return false;
+  }
+  // Openers wait until we are done; there is no need to hear of them.
+  fcntl(file.get(), F_SETOWN, 0);
+  std::optional<core::LogScan> scan;
+  const bool is_sealed =
+      FindTail(file.get(), path, &scan) == 0 &&
+      (!scan || core::CutLog(file.get(), path, *scan, scan->ShownBytes()) == 0);
+  // A child that was forked meanwhile would keep it beyond our close.
+  core::ReleaseLease(file.get());
+  return is_sealed;
+}
+
+}  // namespace
+
+Errno Settle(const std::string& path, const struct stat& status,
+             std::optional<uint64_t>* shown_bytes) {
+  if (!S_ISREG(status.st_mode) || !core::MayBeMarked(status.st_size)) return 0;
+  // A lock of this process is then libprewal.so's lease, or the host's own.
+  const std::lock_guard lock(settle_mutex);
+  if (core::IsLockedByThisProcess(path)) return 0;
+  std::optional<core::LogScan> scan;
+  {
+    // Opening it makes a writer in another process trim it.
+    core::ScopedFd file;
+    if (Errno error = file.Open(path, O_RDONLY)) {
+      return error == EACCES || error == EPERM || error == ENOENT ? 0 : error;
+    }
+    if (Errno error = FindTail(file.get(), path, &scan)) return error;
+  }
+  if (!scan) return 0;
+  if (scan->record_end != scan->ShownBytes()) {
+    torn_logs.Add(core::IdOf(status), scan->ShownBytes());
+  }
+  if (!SealInPlace(path)) *shown_bytes = scan->ShownBytes();
+  core::Directory::Containing(path)->DeliverNotes(Sink());
+  return 0;
+}
+
+Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
+                int* copy_fd) {
+  core::ScopedFd file;
+  if (Errno error = file.Open(path, O_RDONLY)) return error;
+  core::ScopedFd copy(
+      memfd_create("prewal", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0));
+  if (copy.get() < 0) return errno;
+  for (ssize_t sent = 1; bytes > 0 && sent > 0; bytes -= sent) {
+    if (Errno error = core::Retry([&] {
+          return sent = sendfile(copy.get(), file.get(), nullptr, bytes);
+        })) {
+      return error;
+    }
+  }
+  lseek(copy.get(), 0, SEEK_SET);
+  *copy_fd = copy.Release();
+  return 0;
+}
+
+bool WasShownTorn(const core::FileId& id, uint64_t size_bytes) {
+  return torn_logs.Contains(id, size_bytes);
+}
+
+}  // namespace prewal::preload
