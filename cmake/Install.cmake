@@ -16,6 +16,11 @@ endfunction()
 
 if(PREWAL_WITH_ROCKSDB)
   cmake_path(GET RocksDB_LIBRARY PARENT_PATH engine_dir)
+  # CMake would leave it out of the run path if it lay inside the checkout.
+  if(NOT engine_dir IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    set(engine_run_path "${engine_dir}")
+    set_target_properties(prewal PROPERTIES INSTALL_RPATH "${engine_run_path}")
+  endif()
   prewal_install_library(prewal rocksdb prewal
     "-lprewal -L${engine_dir} -lrocksdb" "-I${RocksDB_INCLUDE_DIR}")
 endif()
@@ -48,6 +53,10 @@ if(PREWAL_BUILD_PROGRAMS)
       install(TARGETS ${program} COMPONENT bench)
     endif()
   endforeach()
+  if(engine_run_path)
+    set_property(TARGET prewal_bench APPEND PROPERTY
+                 INSTALL_RPATH "${engine_run_path}")
+  endif()
 endif()
 install(FILES README.md LICENSE TYPE DOC COMPONENT tools)
 install(DIRECTORY deploy docs TYPE DOC COMPONENT tools PATTERN prewal.1 EXCLUDE)

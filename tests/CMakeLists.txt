@@ -5,12 +5,14 @@ include(GoogleTest)
 add_compile_options(-O0 -Wno-dangling-else)
 
 # prewal_add_test(NAME SOURCES ... LIBRARIES ...). NAME is also the CTest label.
+# Under CTest the properties have a fixed seed; run alone, they pick a new one.
 function(prewal_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST
-                       PROPERTIES TIMEOUT 600 LABELS ${name})
+                       PROPERTIES TIMEOUT 600 LABELS ${name}
+                                  ENVIRONMENT RC_PARAMS=seed=1)
 endfunction()
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")

@@ -24,6 +24,11 @@ uint64_t Pick(uint64_t from, uint64_t to) {
   return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(from, to));
 }
 
+bool IsRecyclableAt(std::string_view log, uint64_t offset) {
+  return offset + core::kHeaderBytes <= log.size() &&
+         core::DecodeHeader(log.substr(offset)).recyclable();
+}
+
 class EngineLogTest : public DbTest,
                       public testing::WithParamInterface<LogKind> {
  protected:
@@ -144,6 +149,9 @@ TEST_P(EngineLogTest, FlippedBitIsShownWhereStockReportsIt) {
     RC_PRE(log.back() != 0);
     RC_PRE(log[std::min(scan.damage_offset | (kSectorBytes - 1),
                         log.size() - 1)] != 0);
+    // RocksDB 11 reads for ever once a legacy fragment has turned recyclable.
+    RC_PRE(IsRecyclableAt(log_.bytes, scan.damage_offset) ||
+           !IsRecyclableAt(log, scan.damage_offset));
     RC_TAG("cut");
     RC_ASSERT(StockRefuses(log.substr(0, scan.ShownBytes())) ||
               !StockRefuses(log));
