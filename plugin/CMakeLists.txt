@@ -31,7 +31,9 @@ if(PREWAL_WITH_ROCKSDB)
     rocksdb_c.cc)
   target_link_libraries(prewal_rocksdb PUBLIC prewal_c_common RocksDB::RocksDB)
 
-  prewal_add_shared_library(prewal "${exports}" on_load.cc)
+  prewal_add_shared_library(prewal "${exports}" on_load.cc release_check.cc)
+  set_source_files_properties(release_check.cc PROPERTIES
+    COMPILE_OPTIONS "-fno-builtin;-fno-sanitize=all")
   add_library(prewal::prewal ALIAS prewal)
   target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
 endif()

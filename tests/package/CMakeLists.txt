@@ -9,7 +9,9 @@ endif()
 foreach(route IN LISTS routes)
   add_test(NAME package.${route}
     COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check" ${route} "${PROJECT_BINARY_DIR}")
-  set_tests_properties(package.${route} PROPERTIES TIMEOUT 900 LABELS package)
+  # They take longest, so they start first.
+  set_tests_properties(package.${route} PROPERTIES
+                       TIMEOUT 900 LABELS package COST 100)
 endforeach()
 
 # prewal.mk must list what libprewal.so is made of, but for the two replacements.
