@@ -92,9 +92,11 @@ core::Errno AdoptedWal::Seal(core::Reason reason) {
   return writer_->fd() < 0 ? EIO : writer_->Seal(reason);
 }
 
-core::Errno AdoptedWal::HandBack(bool is_closing) {
+core::Errno AdoptedWal::HandBack() {
+  const bool is_still_the_wal = IsStillTheWal();
   const core::Errno error = writer_->Close();
-  if (is_closing) return error;
+  if (!is_still_the_wal) return error;
+  // Even before a close, which may fail or spare other threads' descriptors.
   // Not to our own end: a parent may share the offset, and have written since.
   lseek(fd_, 0, SEEK_END);
   fcntl(fd_, F_SETFD, descriptor_flags_);

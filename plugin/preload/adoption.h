@@ -33,7 +33,7 @@ class AdoptedWal {
 
   // Leaves the descriptor as plain writes would have. Returns an error that the
   // engine has not heard of.
-  [[nodiscard]] core::Errno HandBack(bool is_closing);
+  [[nodiscard]] core::Errno HandBack();
 
  private:
   int fd_ = -1;

@@ -122,7 +122,7 @@ Errno Release(int fd, core::Reason reason) {
     if (!entry->wal) return 0;
     const bool stays_open = !is_closing && entry->wal->IsStillTheWal();
     if (Errno error = stays_open ? entry->wal->Seal(reason) : 0) return error;
-    const uintptr_t owed_error = entry->wal->HandBack(!stays_open);
+    const uintptr_t owed_error = entry->wal->HandBack();
     entry->wal.reset();
     descriptor_slots[fd] =
         owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError;
