@@ -17,6 +17,7 @@ add_library(prewal_core STATIC
   live/segment_process.cc
   live/segment_tail.cc
   os/background.cc
+  os/ext4_journal.cc
   os/io.cc
   os/kernel.cc
   os/lease.cc

@@ -39,6 +39,12 @@ void TrimLeftovers(Directory* directory) {
   }
 }
 
+void KeepMetrics(const Segment& segment) {
+  const std::string& path = segment.options().metrics_file;
+  if (path.empty()) return;
+  WarnIfFailed(MetricsFile::Keep(path), "write " + path, &segment.directory());
+}
+
 }  // namespace
 
 Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
@@ -52,19 +58,15 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   const auto segment = std::make_shared<Segment>(
       file->get(), status, directory, path.substr(path.rfind('/') + 1), config);
   // A borrowed WAL is first seen at its first write, often after the one before
-  // it has been closed. So there, a database never seems to close.
+  // it has been closed. So there, a database never closes for certain.
   if (config.borrows_descriptor ? !directory->is_open()
                                 : LiveIn(*directory).empty()) {
     directory->Open(config.options, segment->volume().file_system);
     if (!config.borrows_descriptor) TrimLeftovers(directory.get());
     segment->ReportFirstDecision();
   }
-  const std::string& metrics_path = config.options.metrics_file;
-  if (!metrics_path.empty()) {
-    const Errno error = MetricsFile::Keep(metrics_path);
-    WarnIfFailed(error, "write " + metrics_path, directory.get());
-  }
-  result->reset(new WalWriter(segment, std::move(sink)));
+  KeepMetrics(*segment);
+  result->reset(new WalWriter(segment, std::move(sink), fork_count));
   file->Release();
   const bool is_unshared = AddLive(segment, fork_count);
   return (*result)->Finish(is_unshared ? 0 : segment->Seal(Reason::kForked));
@@ -94,7 +96,13 @@ Errno WalWriter::Append(std::string_view data) {
 }
 
 Errno WalWriter::Sync(SyncKind kind) {
-  return is_closed_ ? EBADF : Finish(segment_->Sync(kind));
+  if (is_closed_) return EBADF;
+  // This may be a daemon, which has lost its parent's threads.
+  if (const uint64_t forks = forks_finished; forks != fork_count_) {
+    fork_count_ = forks;
+    KeepMetrics(*segment_);
+  }
+  return Finish(segment_->Sync(kind));
 }
 
 Errno WalWriter::Reserve(uint64_t offset, uint64_t bytes) {
@@ -114,9 +122,8 @@ Errno WalWriter::Close() {
   const Errno seal_error = segment_->Seal(Reason::kNone);
   RemoveLive(segment_);
   const Errno error = segment_->Close(size_bytes_);
-  if (!segment_->borrows_descriptor() &&
-      LiveIn(segment_->directory()).empty()) {
-    segment_->directory().Close();
+  if (LiveIn(segment_->directory()).empty()) {
+    segment_->directory().Close(/*is_certain=*/!segment_->borrows_descriptor());
   }
   return Finish(seal_error != 0 ? seal_error : error);
 }

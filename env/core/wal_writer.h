@@ -19,7 +19,7 @@ class WalWriter {
  public:
   // Takes over `*file`, the only descriptor of the WAL at `path`, which is
   // empty or ends with a whole record; after an error it is still the caller's.
-  // `fork_count` is what PrepareForNewWal returned before the file was opened.
+  // `fork_count` is forks_finished from before the file was opened.
   //
   // The first WAL of a directory announces prewal in the info log and, unless
   // its descriptor is borrowed, trims what a crash left there.
@@ -62,15 +62,17 @@ class WalWriter {
   const Volume& volume() const { return segment_->volume(); }
 
  private:
-  WalWriter(std::shared_ptr<Segment> segment, LogSink sink)
+  WalWriter(std::shared_ptr<Segment> segment, LogSink sink, uint64_t fork_count)
       : segment_(std::move(segment)),
         sink_(std::move(sink)),
+        fork_count_(fork_count),
         size_bytes_(segment_->end()) {}
 
   Errno Finish(Errno error);
 
   const std::shared_ptr<Segment> segment_;
   const LogSink sink_;
+  std::atomic<uint64_t> fork_count_;  // As of the last sync.
   std::atomic<uint64_t> size_bytes_;
   std::atomic<bool> is_closed_{false};
 };

@@ -6,6 +6,7 @@
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
+#include "env/core/os/process.h"
 #include "env/leveldb/info_logs.h"
 #include "env/leveldb/log_files.h"
 
@@ -28,9 +29,7 @@ Errno EndsWithWholeRecord(const std::string& path, bool* result) {
 class LevelDbEnv final : public leveldb::EnvWrapper {
  public:
   explicit LevelDbEnv(Options options)
-      : EnvWrapper(Env::Default()), options_(std::move(options)) {
-    core::InstallProcessHandlers();
-  }
+      : EnvWrapper(Env::Default()), options_(std::move(options)) {}
 
   Status NewWritableFile(const std::string& path,
                          leveldb::WritableFile** result) override {
@@ -96,7 +95,7 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
   Errno OpenLog(const std::string& path, int flags,
                 leveldb::WritableFile** result) {
     if (Errno error = core::SealIfLive(path, core::Reason::kNone)) return error;
-    const uint64_t fork_count = core::PrepareForNewWal();
+    const uint64_t fork_count = core::forks_finished;
     core::ScopedFd file;
     std::unique_ptr<core::WalWriter> writer;
     if (Errno error = file.Open(path, O_RDWR | O_CREAT | flags, 0644)) {

@@ -7,6 +7,7 @@
 #include "env/core/crashed/leftover.h"
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_table.h"
+#include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "env/core/wal_writer.h"
 #include "env/rocksdb/sequential_wal.h"
@@ -79,7 +80,7 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
                                      IODebugContext* dbg) {
   // RocksDB creates the file, so permissions, errors and statistics are its
   // own, and its handle is there to fall back on.
-  const uint64_t fork_count = core::PrepareForNewWal();
+  const uint64_t fork_count = core::forks_finished;
   IOStatus status = target_->NewWritableFile(path, options, result, dbg);
   if (!status.ok()) return status;
 

@@ -1,6 +1,5 @@
 // How a PrewalFileSystem is built and configured.
 
-#include "env/core/live/live_table.h"
 #include "env/core/policy/options.h"
 #include "env/core/policy/text.h"
 #include "env/rocksdb/file_system.h"
@@ -54,7 +53,6 @@ const TypeInfoMap* TypeInfos() {
 PrewalFileSystem::PrewalFileSystem(const std::shared_ptr<rdb::FileSystem>& base,
                                    const Options& options)
     : FileSystemWrapper(base), options_(options) {
-  core::InstallProcessHandlers();
   RegisterOptions("PrewalOptions", &options_, TypeInfos());
   UnwrapTarget();
 }

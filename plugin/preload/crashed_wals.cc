@@ -106,6 +106,7 @@ Errno Settle(const std::string& path, const struct stat& status,
 
 Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
                 int* copy_fd) {
+  if (Errno error = core::CheckSizeLimit(bytes)) return error;
   core::ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) return error;
   core::ScopedFd copy(

@@ -1,12 +1,12 @@
 #include "plugin/preload/host.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
 
-#include "env/core/live/live_table.h"
 #include "env/core/policy/options.h"
 
 namespace prewal::preload {
@@ -27,8 +27,6 @@ __attribute__((constructor)) void Start() {
   }
   host_options = parsed;
   host_pid = getpid();
-  // Forks are counted from the start, for the candidates.
-  core::InstallProcessHandlers();
   pthread_atfork(nullptr, nullptr, [] { host_pid = getpid(); });
   errno = saved_errno;
 }

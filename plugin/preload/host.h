@@ -1,10 +1,7 @@
 #ifndef PREWAL_PLUGIN_PRELOAD_HOST_H_
 #define PREWAL_PLUGIN_PRELOAD_HOST_H_
 
-#include <pthread.h>
-
 #include <cerrno>
-#include <exception>
 
 #include "env/core/os/io.h"
 #include "env/core/os/process.h"
@@ -28,11 +25,8 @@ bool IsHostCall();
 template <typename Work>
 core::Errno EnterCore(const Work& work) {
   const int saved_errno = errno;
-  int cancel_state = 0;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   core::Errno error = ENOMEM;
   core::Survive([&] { error = work(); });
-  pthread_setcancelstate(cancel_state, nullptr);
   errno = saved_errno;
   return error;
 }

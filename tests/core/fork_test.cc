@@ -1,10 +1,12 @@
-// Forks that bypass the handlers, or interrupt prewal itself.
+// Forks that bypass the handlers, meet the host's, or interrupt prewal itself.
 
+#include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "env/core/os/process.h"
 #include "tests/support/process.h"
@@ -55,6 +57,33 @@ TEST_F(ForkTest, ForkInsideTheTableDoesNotHang) {
   const TestWal wal(path_);
   const std::lock_guard lock(core::table_mutex);
   EXPECT_EQ(WaitFor(Fork([] {})), 0);
+}
+
+TEST_F(ForkTest, HostsHandlerMaySyncAWalThatIsOpenedAfterIt) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static TestWal* wal = nullptr;
+              alarm(60);
+              pthread_atfork([] { wal->Commit(1); }, nullptr, nullptr);
+              wal = new TestWal(path_, "mode=zeros");
+              wal->Commit(1);
+              EXPECT_EQ(WaitFor(Fork([] {})), 0);
+              EXPECT_EQ(ReadFile(path_), wal->expected());
+            })),
+            0);
+}
+
+TEST_F(ForkTest, IsNoCancellationPoint) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  pid_t child = 0;
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    child = fork();
+    if (child == 0) _exit(7);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+  }).join();
+  EXPECT_EQ(WaitFor(child), 7);
+  EXPECT_EQ(FileSize(path_), wal.expected().size());
 }
 
 TEST_F(ForkTest, WalThatIsNeverPresizedStaysOpenInTheChild) {

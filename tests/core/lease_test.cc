@@ -5,6 +5,7 @@
 #include <fcntl.h>
 
 #include <future>
+#include <thread>
 
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
@@ -114,6 +115,26 @@ TEST_F(LeaseTest, WriterThatStoodStillStaysPlainAndWarns) {
   EXPECT_EQ(ReadFile(path_), wal.expected());
   EXPECT_EQ(SecondsUntilTail(&wal), 100);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "(lease_lost)", wal.InfoLog());
+}
+
+TEST_F(LeaseTest, TrimThatOutlastsTheLeaseWarns) {
+  const uint64_t break_nanos = core::LeaseBreakNanos();
+  for (const bool is_sealing : {false, true}) {
+    TestWal wal(path_, "mode=zeros");
+    wal.Commit(1);
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.op == Op::kFtruncate) {
+        Knock();
+        // The watcher has seen the lease intact for the last time.
+        std::this_thread::sleep_for(std::chrono::milliseconds(50));
+        kernel_.AdvanceClock(break_nanos);
+      }
+      return proceed();
+    });
+    if (!is_sealing) ASSERT_EQ(ReadFile(path_), wal.expected());
+    ASSERT_EQ(wal.writer().Close(), 0);
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "(lease_lost)", wal.InfoLog());
+  }
 }
 
 TEST_F(LeaseTest, StuckDiskDoesNotHoldUpAnothersOpeners) {

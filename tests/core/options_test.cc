@@ -46,6 +46,8 @@ TEST(OptionsTest, ErrorsNameTheOptionAndWhatIsAllowed) {
       {"prealloc_bytes=1T", "'1T' for prealloc_bytes: expected a size from 0"},
       {"max_flush_bytes=0", "for max_flush_bytes: expected a size from 1"},
       {"guard_readers=maybe", "for guard_readers: expected true or false"},
+      {"metrics_file=/dev/null", "for metrics_file: expected a regular file's"},
+      {"metrics_file=/dev/stdout", "for metrics_file: expected a regular"},
       {"mode=off;window=1M", "option 'window': expected one of mode, prealloc"},
   };
   for (const auto& [text, message] : cases) {

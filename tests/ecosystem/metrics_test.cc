@@ -62,6 +62,20 @@ TEST_F(MetricsTest, FileIsReplacedWholeEvenWhileNothingIsPresized) {
   EXPECT_EQ(std::distance(entries, {}), 1);
 }
 
+TEST_F(MetricsTest, DaemonTakesTheFileOver) {
+  const std::string file = dir_ / "db.prom";
+  TestWal wal(path_, "metrics_file=" + file);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              wal.Commit(7);
+              kernel_.AdvanceClock(5 * core::kSecondNanos);
+              EXPECT_TRUE(Eventually([&] {
+                return ReadFile(file).find("\"plain\"} 7\n") !=
+                       std::string::npos;
+              }));
+            })),
+            0);
+}
+
 TEST_F(MetricsTest, FileThatCannotBeWrittenIsLoggedAndHarmless) {
   TestWal wal(path_, "metrics_file=/proc/db.prom");
   wal.Commit(40);

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -44,6 +45,27 @@ TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
               })),
               0);
   }
+}
+
+TEST_F(SandboxTest, NoFileOfOursPassesTheSizeLimit) {
+  const std::string log_file = dir_ / "prewal.txt";
+  const std::string crashed = dir_ / "000001.log";
+  const std::string torn = Padded(LogBuilder().Add(9000).substr(0, 5000));
+  WriteFile(log_file, std::string(990, '-'));
+  WriteFile(crashed, torn);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const rlimit limit = {1000, 1000};
+              ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+              TestWal wal(path_, "mode=zeros;metrics_file=" + dir_ / "db.prom");
+              wal.Commit(1);
+              EXPECT_EQ(wal.Stats().reason, "file_size_limit");
+              Options options;
+              options.log_file = log_file;
+              core::ChooseSink(options, nullptr)(core::Severity::kInfo, "line");
+            })),
+            0);
+  EXPECT_EQ(FileSize(log_file), 990U);
+  EXPECT_TRUE(ReadFile(crashed) == torn);
 }
 
 using OverlayTest = RealVolumeTest;

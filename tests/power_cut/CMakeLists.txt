@@ -27,8 +27,8 @@ add_executable(test_engine engine_main.cc)
 target_link_libraries(test_engine PRIVATE test_engines)
 
 prewal_add_test(power_cut
-  SOURCES campaign.cc crash_test.cc oracle.cc rig_test.cc route.cc
-          small_disk_test.cc
+  SOURCES campaign.cc crash_test.cc journal_test.cc oracle.cc rig_test.cc
+          route.cc small_disk_test.cc
   LIBRARIES test_disk_image test_engines test_real_volume)
 add_dependencies(power_cut_test test_engine)
 if(PREWAL_WITH_PRELOAD)

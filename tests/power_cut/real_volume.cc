@@ -20,13 +20,18 @@ namespace {
 
 constexpr uint64_t kDiskBytes = 320 * core::kMiB;  // mkfs.xfs wants 300 MiB.
 
+std::string DriverOf(const std::string& type) {
+  return type == "ext4_no_journal" ? "ext4" : type;
+}
+
 void Format(const std::string& type, const std::string& device) {
-  std::vector<std::string> command = {"mkfs." + type, "-q"};
-  if (type == "ext4") {
+  std::vector<std::string> command = {"mkfs." + DriverOf(type), "-q"};
+  if (DriverOf(type) == "ext4") {
     // A checksummed superblock spans two sectors, and would not survive a tear.
     command.insert(command.end(),
-                   {"-b", "4096", "-m", "0", "-O", "has_journal,^metadata_csum",
-                    "-E", "nodiscard,lazy_itable_init=0"});
+                   {"-b", "4096", "-m", "0", "-O", "^metadata_csum", "-O",
+                    type == "ext4" ? "has_journal" : "^has_journal", "-E",
+                    "nodiscard,lazy_itable_init=0"});
   } else if (type == "xfs") {
     command.emplace_back("-K");
   } else {
@@ -75,7 +80,8 @@ void RealVolume::RequireOwn(const std::string& target) const {
 }
 
 void RealVolume::Mount() {
-  Must(mount(disk_.path().c_str(), path_.c_str(), type_.c_str(), 0, nullptr),
+  Must(mount(disk_.path().c_str(), path_.c_str(), DriverOf(type_).c_str(), 0,
+             nullptr),
        "mount");
   mount_id_ = MountIdOf(path_);
 }

@@ -14,7 +14,7 @@ namespace prewal::test {
 // refuses any target but this mount. All methods throw if they fail.
 class RealVolume {
  public:
-  // `type` is "ext4", which has a journal, or "xfs".
+  // `type` is "ext4", which has a journal, "ext4_no_journal" or "xfs".
   explicit RealVolume(std::string type);
   RealVolume(const RealVolume&) = delete;
   ~RealVolume();

@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <linux/close_range.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -11,6 +13,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <thread>
 
 #include "env/core/os/io.h"
 #include "tests/support/files.h"
@@ -144,6 +147,21 @@ TEST_F(CallsTest, ClosingInAnyWaySealsAndFreesTheNumber) {
   }
 }
 
+TEST_F(CallsTest, DescriptorThatSurvivesAClosingCallGoesOnAtTheEnd) {
+  const std::function<void()> attempts[] = {
+      [&] { EXPECT_EQ(close_range(fd_, fd_, 1 << 20), -1); },
+      [&] { EXPECT_EQ(dup3(STDERR_FILENO, fd_, -1), -1); },
+      [&] { std::thread(close_range, fd_, fd_, CLOSE_RANGE_UNSHARE).join(); },
+  };
+  for (const auto& attempt : attempts) {
+    Create();
+    Commit();
+    attempt();
+    Commit();
+    EXPECT_TRUE(ReadFile(path_) == log_.bytes()) << &attempt - attempts;
+  }
+}
+
 TEST_F(CallsTest, LeavesOtherFilesAlone) {
   Create(O_WRONLY | O_APPEND);
   Commit();
@@ -199,6 +217,14 @@ TEST_F(CallsTest, CrashedWalThatIsOpenElsewhereIsOnlyShownAsSealed) {
   EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
   EXPECT_EQ(errno, EBUSY);
   EXPECT_EQ(FileSize(path_), padded.size());
+  // The copy would raise SIGXFSZ.
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const rlimit limit = {50, 50};
+              ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+              EXPECT_EQ(open(path_.c_str(), O_RDONLY), -1);
+              EXPECT_EQ(errno, EFBIG);
+            })),
+            0);
 }
 
 TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {

@@ -125,6 +125,13 @@ TEST_F(DbBenchTest, NeedsNoFlagAndLogsOnceForAllItsWals) {
   EXPECT_EQ(std::count(log.begin(), log.end(), '\n'), 2) << log;
 }
 
+TEST_F(DbBenchTest, ClosedDatabaseIsNotReportedAsPresized) {
+  RunPreloaded(Fill(), 0, "mode=zeros;metrics_file=" + dir_ / "db.prom");
+  const std::string metrics = ReadFile(dir_ / "db.prom");
+  EXPECT_PRED_FORMAT2(IsSubstring, "kind=\"presized\"} 2000\n", metrics);
+  EXPECT_PRED_FORMAT2(IsSubstring, "reason=\"closed\"} 1\n", metrics);
+}
+
 TEST_F(DbBenchTest, PreloadLeavesThePluginsWalsToIt) {
   Words words = Fill();
   words.insert(words.begin(),

@@ -24,6 +24,7 @@ HookedKernel& HookedKernel::Install() {
   static auto* const instance = new HookedKernel;
   instance->SetHook(nullptr);
   instance->file_system_magic = EXT4_SUPER_MAGIC;
+  instance->is_linux_6_1 = false;
   instance->free_bytes = core::kNever;
   core::SetKernel(instance);
   return *instance;
@@ -115,7 +116,7 @@ int HookedKernel::Fstatfs(int fd, struct statfs* result) {
     if (Kernel::Fstatfs(fd, result) != 0) return -1;
     if (file_system_magic != 0) result->f_type = file_system_magic;
     if (free_bytes != core::kNever) {
-      result->f_bavail = free_bytes / result->f_bsize;
+      result->f_bavail = free_bytes / result->f_frsize;
     }
     return 0;
   });
@@ -130,6 +131,8 @@ int HookedKernel::StartThread(void* (*body)(void*)) {
   return Run({Op::kStartThread},
              [&](const Call&) { return Kernel::StartThread(body); });
 }
+
+core::LinuxRelease HookedKernel::Release() { return {6, is_linux_6_1 ? 1 : 5}; }
 
 uint64_t HookedKernel::NowNanos() {
   return Kernel::NowNanos() + clock_offset_nanos_;

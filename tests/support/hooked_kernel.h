@@ -64,6 +64,8 @@ class HookedKernel final : public core::Kernel {
 
   // 0 reports the real type.
   std::atomic<uint32_t> file_system_magic{0};
+  // Otherwise a recent one.
+  std::atomic<bool> is_linux_6_1{false};
   // kNever reports the real values.
   std::atomic<uint64_t> free_bytes{core::kNever};
 
@@ -82,6 +84,7 @@ class HookedKernel final : public core::Kernel {
   int Fstatfs(int fd, struct statfs* result) override;
   int Fcntl(int fd, int command, intptr_t argument) override;
   int StartThread(void* (*body)(void*)) override;
+  core::LinuxRelease Release() override;
   uint64_t NowNanos() override;
 
  private:

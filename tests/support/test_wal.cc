@@ -5,8 +5,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "env/core/live/live_table.h"
 #include "env/core/os/background.h"
+#include "env/core/os/process.h"
 #include "env/core/policy/options.h"
 
 namespace prewal::test {
@@ -22,7 +22,7 @@ TestWal::TestWal(std::string path, const std::string& options)
     const std::lock_guard lock(mutex_);
     info_log_ += line + "\n";
   };
-  const uint64_t fork_count = core::PrepareForNewWal();
+  const uint64_t fork_count = core::forks_finished;
   core::ScopedFd file;
   if (file.Open(path_, O_RDWR | O_CREAT | O_TRUNC, 0644) != 0 ||
       core::WalWriter::Adopt(&file, path_, fork_count, config, sink,

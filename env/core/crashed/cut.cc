@@ -9,6 +9,7 @@ namespace {
 
 Errno SaveCopy(int fd, uint64_t from, uint64_t to,
                const std::string& copy_path) {
+  if (Errno error = CheckSizeLimit(to - from)) return error;
   struct stat original {};
   if (Errno error = StatOf(fd, &original)) return error;
   ScopedFd copy;

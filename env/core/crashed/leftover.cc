@@ -1,10 +1,8 @@
 #include "env/core/crashed/leftover.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "env/core/crashed/cut.h"
 #include "env/core/crashed/scan_cache.h"
@@ -31,18 +29,11 @@ void NoteDamage(const std::string& path, const LogScan& scan) {
 }  // namespace
 
 Errno ListWals(const std::string& directory, std::vector<std::string>* paths) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()),
-                                                    closedir);
-  if (!listing) return errno;
-  while (true) {
-    errno = 0;
-    const dirent* entry = readdir(listing.get());
-    if (entry == nullptr) break;
-    if (WalNumber(entry->d_name)) {
-      paths->push_back(directory + "/" + entry->d_name);
-    }
+  std::vector<std::string> names;
+  const Errno error = ListDirectory(directory, &names);
+  for (std::string& name : names) {
+    if (WalNumber(name)) paths->push_back(name.insert(0, directory + "/"));
   }
-  const Errno error = errno;
   std::sort(paths->begin(), paths->end(), [](const auto& a, const auto& b) {
     return WalNumber(a) < WalNumber(b);
   });

@@ -97,22 +97,17 @@ void AfterForkInChild() {
 // Many programs exit without closing their database.
 void AtExit() { ForEachLive(&Segment::SealAtExit); }
 
+// Before a fork, handlers run from the newest to the oldest. The host's may
+// wait for a writer, so they must come before BeforeFork locks the table: hence
+// this runs at load. An allocator's must come after: hence it allocates first.
+__attribute__((constructor(101))) void InstallProcessHandlers() {
+  table();
+  Background::Get();
+  pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
+  static_cast<void>(atexit(AtExit));
+}
+
 }  // namespace
-
-void InstallProcessHandlers() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] {
-    table();
-    Background::Get();
-    pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
-    static_cast<void>(atexit(AtExit));
-  });
-}
-
-uint64_t PrepareForNewWal() {
-  InstallProcessHandlers();
-  return forks_finished;
-}
 
 bool AddLive(const std::shared_ptr<Segment>& segment, uint64_t fork_count) {
   const std::lock_guard lock(table_mutex);

@@ -13,14 +13,9 @@
 
 namespace prewal::core {
 
-// An adapter calls this before it uses the core. Further calls do nothing.
-void InstallProcessHandlers();
-
-// Call before opening a WAL, and give the result to AddLive.
-uint64_t PrepareForNewWal();
-
-// Returns false if the process has forked since PrepareForNewWal: a child may
-// then share the descriptor, and it must never be leased.
+// `fork_count` is forks_finished from before the WAL was opened. Returns false
+// if the process has forked since: a child may then share the descriptor, and
+// it must never be leased.
 bool AddLive(const std::shared_ptr<Segment>& segment, uint64_t fork_count);
 
 void RemoveLive(const std::shared_ptr<Segment>& segment);

@@ -22,9 +22,8 @@ Mechanism MechanismOf(Mode mode) {
 
 Reason LastingObjection(Mode mode, const Volume& volume) {
   if (mode == Mode::kOff) return Reason::kOff;
-  return mode == Mode::kAuto || volume.objection == Reason::kNetworkFs
-             ? volume.objection
-             : Reason::kNone;
+  return mode == Mode::kAuto || volume.forbids_tails() ? volume.objection
+                                                       : Reason::kNone;
 }
 
 }  // namespace

@@ -41,6 +41,8 @@ namespace prewal::core {
 //   fill_mutex_  Held across a fill. Taken under mutex_ and kept without it,
 //                so whoever holds mutex_ can wait for a fill to end.
 //   table_mutex  See process.h.
+//
+// The preload takes its own, for a descriptor or a crashed WAL, before these.
 class Segment final : public Tended,
                       public std::enable_shared_from_this<Segment> {
  public:
@@ -63,6 +65,7 @@ class Segment final : public Tended,
   FileId id() const { return id_; }
   const std::string& name() const { return name_; }
   Directory& directory() const { return *directory_; }
+  const Options& options() const { return options_; }
   const Volume& volume() const { return volume_; }
   uint64_t end() const { return file_.end(); }
 
@@ -127,10 +130,11 @@ class Segment final : public Tended,
   Errno WritePiece(std::string_view* data);
   bool IsWindowLow() const;
   void Replenish(std::unique_lock<std::mutex>* lock);
-  void YieldLease(uint64_t lease_break_nanos);
+  void YieldLease();
   void StandAside(Reason reason, uint64_t hold_nanos, Errno cause = 0);
   void Report(Reason reason, Errno cause = 0);
   Errno Trim();
+  void WarnIfLeaseWasLost();
   void LetGo();
   Errno SealLocked(Reason reason);
   Errno Unpark();

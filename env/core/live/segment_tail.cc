@@ -166,15 +166,11 @@ Reason Segment::DueTrim() {
 }
 
 void Segment::Tend() {
-  // No file is opened under mutex_.
-  const uint64_t lease_break_nanos =
-      DueTrim() == Reason::kLeaseBroken ? LeaseBreakNanos() : kNever;
-
   std::unique_lock lock(mutex_);
   if (is_closed_) return;
   const Reason due = DueTrim();
   if (due == Reason::kLeaseBroken) {
-    YieldLease(lease_break_nanos);
+    YieldLease();
   } else if (due == Reason::kIdle) {
     advice_ = directory_->Interrupt(due);
     StandAside(due, 0);
@@ -215,13 +211,10 @@ void Segment::Replenish(std::unique_lock<std::mutex>* lock) {
   }
 }
 
-void Segment::YieldLease(uint64_t lease_break_nanos) {
+void Segment::YieldLease() {
   if (!trim_failed_) directory_->CountLeaseBreak();
-  const uint64_t now_nanos = kernel().NowNanos();
-  if (now_nanos - lease_intact_nanos_ >= lease_break_nanos) {
-    return StandAside(Reason::kLeaseLost, kNever);
-  }
-  const bool recurs = now_nanos - tail_began_nanos_ < lease_retry_nanos_;
+  const bool recurs =
+      kernel().NowNanos() - tail_began_nanos_ < lease_retry_nanos_;
   lease_retry_nanos_ =
       recurs ? std::min(2 * lease_retry_nanos_, kMaxLeaseRetryNanos)
              : kSlowRetryNanos;
@@ -264,9 +257,21 @@ Errno Segment::Trim() {
     // Openers go on waiting, and the watcher has this tried again.
     trim_failed_ = error != 0;
     if (error != 0) return error;
+    const bool was_broken = options_.guard_readers && !IsLeaseIntact(fd_);
     LetGo();
+    if (was_broken) WarnIfLeaseWasLost();
   }
   return file_.has_unsynced_trim() ? file_.SyncPrivately() : 0;
+}
+
+// The process or its disk may have stood still for so long that the kernel let
+// the opener in before the trim.
+void Segment::WarnIfLeaseWasLost() {
+  if (kernel().NowNanos() - lease_intact_nanos_ < LeaseBreakNanos()) return;
+  hold_ = {Reason::kLeaseLost, kNever};
+  if (!is_sealed_) return Report(hold_.reason);
+  directory_->Note(Severity::kWarning, name_ + " (lease_lost): " +
+                                           Describe(hold_.reason).explanation);
 }
 
 void Segment::LetGo() {

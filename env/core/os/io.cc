@@ -1,9 +1,12 @@
 #include "env/core/os/io.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 
+#include <charconv>
 #include <climits>
 #include <cstdlib>
+#include <memory>
 #include <system_error>
 
 #include "env/core/os/kernel.h"
@@ -22,6 +25,37 @@ std::string ParentOf(const std::string& path) {
 std::string Resolved(const std::string& path) {
   char resolved[PATH_MAX];
   return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
+}
+
+Errno ListDirectory(const std::string& directory,
+                    std::vector<std::string>* names) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()),
+                                                    closedir);
+  if (!listing) return errno;
+  while (true) {
+    errno = 0;
+    const dirent* entry = readdir(listing.get());
+    if (entry == nullptr) return errno;
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names->emplace_back(name);
+  }
+}
+
+std::optional<uint32_t> ReadNumber(const std::string& path) {
+  ScopedFd file;
+  char text[16];
+  size_t text_bytes = 0;
+  uint32_t number = 0;
+  if (file.Open(path, O_RDONLY) != 0 ||
+      ReadAt(file.get(), 0, sizeof text, text, &text_bytes) != 0 ||
+      std::from_chars(text, text + text_bytes, number).ec != std::errc()) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+Errno CheckSizeLimit(uint64_t size_bytes) {
+  return size_bytes > kernel().FileSizeLimitBytes() ? EFBIG : 0;
 }
 
 ScopedFd::~ScopedFd() {

@@ -6,9 +6,11 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 // Whole operations on descriptors: EINTR and short transfers end here.
 
@@ -40,6 +42,17 @@ std::string ParentOf(const std::string& path);
 
 // `path` made absolute, without symbolic links; unchanged if that fails.
 std::string Resolved(const std::string& path);
+
+// The names in `directory`, in no order, without "." and "..".
+[[nodiscard]] Errno ListDirectory(const std::string& directory,
+                                  std::vector<std::string>* names);
+
+// The number that a file of /proc or /sys starts with, if it can be read.
+std::optional<uint32_t> ReadNumber(const std::string& path);
+
+// EFBIG if a file of this size would pass RLIMIT_FSIZE. Ask before growing any
+// file but by the engine's own bytes: the kernel's SIGXFSZ kills the host.
+[[nodiscard]] Errno CheckSizeLimit(uint64_t size_bytes);
 
 // Owns a descriptor.
 class ScopedFd {

@@ -3,12 +3,15 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cerrno>
+#include <charconv>
 #include <csignal>
 #include <ctime>
+#include <iterator>
 
 #include "env/core/os/units.h"
 
@@ -67,6 +70,16 @@ uint64_t Kernel::FileSizeLimitBytes() {
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) != 0) return 0;
   return limit.rlim_cur == RLIM_INFINITY ? kNever : limit.rlim_cur;
+}
+
+LinuxRelease Kernel::Release() {
+  utsname names{};
+  LinuxRelease release;
+  uname(&names);
+  const char* const end = std::end(names.release);
+  const char* dot = std::from_chars(names.release, end, release.first).ptr;
+  if (*dot == '.') std::from_chars(dot + 1, end, release.second);
+  return release;
 }
 
 uint64_t Kernel::NowNanos() {

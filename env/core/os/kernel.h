@@ -7,8 +7,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace prewal::core {
+
+using LinuxRelease = std::pair<int, int>;  // Major and minor.
 
 // The system calls that the core's behaviour depends on. This class makes the
 // real ones, with the C library's results and errno; tests derive from it to
@@ -34,6 +37,9 @@ class Kernel {
 
   // The soft RLIMIT_FSIZE, or kNever.
   virtual uint64_t FileSizeLimitBytes();
+
+  // Zeros if it is unknown.
+  virtual LinuxRelease Release();
 
   // A monotonic clock.
   virtual uint64_t NowNanos();

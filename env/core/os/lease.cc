@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <charconv>
-
 #include "env/core/os/kernel.h"
 #include "env/core/os/units.h"
 
@@ -34,14 +32,9 @@ bool IsLeaseIntact(int fd) {
 }
 
 uint64_t LeaseBreakNanos() {
-  uint32_t seconds = 45;  // The kernel's default.
-  ScopedFd setting;
-  char text[16];
-  size_t text_bytes = 0;
-  if (setting.Open("/proc/sys/fs/lease-break-time", O_RDONLY) == 0 &&
-      ReadAt(setting.get(), 0, sizeof text, text, &text_bytes) == 0) {
-    std::from_chars(text, text + text_bytes, seconds);
-  }
+  constexpr uint32_t kDefaultSeconds = 45;
+  const uint32_t seconds =
+      ReadNumber("/proc/sys/fs/lease-break-time").value_or(kDefaultSeconds);
   return seconds == 0 ? kNever : seconds * kSecondNanos;
 }
 

@@ -22,7 +22,7 @@ constexpr int kLeaseSignal = SIGURG;
 
 void ReleaseLease(int fd);
 
-// False once someone is waiting, or has given up waiting. Never blocks.
+// False once someone is waiting, or has given up waiting. Waits for no disk.
 bool IsLeaseIntact(int fd);
 
 // How long the kernel keeps an opener waiting before it revokes the lease.

@@ -11,8 +11,9 @@ namespace prewal::core {
 // The process that holds a write lease on the file at `path`, by /proc/locks.
 // Breaks no lease, as any real open() would, even with O_NONBLOCK.
 //
-// Empty also without /proc, and if the holder is outside our PID namespace. On
-// btrfs it can mistake a file for one in another subvolume.
+// Empty also without /proc, if the holder is outside our PID namespace, and now
+// and then if a long table changes while it is read. On btrfs it can mistake a
+// file for one in another subvolume.
 std::optional<pid_t> FindLeaseHolder(const std::string& path);
 
 // Whether this process holds a lease or a lock of any kind on it. Opening the

@@ -1,6 +1,8 @@
 #ifndef PREWAL_ENV_CORE_OS_PROCESS_H_
 #define PREWAL_ENV_CORE_OS_PROCESS_H_
 
+#include <pthread.h>
+
 #include <atomic>
 #include <chrono>
 #include <cstdint>
@@ -24,14 +26,22 @@ inline std::atomic<uint64_t> forks_finished{0};
 // Tells the preload which calls of the C library are the core's own.
 inline thread_local bool is_inside_core = false;
 
+// Also puts off a cancellation of the thread: the host's call, such as fork,
+// may be no cancellation point, and ours must not be left half done.
 class InsideCore {
  public:
-  InsideCore() : was_inside_(std::exchange(is_inside_core, true)) {}
+  InsideCore() : was_inside_(std::exchange(is_inside_core, true)) {
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
+  }
   InsideCore(const InsideCore&) = delete;
-  ~InsideCore() { is_inside_core = was_inside_; }
+  ~InsideCore() {
+    is_inside_core = was_inside_;
+    pthread_setcancelstate(cancel_state_, nullptr);
+  }
 
  private:
   bool was_inside_;
+  int cancel_state_ = 0;
 };
 
 // For our threads and handlers, where an exception would end the host. What
@@ -49,6 +59,7 @@ void Survive(const Work& work) {
 // that holds `mutex`, so the result owns nothing if it stays locked for a
 // second.
 inline std::unique_lock<std::mutex> LockUnlessStuck(std::mutex* mutex) {
+  const InsideCore inside;
   std::unique_lock lock(*mutex, std::defer_lock);
   for (int attempt = 0; attempt < 5000 && !lock.try_lock(); ++attempt) {
     std::this_thread::sleep_for(std::chrono::microseconds(150));

@@ -52,6 +52,13 @@ bool ParseFilePath(std::string_view value, std::string* result) {
   return true;
 }
 
+// Replacing a device or a link, such as /dev/null, would harm others.
+bool ParseReplaceablePath(std::string_view value, std::string* result) {
+  struct stat status {};
+  const bool exists = lstat(std::string(Trimmed(value)).c_str(), &status) == 0;
+  return (!exists || S_ISREG(status.st_mode)) && ParseFilePath(value, result);
+}
+
 bool ParseBool(std::string_view text, bool* result) {
   const std::string value = Normalized(text);
   const bool yes =
@@ -97,9 +104,10 @@ const std::vector<OptionSpec>& OptionSpecs() {
          return ParseFilePath(value, &options->log_file);
        },
        [](const Options& options) { return options.log_file; }},
-      {"metrics_file", "an absolute path in a directory that exists",
+      {"metrics_file",
+       "a regular file's absolute path, in a directory that exists",
        [](std::string_view value, Options* options) {
-         return ParseFilePath(value, &options->metrics_file);
+         return ParseReplaceablePath(value, &options->metrics_file);
        },
        [](const Options& options) { return options.metrics_file; }},
   };

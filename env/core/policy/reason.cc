@@ -28,6 +28,10 @@ ReasonText Describe(Reason reason) {
       return {"network_fs", "readers on other hosts cannot be guarded"};
     case Reason::kUnknownFs:
       return {"unknown_fs", "the file system is not known to gain"};
+    case Reason::kNoJournal:
+      return {"no_journal",
+              "before Linux 6.5, ext4 without a journal does not flush an "
+              "overwrite, and no journal was found"};
     case Reason::kLowSpace:
       return {"low_space", "the file system is nearly full"};
     case Reason::kFileSizeLimit:
@@ -38,8 +42,8 @@ ReasonText Describe(Reason reason) {
       return {"lease_broken", "someone opened the WAL"};
     case Reason::kLeaseLost:
       return {"lease_lost",
-              "this process stood still while someone opened the WAL; a reader "
-              "that did so may miss writes until it is restarted"};
+              "this process or its disk stood still while someone opened the "
+              "WAL; that reader may miss writes until it is restarted"};
     case Reason::kForked:
       return {"forked", "the process forked"};
     case Reason::kSealed:

@@ -21,6 +21,7 @@ enum class Reason {
   kMemoryFs,
   kNetworkFs,
   kUnknownFs,
+  kNoJournal,
   kLowSpace,
   kFileSizeLimit,
 

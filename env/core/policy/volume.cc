@@ -4,6 +4,7 @@
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 
+#include "env/core/os/ext4_journal.h"
 #include "env/core/os/io.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/units.h"
@@ -15,6 +16,7 @@ namespace {
 // disk is full.
 constexpr uint64_t kSpareBytes = 16 * kMiB;
 
+constexpr uint32_t kExt4Magic = 0x0000ef53;
 constexpr uint32_t kOverlayMagic = 0x794c7630;
 
 struct KnownVolume {
@@ -23,7 +25,7 @@ struct KnownVolume {
 };
 
 constexpr KnownVolume kKnownVolumes[] = {
-    {0x0000ef53, {"ext4", Reason::kNone}},
+    {kExt4Magic, {"ext4", Reason::kNone}},
     {0x58465342, {"xfs", Reason::kNone}},
     {0x9123683e, {"btrfs", Reason::kCopyOnWriteFs}},
     {0x2fc12fc1, {"zfs", Reason::kCopyOnWriteFs, true}},
@@ -34,6 +36,8 @@ constexpr KnownVolume kKnownVolumes[] = {
     {0x00006969, {"nfs", Reason::kNetworkFs}},
     {0xff534d42, {"cifs", Reason::kNetworkFs}},
     {0xfe534d42, {"smb", Reason::kNetworkFs}},
+    {0x5346414f, {"afs", Reason::kNetworkFs}},
+    {0x6b414653, {"afs", Reason::kNetworkFs}},
     {0x00c36400, {"ceph", Reason::kNetworkFs}},
     {0x01021997, {"9p", Reason::kNetworkFs}},
     {0x0bd00bd0, {"lustre", Reason::kNetworkFs}},
@@ -58,29 +62,46 @@ Volume IdentifyOverlay(int fd, const struct statfs& status) {
   return {"overlayfs", maps_extents ? Reason::kNone : Reason::kUnknownFs};
 }
 
-}  // namespace
-
-Volume IdentifyVolume(int fd) {
-  struct statfs status {};
-  if (StatVolume(fd, &status) == 0) {
-    const auto magic = static_cast<uint32_t>(status.f_type);
-    if (magic == kOverlayMagic) return IdentifyOverlay(fd, status);
-    for (const KnownVolume& known : kKnownVolumes) {
-      if (known.magic == magic) return known.volume;
-    }
+Volume Identify(int fd, const struct statfs& status) {
+  const auto magic = static_cast<uint32_t>(status.f_type);
+  if (magic == kOverlayMagic) return IdentifyOverlay(fd, status);
+  for (const KnownVolume& known : kKnownVolumes) {
+    if (known.magic == magic) return known.volume;
   }
   return {"unknown", Reason::kUnknownFs};
 }
 
-Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes) {
-  // Growing past the limit would raise SIGXFSZ, which kills the host.
-  if (new_size_bytes > kernel().FileSizeLimitBytes()) {
-    return Reason::kFileSizeLimit;
+// Before Linux 6.5, ext4 without a journal flushes the disk's cache only for a
+// sync that has an inode to write. An append has one; a commit into zeros would
+// be acknowledged from that cache.
+bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
+  if (kernel().Release() >= LinuxRelease{6, 5}) return true;
+  struct stat status {};
+  if (magic == kExt4Magic) {
+    return StatOf(fd, &status) == 0 && Ext4HasJournal(status.st_dev);
   }
+  const bool may_be_ext4 = magic == kOverlayMagic || magic == 0;
+  return !may_be_ext4 || EveryExt4HasJournal();
+}
+
+}  // namespace
+
+Volume IdentifyVolume(int fd) {
+  struct statfs status {};
+  if (StatVolume(fd, &status) != 0) status.f_type = 0;
+  Volume volume = Identify(fd, status);
+  if (!SurelyFlushesOverwrites(fd, static_cast<uint32_t>(status.f_type))) {
+    volume.objection = Reason::kNoJournal;
+  }
+  return volume;
+}
+
+Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes) {
+  if (CheckSizeLimit(new_size_bytes) != 0) return Reason::kFileSizeLimit;
   struct statfs status {};
   if (StatVolume(fd, &status) != 0) return Reason::kLowSpace;
   const bool unlimited = status.f_blocks == 0;  // ramfs
-  const uint64_t free_bytes = status.f_bavail * status.f_bsize;
+  const uint64_t free_bytes = status.f_bavail * status.f_frsize;
   return unlimited || free_bytes >= new_size_bytes - size_bytes + kSpareBytes
              ? Reason::kNone
              : Reason::kLowSpace;

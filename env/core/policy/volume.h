@@ -13,6 +13,11 @@ struct Volume {
   const char* file_system;  // For example "ext4".
   Reason objection;         // Why pre-sizing does not pay here, or kNone.
   bool ignores_range_sync = false;
+
+  // Whether it would not even be safe, so that no mode may override it.
+  bool forbids_tails() const {
+    return objection == Reason::kNetworkFs || objection == Reason::kNoJournal;
+  }
 };
 
 Volume IdentifyVolume(int fd);

@@ -78,8 +78,9 @@ std::optional<DirectoryStats> Directory::StatsOf(const std::string& directory) {
 DirectoryStats Directory::Stats() const {
   DirectoryStats stats = stats_;
   stats.directory = path_;
-  stats.presizing = reason_ == Reason::kNone;
-  stats.reason = Describe(reason_).name;
+  const Reason reason = seems_closed_ ? Reason::kClosed : reason_;
+  stats.presizing = reason == Reason::kNone;
+  stats.reason = Describe(reason).name;
   stats.activations = activations_;
   stats.lease_breaks = lease_breaks_;
   stats.zero_bytes = zero_bytes_;
@@ -102,19 +103,22 @@ bool Directory::is_open() const {
   return reason_ != Reason::kClosed;
 }
 
-void Directory::Close() {
+void Directory::Close(bool is_certain) {
   const std::lock_guard lock(table_mutex);
-  notes_.Release();
+  if (is_certain) notes_.Release();
   // The database lives on in a WAL that is not ours.
   if (reason_ == Reason::kRecycled || reason_ == Reason::kForwarded ||
-      reason_ == Reason::kMemoryFs) {
+      reason_ == Reason::kMemoryFs ||
+      (reason_ == Reason::kSealed && !is_certain)) {
     return;
   }
-  reason_ = Reason::kClosed;
+  seems_closed_ = true;
+  if (is_certain) reason_ = Reason::kClosed;
 }
 
 void Directory::Decide(Reason reason, Errno cause) {
   const std::lock_guard lock(table_mutex);
+  seems_closed_ = false;
   if (reason == reason_) return;
   reason_ = reason;
 

@@ -36,10 +36,13 @@ class Directory {
 
   const std::string& path() const { return path_; }
 
-  // A database opens here, or has closed its last WAL.
+  // A database opens here.
   void Open(const Options& options, const char* file_system);
-  void Close();
   bool is_open() const;
+
+  // It has closed its last WAL. Unless `is_certain`, only the counters say so,
+  // and only until the next decision.
+  void Close(bool is_certain);
 
   // Reports whether the newest WAL is pre-sized. Only a change has an effect.
   void Decide(Reason reason, Errno cause = 0);
@@ -71,6 +74,7 @@ class Directory {
   // Guarded by table_mutex.
   Policy policy_;
   Reason reason_ = Reason::kClosed;
+  bool seems_closed_ = false;
   DirectoryStats stats_;
   uint64_t opened_nanos_ = 0;
   NoteQueue notes_;

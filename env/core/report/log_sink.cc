@@ -28,8 +28,11 @@ LogSink ChooseSink(const Options& options, LogSink engine_sink) {
         (severity == Severity::kWarning ? " [WARN] " : " ") + text + "\n";
     // A pipe that nobody reads must not hold up a commit.
     ScopedFd file;
+    struct stat status {};
     if (file.Open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY,
-                  0644) == 0) {
+                  0644) == 0 &&
+        StatOf(file.get(), &status) == 0 &&
+        CheckSizeLimit(status.st_size + line.size()) == 0) {
       Retry([&] { return write(file.get(), line.data(), line.size()); });
     }
   };

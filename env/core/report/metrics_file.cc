@@ -54,6 +54,7 @@ void MetricsFile::WriteAllAtExit() {
 Errno MetricsFile::Write() {
   due_nanos_ = kernel().NowNanos() + kRefreshNanos;
   const std::string text = FormatMetrics(Directory::AllStats());
+  if (Errno error = CheckSizeLimit(text.size())) return error;
   // node_exporter reads only names that end in .prom.
   const std::string draft_path = path_ + "." + std::to_string(gettid());
   unlink(draft_path.c_str());
@@ -63,9 +64,7 @@ Errno MetricsFile::Write() {
   if (error != 0) return error;
   // The exporter is another user, whatever the host's umask.
   fchmod(draft.get(), 0644);
-  error = text.size() > kernel().FileSizeLimitBytes()
-              ? EFBIG
-              : WriteAt(draft.get(), 0, text, &written_bytes);
+  error = WriteAt(draft.get(), 0, text, &written_bytes);
   if (error == 0 && rename(draft_path.c_str(), path_.c_str()) != 0)
     error = errno;
   if (error != 0) unlink(draft_path.c_str());
