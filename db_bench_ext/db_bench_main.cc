@@ -1,8 +1,9 @@
 #include <gflags/gflags.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
-#include <regex>
+#include <iterator>
 #include <sstream>
 
 #include "db_bench_ext/harness/activity.h"
@@ -36,23 +37,22 @@ Words FlagsOf(const std::string& load) {
   throw std::runtime_error("unknown load '" + load + "'; see --help");
 }
 
-// The last line of `text` that matches. Throws if none does.
-std::vector<std::string> LastMatch(const std::string& text,
-                                   const char* pattern) {
-  const std::regex expression(pattern);
-  std::vector<std::string> groups;
-  std::istringstream lines(text);
-  for (std::string line; std::getline(lines, line);) {
-    // Progress is redrawn with carriage returns.
-    line.erase(0, line.rfind('\r') + 1);
-    std::smatch match;
-    if (std::regex_search(line, match, expression)) {
-      groups.assign(match.begin(), match.end());
-    }
-  }
-  if (!groups.empty()) return groups;
-  throw std::runtime_error(std::string("db_bench printed no '") + pattern +
-                           "'");
+// The word that lies `distance` words after the last `marker`, or before it.
+const std::string& WordNear(const Words& output, const std::string& marker,
+                            ptrdiff_t distance) {
+  const auto found = std::find(output.rbegin(), output.rend(), marker);
+  const size_t index = output.rend() - found - 1 + distance;
+  if (found != output.rend() && index < output.size()) return output[index];
+  throw std::runtime_error("db_bench printed no '" + marker + "'");
+}
+
+// From "... 7686 ops/sec 2.602 seconds 20000 operations; ... P50: 121.5 ...".
+Sample ReadSample(const Words& output) {
+  const auto number = [&](const char* marker, ptrdiff_t distance) {
+    return std::stod(WordNear(output, marker, distance));
+  };
+  return {number("ops/sec", 3), number("ops/sec", -1), number("P50:", 1),
+          number("P99:", 1), number("P99.9:", 1)};
 }
 
 // RocksDB accepts a --fs_uri that it cannot load.
@@ -78,15 +78,10 @@ Sample RunDbBench(const std::string& db, bool uses_prewal, const Words& flags,
   words.insert(words.end(), flags.begin(), flags.end());
   // Last, so that no flag of the user's points it at a real database.
   words.push_back("--db=" + db);
-  const std::string output = RunCommand(words);
-  *version = "RocksDB " + LastMatch(output, R"(RocksDB: +version (\S+))")[1];
-
-  const auto rate = LastMatch(output, R"((\d+) ops/sec \S+ seconds (\d+) op)");
-  const auto latency =
-      LastMatch(output, R"(P50: (\S+) P75: \S+ P99: (\S+) P99.9: (\S+))");
-  Sample sample = {std::stod(rate[2]), std::stod(rate[1]),
-                   std::stod(latency[1]), std::stod(latency[2]),
-                   std::stod(latency[3])};
+  std::istringstream text(RunCommand(words));
+  const Words output(std::istream_iterator<std::string>(text), {});
+  *version = "RocksDB " + WordNear(output, "RocksDB:", 2);
+  Sample sample = ReadSample(output);
   CheckProof(db, uses_prewal, &sample);
   std::filesystem::remove_all(db);
   return sample;

@@ -5,7 +5,7 @@
 namespace prewal::tools {
 namespace {
 
-constexpr char kDescription[] =
+constexpr char kInspectHelp[] =
     R"(Prints the size, logical end, record count and verdict of a WAL, or of each
 WAL in a directory. It changes nothing, and does not open a leased WAL.
 
@@ -57,7 +57,7 @@ ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
 Command InspectCommand() {
   return {
       "inspect",    "PATH", 1,      1, "Judge a WAL, or those in a directory",
-      kDescription, {},     Inspect};
+      kInspectHelp, {},     Inspect};
 }
 
 }  // namespace prewal::tools

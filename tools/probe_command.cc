@@ -15,6 +15,12 @@ DEFINE_double(seconds, 30, "About how long to measure");
 namespace prewal::tools {
 namespace {
 
+constexpr char kProbeHelp[] =
+    R"(Compares a growing file with each way of pre-sizing one, sweeps the flush size,
+and prints the option string to use, or why not to. It needs 64 MiB in DIR, and
+a disk that is otherwise quiet.
+)";
+
 std::string DescribeCrossover(const std::optional<double>& bytes) {
   if (!bytes) return "at every size tried";
   return *bytes == 0 ? "at no size" : "up to " + bench::ReadableSize(*bytes);
@@ -24,7 +30,7 @@ Json NumberOrNull(const std::optional<double>& value) {
   return value ? Json(*value) : Json();
 }
 
-ExitCode Run(const Words& operands, Words* lines, Json* json) {
+ExitCode Probe(const Words& operands, Words* lines, Json* json) {
   if (!(FLAGS_seconds > 0 && FLAGS_seconds <= 3600)) {
     throw Failure(ExitCode::kUsage, "--seconds must be above 0, up to 3600");
   }
@@ -55,17 +61,14 @@ ExitCode Run(const Words& operands, Words* lines, Json* json) {
 }  // namespace
 
 Command ProbeCommand() {
-  return {
-      "probe",
-      "DIR",
-      1,
-      1,
-      "Measure whether prewal will help on DIR's disk",
-      "Compares a growing file with each way of pre-sizing one, sweeps the\n"
-      "flush size, and prints the option string to use, or why not to.\n"
-      "It needs 64 MiB in DIR, and a disk that is otherwise quiet.",
-      {"seconds"},
-      Run};
+  return {"probe",
+          "DIR",
+          1,
+          1,
+          "Measure whether prewal will help on DIR's disk",
+          kProbeHelp,
+          {"seconds"},
+          Probe};
 }
 
 }  // namespace prewal::tools

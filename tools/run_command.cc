@@ -15,7 +15,7 @@ DEFINE_string(options, "", "prewal's options, after any in PREWAL_OPTIONS");
 namespace prewal::tools {
 namespace {
 
-constexpr char kDescription[] =
+constexpr char kRunHelp[] =
     R"(Becomes COMMAND, with libprewal_preload.so added to LD_PRELOAD; the exit code is
 then COMMAND's. It refuses a program that cannot take a preload: a fully static,
 32-bit, setuid or setgid one, or one with file capabilities.
@@ -29,7 +29,7 @@ std::string Extended(const char* name, char separator,
   return addition.empty() ? value : value + (separator + addition);
 }
 
-ExitCode Run(const Words& operands, Words* /*lines*/, Json* /*json*/) {
+ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   const std::string options = Extended("PREWAL_OPTIONS", ';', FLAGS_options);
   Options parsed;
   std::string error;
@@ -64,9 +64,9 @@ Command RunCommand() {
           1,
           SIZE_MAX,
           "Start a program with the preload",
-          kDescription,
+          kRunHelp,
           {"options"},
-          Run};
+          Become};
 }
 
 }  // namespace prewal::tools

@@ -10,7 +10,7 @@
 namespace prewal::tools {
 namespace {
 
-constexpr char kDescription[] =
+constexpr char kStatusHelp[] =
     R"(Says whether each WAL in DIR (the database, or its wal_dir) is pre-sized right
 now, and by which process. It opens no WAL: it goes by the leases in /proc/locks,
 so run it in the writer's PID namespace or an outer one. It cannot see a writer
@@ -63,7 +63,7 @@ Command StatusCommand() {
           1,
           1,
           "Say whether each WAL is pre-sized right now",
-          kDescription,
+          kStatusHelp,
           {},
           Status};
 }

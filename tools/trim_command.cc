@@ -9,7 +9,7 @@ DEFINE_bool(dry_run, false, "Check and report, but change nothing");
 namespace prewal::tools {
 namespace {
 
-constexpr char kDescription[] =
+constexpr char kTrimHelp[] =
     R"(Cuts the WALs that a crash left in DIR (the database, or its wal_dir), so that
 the database opens without the plugin. The last one with a record is cut to its
 last whole record, older ones just inside their damage. Any non-zero bytes that
@@ -58,7 +58,7 @@ Command TrimCommand() {
           1,
           1,
           "Make crashed WALs fit to open without the plugin",
-          kDescription,
+          kTrimHelp,
           {"dry_run"},
           Trim};
 }

@@ -21,8 +21,8 @@ struct LevelDb {
   std::unique_ptr<leveldb::DB> db;
 };
 
-PutKey OpenForWriting(const std::string& directory, const Workload& workload,
-                      bool has_plugin) {
+PutKey OpenLevelDbForWriting(const std::string& directory,
+                             const Workload& workload, bool has_plugin) {
   // A sync does not cover the log before this one, in stock LevelDB either. So
   // a run either switches logs or leaves writes unsynced.
   const bool switches = workload.allow_fallocate;
@@ -57,6 +57,6 @@ Recovery RecoverCopy(const std::string& directory, Opening opening) {
 
 }  // namespace
 
-Engine LevelDbEngine() { return {OpenForWriting, RecoverCopy}; }
+Engine LevelDbEngine() { return {OpenLevelDbForWriting, RecoverCopy}; }
 
 }  // namespace prewal::test

@@ -3,8 +3,8 @@
 namespace prewal::test {
 namespace {
 
-PutKey OpenForWriting(const std::string& directory, const Workload& workload,
-                      bool has_plugin) {
+PutKey OpenRocksDbForWriting(const std::string& directory,
+                             const Workload& workload, bool has_plugin) {
   rdb::Options options =
       has_plugin ? PluginOptions(workload.plugin_options) : StockOptions();
   options.write_buffer_size = workload.write_buffer_bytes;
@@ -36,6 +36,6 @@ Recovery RecoverReadOnly(const std::string& directory, Opening opening) {
 
 }  // namespace
 
-Engine RocksDbEngine() { return {OpenForWriting, RecoverReadOnly}; }
+Engine RocksDbEngine() { return {OpenRocksDbForWriting, RecoverReadOnly}; }
 
 }  // namespace prewal::test
