@@ -1,7 +1,9 @@
-// The manual's tables cannot drift from the code.
+// The manual's tables and links cannot drift from the code.
 
 #include <gtest/gtest.h>
 
+#include <cctype>
+#include <filesystem>
 #include <sstream>
 
 #include "env/core/policy/options.h"
@@ -11,6 +13,8 @@
 
 namespace prewal::test {
 namespace {
+
+namespace fs = std::filesystem;
 
 using Rows = std::vector<std::string>;
 
@@ -51,6 +55,51 @@ TEST(ManualTest, HasEachReason) {
         Code(core::Describe(static_cast<core::Reason>(reason)).name));
   }
   EXPECT_EQ(TableOf("troubleshooting.md", "Reasons", 1), expected);
+}
+
+// The anchor that GitHub gives a heading.
+std::string AnchorOf(const std::string& heading) {
+  std::string anchor;
+  for (const unsigned char letter : heading) {
+    if (letter == ' ') anchor += '-';
+    if (std::isalnum(letter) != 0) anchor += static_cast<char>(tolower(letter));
+  }
+  return anchor;
+}
+
+bool HasAnchor(const fs::path& page, const std::string& anchor) {
+  std::istringstream text(ReadFile(page));
+  for (std::string line; std::getline(text, line);) {
+    if (line.rfind("## ", 0) == 0 && AnchorOf(line.substr(3)) == anchor) {
+      return true;
+    }
+  }
+  return false;
+}
+
+TEST(ManualTest, EachLinkLeadsSomewhere) {
+  const fs::path root = PREWAL_SOURCE_DIR;
+  std::vector<fs::path> pages = {root / "README.md", root / "CONTRIBUTING.md"};
+  for (const fs::path& path : fs::directory_iterator(root / "docs")) {
+    if (path.extension() == ".md") pages.push_back(path);
+  }
+  int links = 0;
+  for (const fs::path& page : pages) {
+    const std::string text = ReadFile(page);
+    for (size_t at = 0; (at = text.find("](", at)) != std::string::npos;
+         ++links) {
+      at += 2;
+      const std::string link = text.substr(at, text.find(')', at) - at);
+      const size_t hash = link.find('#');
+      const fs::path target =
+          hash == 0 ? page : page.parent_path() / link.substr(0, hash);
+      EXPECT_TRUE(fs::exists(target) &&
+                  (hash == std::string::npos ||
+                   HasAnchor(target, link.substr(hash + 1))))
+          << page << " links to " << link;
+    }
+  }
+  EXPECT_GT(links, 30);
 }
 
 TEST(ManualTest, HasEachMetric) {
