@@ -35,6 +35,9 @@ add_library(prewal_core STATIC
   report/note_queue.cc
   wal_reader.cc
   wal_writer.cc)
+# plugin/in_tree.cc can take its place at link time.
+set_source_files_properties(format/crc32c.cc PROPERTIES
+                            SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(prewal_core
   PUBLIC "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(prewal_core SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")
