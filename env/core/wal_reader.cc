@@ -32,14 +32,18 @@ class LiveReader final : public WalReader {
   const std::shared_ptr<Segment> segment_;
 };
 
+// Also without a tail: stat sees an append before a LiveReader does.
+bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
+  const std::shared_ptr<Segment> segment = FindLive(IdOf(status));
+  if (segment) *size_bytes = std::min(*size_bytes, segment->end());
+  return segment != nullptr;
+}
+
 Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (Errno error = StatOf(fd, &status)) return error;
   *size_bytes = status.st_size;
-  if (const auto segment = FindLive(IdOf(status))) {
-    *size_bytes = std::min(*size_bytes, segment->end());
-    return 0;
-  }
+  if (LimitIfLive(status, size_bytes)) return 0;
   std::optional<LogScan> scan;
   if (Errno error = JudgeLeftover(fd, path, &scan)) return error;
   if (scan) *size_bytes = scan->ShownBytes();
@@ -78,11 +82,8 @@ Errno ShownSize(const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno;
   *size_bytes = status.st_size;
+  if (LimitIfLive(status, size_bytes)) return 0;
   if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
-  if (const auto segment = FindLive(IdOf(status))) {
-    *size_bytes = std::min(*size_bytes, segment->end());
-    return 0;
-  }
   // Opening it makes a writer in another process trim it.
   ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) return error;

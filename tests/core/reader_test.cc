@@ -85,6 +85,26 @@ TEST_F(ReaderTest, ScansAnUnchangedFileOnce) {
   }
 }
 
+// A checkpoint fails if it cannot read as much as it was told.
+TEST_F(ReaderTest, SizeNeverRunsAheadOfWhatCanBeRead) {
+  TestWal wal(path_);
+  int checks = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    const ssize_t result = proceed();
+    if (call.op != Op::kPwrite || call.WritesZeros()) return result;
+    std::string bytes(ShownSize(path_), '\0');
+    std::unique_ptr<core::WalReader> reader;
+    size_t read_bytes = 0;
+    EXPECT_EQ(core::WalReader::Open(path_, &reader), 0);
+    EXPECT_EQ(reader->Read(bytes.size(), bytes.data(), &read_bytes), 0);
+    EXPECT_EQ(read_bytes, bytes.size());
+    ++checks;
+    return result;
+  });
+  wal.Commit(40);
+  EXPECT_EQ(checks, 40);
+}
+
 TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {
   LogBuilder log;
   while (log.size() < 2 * core::kJudgedBytes) log.Add(100000);
