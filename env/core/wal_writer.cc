@@ -97,8 +97,9 @@ Errno WalWriter::Append(std::string_view data) {
 
 Errno WalWriter::Sync(SyncKind kind) {
   if (is_closed_) return EBADF;
-  // This may be a daemon, which has lost its parent's threads.
-  if (const uint64_t forks = forks_finished; forks != fork_count_) {
+  // A daemon takes the metrics file over once its parent has gone.
+  if (const uint64_t forks = forks_finished;
+      forks != fork_count_ && getppid() != adopter_pid_) {
     fork_count_ = forks;
     KeepMetrics(*segment_);
   }

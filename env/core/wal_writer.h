@@ -1,6 +1,8 @@
 #ifndef PREWAL_ENV_CORE_WAL_WRITER_H_
 #define PREWAL_ENV_CORE_WAL_WRITER_H_
 
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -72,7 +74,8 @@ class WalWriter {
 
   const std::shared_ptr<Segment> segment_;
   const LogSink sink_;
-  std::atomic<uint64_t> fork_count_;  // As of the last sync.
+  const pid_t adopter_pid_ = getpid();
+  std::atomic<uint64_t> fork_count_;  // When the metrics file was last kept.
   std::atomic<uint64_t> size_bytes_;
   std::atomic<bool> is_closed_{false};
 };

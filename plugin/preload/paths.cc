@@ -86,7 +86,7 @@ Errno PrepareToName(const char* path, const char* new_path) {
 }
 
 Errno ForwardWal(const std::string& path, core::Reason reason) {
-  if (core::LiveIn(*core::Directory::Containing(path)).empty()) return 0;
+  if (!core::Directory::Containing(path)->is_open()) return 0;
   return core::ForwardNewWal(path, reason, Sink());
 }
 

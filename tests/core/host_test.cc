@@ -10,6 +10,7 @@
 
 #include "env/core/live/live_table.h"
 #include "env/core/os/lease.h"
+#include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
@@ -62,6 +63,31 @@ TEST_F(HostTest, ExitWithoutCloseLeavesAStockFile) {
             })),
             0);
   EXPECT_EQ(FileSize(path_), 107U);
+}
+
+// Needs a process in which no WAL has been opened yet.
+TEST_F(HostTest, SealsBeforeAnOlderExitHandlerEndsTheProcess) {
+  if (!core::Directory::AllStats().empty()) GTEST_SKIP() << "run it alone";
+  EXPECT_EQ(WaitFor(Fork([&] {
+              ASSERT_EQ(atexit([] { _exit(7); }), 0);
+              static auto* const wal = new TestWal(path_, "mode=zeros");
+              wal->Commit(1, 100);
+              std::exit(0);
+            })),
+            7);
+  EXPECT_EQ(FileSize(path_), 107U);
+}
+
+TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
+  bool has_finished = false;
+  bool went_on = false;
+  std::thread([&] {
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
+    core::Survive([&] { has_finished = pthread_cancel(pthread_self()) == 0; });
+    went_on = true;
+  }).join();
+  EXPECT_TRUE(has_finished);
+  EXPECT_FALSE(went_on);
 }
 
 TEST_F(HostTest, ChildDoesNotKeepAKilledParentsLease) {

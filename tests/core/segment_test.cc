@@ -114,11 +114,9 @@ TEST_F(SegmentTest, OnlyALogGetsATail) {
 
 TEST_F(SegmentTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
   const std::pair<uint32_t, std::string> cases[] = {
-      {XFS_SUPER_MAGIC, ""},
-      {BTRFS_SUPER_MAGIC, "copy_on_write_fs"},
-      {TMPFS_MAGIC, "memory_fs"},
-      {NFS_SUPER_MAGIC, "network_fs"},
-      {0x12345678, "unknown_fs"}};
+      {XFS_SUPER_MAGIC, ""},           {BTRFS_SUPER_MAGIC, "copy_on_write_fs"},
+      {TMPFS_MAGIC, "memory_fs"},      {NFS_SUPER_MAGIC, "network_fs"},
+      {AFS_SUPER_MAGIC, "network_fs"}, {0x12345678, "unknown_fs"}};
   for (const auto& [magic, reason] : cases) {
     kernel_.file_system_magic = magic;
     for (const std::string mode : {"auto", "sparse"}) {

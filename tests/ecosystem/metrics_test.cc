@@ -62,16 +62,20 @@ TEST_F(MetricsTest, FileIsReplacedWholeEvenWhileNothingIsPresized) {
   EXPECT_EQ(std::distance(entries, {}), 1);
 }
 
-TEST_F(MetricsTest, DaemonTakesTheFileOver) {
+TEST_F(MetricsTest, DaemonTakesTheFileOverButAChildDoesNot) {
   const std::string file = dir_ / "db.prom";
   TestWal wal(path_, "metrics_file=" + file);
+  const auto daemon = [&] {
+    wal.Commit(6);
+    kernel_.AdvanceClock(5 * core::kSecondNanos);
+    EXPECT_TRUE(Eventually([&] {
+      return ReadFile(file).find("\"plain\"} 7\n") != std::string::npos;
+    }));
+  };
   EXPECT_EQ(WaitFor(Fork([&] {
-              wal.Commit(7);
-              kernel_.AdvanceClock(5 * core::kSecondNanos);
-              EXPECT_TRUE(Eventually([&] {
-                return ReadFile(file).find("\"plain\"} 7\n") !=
-                       std::string::npos;
-              }));
+              wal.Commit(1);
+              EXPECT_EQ(CountPrewalThreads(), 0);
+              EXPECT_EQ(WaitFor(Fork(daemon)), 0);
             })),
             0);
 }

@@ -4,6 +4,8 @@
 #include <sys/mount.h>
 #include <sys/utsname.h>
 
+#include <filesystem>
+
 #include "tests/power_cut/real_volume.h"
 #include "tests/support/test_wal.h"
 
@@ -48,17 +50,23 @@ TEST_F(JournalTest, NoModePresizesWithoutOneOnAnOldKernel) {
 }
 
 TEST_F(JournalTest, OverlayMayLieOnAnyExt4) {
-  const RealVolume bare("ext4_no_journal");
   const RealVolume journaled("ext4");
+  // In the test's own mount namespace, sysfs now says what is written below.
+  const std::string folder = "/sys/fs/ext4";
+  ASSERT_EQ(mount("none", folder.c_str(), "tmpfs", 0, nullptr), 0);
+  EXPECT_EQ(ReasonOn(journaled), "no_journal");
   kernel_.file_system_magic = OVERLAYFS_SUPER_MAGIC;
   EXPECT_EQ(ReasonOn(journaled), "no_journal");
 
-  // In the test's own mount namespace, sysfs now lists no file system.
-  ASSERT_EQ(mount("none", "/sys/fs/ext4", "tmpfs", 0, nullptr), 0);
-  EXPECT_EQ(ReasonOn(journaled), "");
-  kernel_.file_system_magic = 0;
+  for (const char* name : {"/features", "/sda1", "/sdb1"}) {
+    std::filesystem::create_directory(folder + name);
+  }
+  WriteFile(folder + "/sda1/journal_task", "4711\n");
+  WriteFile(folder + "/sdb1/journal_task", "<none>\n");
   EXPECT_EQ(ReasonOn(journaled), "no_journal");
-  EXPECT_EQ(umount("/sys/fs/ext4"), 0);
+  WriteFile(folder + "/sdb1/journal_task", "0\n");
+  EXPECT_EQ(ReasonOn(journaled), "");
+  EXPECT_EQ(umount(folder.c_str()), 0);
 }
 
 }  // namespace

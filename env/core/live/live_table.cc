@@ -100,16 +100,19 @@ void AtExit() { ForEachLive(&Segment::SealAtExit); }
 // Before a fork, handlers run from the newest to the oldest. The host's may
 // wait for a writer, so they must come before BeforeFork locks the table: hence
 // this runs at load. An allocator's must come after: hence it allocates first.
-__attribute__((constructor(101))) void InstallProcessHandlers() {
+__attribute__((constructor(101))) void InstallForkHandlers() {
   table();
   Background::Get();
   pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
-  static_cast<void>(atexit(AtExit));
 }
 
 }  // namespace
 
 bool AddLive(const std::shared_ptr<Segment>& segment, uint64_t fork_count) {
+  // As late as can be, so that it runs before a handler that calls _exit.
+  static std::atomic<bool> has_exit_handler{false};
+  if (!has_exit_handler.exchange(true)) static_cast<void>(atexit(AtExit));
+
   const std::lock_guard lock(table_mutex);
   table().by_directory.emplace(&segment->directory(), segment);
   table().by_id.emplace(segment->id(), segment);

@@ -35,9 +35,11 @@ bool EveryExt4HasJournal() {
     // A kernel without ext4 has no such folder.
     return error == ENOENT && access("/sys/fs", F_OK) == 0;
   }
-  return std::all_of(names.begin(), names.end(), [](const std::string& name) {
-    return name == "features" || HasJournal(name);
-  });
+  // Without this one, the folder is a container's mask.
+  const auto features = std::find(names.begin(), names.end(), "features");
+  if (features == names.end()) return false;
+  names.erase(features);
+  return std::all_of(names.begin(), names.end(), HasJournal);
 }
 
 }  // namespace prewal::core

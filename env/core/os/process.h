@@ -34,7 +34,8 @@ class InsideCore {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_);
   }
   InsideCore(const InsideCore&) = delete;
-  ~InsideCore() {
+  // An asynchronous cancellation unwinds from here.
+  ~InsideCore() noexcept(false) {
     is_inside_core = was_inside_;
     pthread_setcancelstate(cancel_state_, nullptr);
   }

@@ -143,6 +143,7 @@ Advice Directory::RecordSync(const SyncRecord& sync) {
             &stats_.sync_micros);
   AddSample(sync.flush_bytes, &stats_.flush_bytes);
   notes_.ReleaseIfDue(sync.end_nanos);
+  seems_closed_ = false;
   policy_.RecordSync(sync);
   return policy_.Advise(sync.end_nanos);
 }

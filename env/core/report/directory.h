@@ -41,7 +41,7 @@ class Directory {
   bool is_open() const;
 
   // It has closed its last WAL. Unless `is_certain`, only the counters say so,
-  // and only until the next decision.
+  // and only until the next decision or sync.
   void Close(bool is_certain);
 
   // Reports whether the newest WAL is pre-sized. Only a change has an effect.

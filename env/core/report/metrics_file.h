@@ -32,7 +32,7 @@ class MetricsFile final : public Tended {
   Errno Write();
 
   const std::string path_;
-  std::atomic<pid_t> keeper_pid_{0};  // A forked child has no say in it.
+  std::atomic<pid_t> keeper_pid_{0};  // A forked child must call Keep too.
   std::atomic<uint64_t> due_nanos_{0};
 };
 
