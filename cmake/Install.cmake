@@ -22,7 +22,8 @@ if(PREWAL_WITH_ROCKSDB)
     set_target_properties(prewal PROPERTIES INSTALL_RPATH "${engine_run_path}")
   endif()
   prewal_install_library(prewal rocksdb prewal
-    "-lprewal -L${engine_dir} -lrocksdb" "-I${RocksDB_INCLUDE_DIR}")
+    "-Wl,--push-state,--no-as-needed -lprewal -Wl,--pop-state -L${engine_dir} -lrocksdb"
+    "-I${RocksDB_INCLUDE_DIR}")
 endif()
 if(PREWAL_WITH_LEVELDB)
   cmake_path(GET LEVELDB_LIBRARY PARENT_PATH engine_dir)
@@ -58,5 +59,6 @@ if(PREWAL_BUILD_PROGRAMS)
                  INSTALL_RPATH "${engine_run_path}")
   endif()
 endif()
-install(FILES README.md LICENSE TYPE DOC COMPONENT tools)
-install(DIRECTORY deploy docs TYPE DOC COMPONENT tools PATTERN prewal.1 EXCLUDE)
+install(FILES CONTRIBUTING.md README.md LICENSE TYPE DOC COMPONENT tools)
+install(DIRECTORY deploy docs examples TYPE DOC COMPONENT tools
+        PATTERN prewal.1 EXCLUDE)

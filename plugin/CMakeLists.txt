@@ -35,6 +35,9 @@ if(PREWAL_WITH_ROCKSDB)
   set_source_files_properties(release_check.cc PROPERTIES
     COMPILE_OPTIONS "-fno-builtin;-fno-sanitize=all")
   add_library(prewal::prewal ALIAS prewal)
+  # A program that only says env=prewal uses none of its symbols.
+  target_link_options(prewal INTERFACE
+    "SHELL:-Wl,--push-state,--no-as-needed \"$<TARGET_FILE:prewal::prewal>\" -Wl,--pop-state")
   target_link_libraries(prewal PUBLIC RocksDB::RocksDB PRIVATE prewal_rocksdb)
 endif()
 

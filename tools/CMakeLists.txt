@@ -6,10 +6,13 @@ add_executable(prewal_command
   command_line.cc
   inspect_command.cc
   main.cc
+  no_wal.cc
   probe_command.cc
   run_command.cc
   status_command.cc
   trim_command.cc)
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
+target_link_options(prewal_command PRIVATE
+  LINKER:--export-dynamic-symbol=prewal_sees_real_files)
 target_link_libraries(prewal_command
   PRIVATE prewal_tools prewal_measure gflags)

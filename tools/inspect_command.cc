@@ -1,5 +1,6 @@
 #include "tools/command.h"
 #include "tools/in_use.h"
+#include "tools/no_wal.h"
 #include "tools/wal_json.h"
 
 namespace prewal::tools {
@@ -48,7 +49,7 @@ ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
       exit_code = ExitCode::kTorn;
     }
   }
-  if (lines->empty()) lines->push_back(operands[0] + ": no WALs");
+  if (lines->empty()) lines->push_back(NoWalLine(operands[0]));
   return exit_code;
 }
 

@@ -5,8 +5,12 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "prewal/export.h"
 #include "prewal/version.h"
 #include "tools/command_line.h"
+
+// Makes a preload that we inherit, as in a container, keep out of the way.
+extern "C" PREWAL_EXPORT const bool prewal_sees_real_files = true;
 
 namespace prewal::tools {
 namespace {

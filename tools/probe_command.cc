@@ -10,7 +10,7 @@
 #include "db_bench_ext/probe.h"
 #include "tools/command.h"
 
-DEFINE_double(seconds, 30, "About how long to measure");
+DEFINE_double(seconds, 30, "About how long to measure; 30 by default");
 
 namespace prewal::tools {
 namespace {
@@ -43,12 +43,14 @@ ExitCode Probe(const Words& operands, Words* lines, Json* json) {
     std::istringstream table(bench::FormatTable(experiment) + "\n");
     for (std::string line; std::getline(table, line);) lines->push_back(line);
   }
-  lines->push_back(
-      "Zeros improve p50 " + DescribeCrossover(advice.p50_crossover_bytes) +
-      ", and p99 " + DescribeCrossover(advice.p99_crossover_bytes) + ".");
-  lines->push_back(advice.options.empty()
-                       ? "Do not use it here: " + advice.why + "."
-                       : "Use '" + advice.options + "': " + advice.why + ".");
+  if (advice.options.empty()) {
+    lines->push_back("Do not use it here: " + advice.why + ".");
+  } else {
+    lines->push_back(
+        "Zeros improve p50 " + DescribeCrossover(advice.p50_crossover_bytes) +
+        ", and p99 " + DescribeCrossover(advice.p99_crossover_bytes) + ".");
+    lines->push_back("Use '" + advice.options + "': " + advice.why + ".");
+  }
 
   *json = bench::ToJson(probe, directory, "none");
   (*json)["p50_crossover_bytes"] = NumberOrNull(advice.p50_crossover_bytes);

@@ -29,6 +29,14 @@ std::string Extended(const char* name, char separator,
   return addition.empty() ? value : value + (separator + addition);
 }
 
+// The preload has nowhere to say so.
+void RequireWritable(const std::string& path, bool is_replaced) {
+  if (path.empty()) return;
+  const bool needs_parent = is_replaced || access(path.c_str(), F_OK) != 0;
+  const std::string needed = needs_parent ? core::ParentOf(path) : path;
+  Check(access(needed.c_str(), W_OK) != 0 ? errno : 0, "write", path);
+}
+
 ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   const std::string options = Extended("PREWAL_OPTIONS", ';', FLAGS_options);
   Options parsed;
@@ -36,6 +44,8 @@ ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   if (!core::ParseOptions(options, &parsed, &error)) {
     throw Failure(ExitCode::kUsage, error.substr(error.find(' ') + 1));
   }
+  RequireWritable(parsed.log_file, /*is_replaced=*/false);
+  RequireWritable(parsed.metrics_file, /*is_replaced=*/true);
   const std::string program = FindExecutable(operands[0]);
   const std::string library = bench::FindLibrary("libprewal_preload.so");
   std::string obstacle = ObstacleToPreloading(program);

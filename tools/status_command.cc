@@ -6,6 +6,7 @@
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/lease_holder.h"
 #include "tools/command.h"
+#include "tools/no_wal.h"
 
 namespace prewal::tools {
 namespace {
@@ -51,7 +52,7 @@ ExitCode Status(const Words& operands, Words* lines, Json* json) {
                        {"pid", is_presized ? Json(writer) : Json()},
                        {"command", is_presized ? Json(command) : Json()}});
   }
-  if (lines->empty()) lines->push_back(operands[0] + ": no WAL");
+  if (lines->empty()) lines->push_back(NoWalLine(operands[0]));
   return ExitCode::kSuccess;
 }
 

@@ -77,25 +77,8 @@ core::ScopedFd OpenToCut(const Trimmed& step, const DatabaseLock& lock) {
   return file;
 }
 
-// Creates the copy, empty, for the WAL's owner. It replaces that of an
-// interrupted run, whose bytes are all still in the WAL.
-void CreateCopy(const std::string& path, const struct stat& original) {
-  core::Errno error = core::Retry([&] { return unlink(path.c_str()); });
-  if (error != ENOENT) Check(error, "replace", path);
-  core::ScopedFd copy;
-  Check(copy.Open(path, O_WRONLY | O_CREAT | O_EXCL, 0600), "create", path);
-  Check(
-      core::Retry([&] { return fchmod(copy.get(), original.st_mode & 0666); }),
-      "set the mode of", path);
-  error = core::Retry(
-      [&] { return fchown(copy.get(), original.st_uid, original.st_gid); });
-  // Only root can give a file away, and only to a user that it can name.
-  if (error != EPERM && error != EINVAL) Check(error, "set the owner of", path);
-}
-
 void Cut(const Trimmed& step, const DatabaseLock& lock) {
   const core::ScopedFd file = OpenToCut(step, lock);
-  if (!step.CopyPath().empty()) CreateCopy(step.CopyPath(), step.wal.status);
   Check(core::CutLog(file.get(), step.wal.path, step.wal.scan,
                      step.new_size_bytes),
         "cut", step.wal.path);

@@ -1,6 +1,7 @@
 #include <gflags/gflags.h>
 
 #include "tools/command.h"
+#include "tools/no_wal.h"
 #include "tools/trim.h"
 #include "tools/wal_json.h"
 
@@ -46,7 +47,11 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
     entry["precedes_gap"] = step.precedes_gap;
     entries.push_back(std::move(entry));
   }
-  if (lines->empty()) lines->push_back(operands[0] + ": nothing to trim");
+  if (lines->empty()) {
+    lines->push_back((entries.empty() ? NoWalLine(operands[0]) + ", so"
+                                      : operands[0] + ":") +
+                     " nothing to trim");
+  }
   return ExitCode::kSuccess;
 }
 

@@ -61,7 +61,8 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   // it has been closed. So there, a database never closes for certain.
   if (config.borrows_descriptor ? !directory->is_open()
                                 : LiveIn(*directory).empty()) {
-    directory->Open(config.options, segment->volume().file_system);
+    directory->Open(config.options, segment->volume().file_system,
+                    config.may_be_a_copy);
     if (!config.borrows_descriptor) TrimLeftovers(directory.get());
     segment->ReportFirstDecision();
   }

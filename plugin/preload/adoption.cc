@@ -45,6 +45,8 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
 
   core::Segment::Config config = {options()};
   config.borrows_descriptor = true;
+  config.may_be_a_copy =
+      access((core::ParentOf(path) + "LOCK").c_str(), F_OK) != 0;
   AdoptedWal wal;
   wal.fd_ = fd;
   wal.id_ = core::IdOf(status);

@@ -8,6 +8,11 @@
 #include <cstdlib>
 
 #include "env/core/policy/options.h"
+#include "prewal/export.h"
+
+// Only the prewal command has it. It must judge a WAL as a crash left it.
+extern "C" PREWAL_EXPORT __attribute__((weak))
+const bool prewal_sees_real_files;
 
 namespace prewal::preload {
 namespace {
@@ -16,6 +21,7 @@ const Options* host_options = nullptr;
 std::atomic<pid_t> host_pid{0};
 
 __attribute__((constructor)) void Start() {
+  if (&prewal_sees_real_files != nullptr) return;
   const int saved_errno = errno;
   auto* parsed = new Options;
   const char* text = getenv("PREWAL_OPTIONS");

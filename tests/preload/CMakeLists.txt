@@ -28,6 +28,7 @@ target_compile_definitions(preload_test PRIVATE
   PREWAL_COMMAND="$<TARGET_FILE:prewal_command>"
   PREWAL_LIBRARY="$<TARGET_FILE:prewal>"
   PREWAL_PRELOAD="$<TARGET_FILE:prewal_preload>"
+  PREWAL_PRELOADED_CALLS="$<TARGET_FILE:preloaded_calls>"
   PREWAL_TEST_STATIC_PROGRAM="$<TARGET_FILE:test_static_program>")
 if(RocksDB_DB_BENCH)
   target_compile_definitions(preload_test PRIVATE

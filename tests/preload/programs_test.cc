@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "tests/support/log_builder.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
 
@@ -57,7 +58,8 @@ TEST_F(ProgramsTest, BadOptionStopsTheProgramAtStart) {
                 2),
             "prewal: bad value 'fast' for mode: expected auto, zeros, "
             "fallocate, sparse or off (in PREWAL_OPTIONS)\n");
-  EXPECT_PRED_FORMAT2(IsSubstring, "for log_file: expected an absolute path",
+  EXPECT_PRED_FORMAT2(IsSubstring,
+                      "for log_file: expected a file's absolute path",
                       RunPreloaded({"true"}, 2, "log_file=/no/such/dir/log"));
 }
 
@@ -82,6 +84,52 @@ TEST_F(ProgramsTest, RunPassesOnTheExitCodeAndRefusesWhatCannotWork) {
   WriteFile(script, "#!" PREWAL_TEST_STATIC_PROGRAM "\n");
   ASSERT_EQ(chmod(script.c_str(), 0755), 0);
   EXPECT_PRED_FORMAT2(IsSubstring, "statically", RunPreloaded({script}, 1));
+}
+
+TEST_F(ProgramsTest, RunRefusesAFileThatItCouldNotWrite) {
+  EXPECT_PRED_FORMAT2(
+      IsSubstring, "cannot write /proc/self/db.prom",
+      RunPreloaded({"true"}, 1, "metrics_file=/proc/self/db.prom"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "cannot write /proc/self/log",
+                      RunPreloaded({"true"}, 1, "log_file=/proc/self/log"));
+}
+
+TEST_F(ProgramsTest, CommandIgnoresAPreloadThatItInherits) {
+  const std::string wal = dir_ / "1.log";
+  const std::string padded = Padded(LogBuilder().Add(100));
+  WriteFile(wal, padded);
+  EXPECT_PRED_FORMAT2(IsSubstring, "blank tail, would be cut",
+                      Run({"LD_PRELOAD=" PREWAL_PRELOAD, "PREWAL_OPTIONS=bad",
+                           PREWAL_COMMAND, "trim", "--dry_run", dir_.path()}));
+  EXPECT_EQ(FileSize(wal), padded.size());
+}
+
+TEST_F(ProgramsTest, CommandsPointToTheDirectoryWithTheWals) {
+  Open(StockOptions(), path_);
+  for (const char* command : {"status", "inspect", "trim"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, "no WAL (did you mean '" + path_ + "'?)",
+                        Run({PREWAL_COMMAND, command, dir_.path()}));
+  }
+  EXPECT_PRED_FORMAT2(IsSubstring, "no such directory",
+                      Run({PREWAL_COMMAND, "trim", dir_ / "typo"}));
+}
+
+TEST_F(ProgramsTest, CopyOfAWalIsNotReportedButAWalDirIs) {
+  const std::string log_file = dir_ / "prewal.txt";
+  const std::string metrics_file = dir_ / "db.prom";
+  const std::string options =
+      "mode=zeros;log_file=" + log_file + ";metrics_file=" + metrics_file;
+  // Both write a WAL with no LOCK beside it; the first syncs it only once.
+  RunPreloaded({PREWAL_PRELOADED_CALLS, "--gtest_filter=*KeepsErrno"}, 0,
+               options);
+  EXPECT_FALSE(std::filesystem::exists(log_file));
+  EXPECT_PRED_FORMAT2(IsNotSubstring, "directory=", ReadFile(metrics_file));
+
+  RunPreloaded({PREWAL_PRELOADED_CALLS, "--gtest_filter=*SizesAreLogical*"}, 0,
+               options);
+  EXPECT_PRED_FORMAT2(IsSubstring, "pre-sizing the WAL in /",
+                      ReadFile(log_file));
+  EXPECT_PRED_FORMAT2(IsSubstring, "directory=", ReadFile(metrics_file));
 }
 
 TEST_F(ProgramsTest, RunRefusesASetuidProgram) {

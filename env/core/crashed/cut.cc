@@ -1,11 +1,29 @@
 #include "env/core/crashed/cut.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 
 namespace prewal::core {
 namespace {
+
+// With the WAL's mode and owner. It replaces the copy of an interrupted cut,
+// whose bytes are all still in the WAL.
+Errno CreateCopy(const std::string& path, const struct stat& original,
+                 ScopedFd* copy) {
+  unlink(path.c_str());
+  if (Errno error = copy->Open(path, O_WRONLY | O_CREAT | O_EXCL, 0600)) {
+    return error;
+  }
+  // Only root can give a file away, and a filter may forbid others to try.
+  if (geteuid() == 0 && original.st_uid != 0) {
+    Retry(
+        [&] { return fchown(copy->get(), original.st_uid, original.st_gid); });
+  }
+  Retry([&] { return fchmod(copy->get(), original.st_mode & 0666); });
+  return 0;
+}
 
 Errno SaveCopy(int fd, uint64_t from, uint64_t to,
                const std::string& copy_path) {
@@ -13,11 +31,7 @@ Errno SaveCopy(int fd, uint64_t from, uint64_t to,
   struct stat original {};
   if (Errno error = StatOf(fd, &original)) return error;
   ScopedFd copy;
-  if (Errno error =
-          copy.Open(copy_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW,
-                    original.st_mode & 0666)) {
-    return error;
-  }
+  if (Errno error = CreateCopy(copy_path, original, &copy)) return error;
   std::string buffer(kBlockBytes, '\0');
   for (uint64_t offset = from; offset < to; offset += buffer.size()) {
     buffer.resize(std::min<uint64_t>(buffer.size(), to - offset));

@@ -93,7 +93,7 @@ Errno Segment::Sync(SyncKind kind) {
   if (Errno error = Unpark()) return error;
   const PaddedFile::SyncPoint point = file_.StartSync();
   const uint64_t flush_bytes = point.end - std::min(point.end, flushed_end_);
-  flushed_end_ = point.end;
+  const bool is_first = std::exchange(flushed_end_, point.end) == 0;
   lock.unlock();
 
   const uint64_t start_nanos = kernel().NowNanos();
@@ -104,7 +104,7 @@ Errno Segment::Sync(SyncKind kind) {
   lock.lock();
   error = file_.FinishSync(point, error);
   advice_ = directory_->RecordSync(
-      {point.size_bytes != 0, flush_bytes, start_nanos, end_nanos});
+      {point.size_bytes != 0, flush_bytes, start_nanos, end_nanos}, is_first);
   if (error != 0) {
     StandAside(Reason::kIoError, kNever, error);
   } else if (IsWindowLow()) {

@@ -52,6 +52,8 @@ class Segment final : public Tended,
     // The descriptor is the engine's, which also truncates and closes it, and
     // no reader shares it.
     bool borrows_descriptor = false;
+    // It may be a checkpoint's or a backup's copy of a WAL.
+    bool may_be_a_copy = false;
   };
 
   // `fd` is the only descriptor of the file `name` in `directory`, which is

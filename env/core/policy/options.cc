@@ -99,7 +99,7 @@ const std::vector<OptionSpec>& OptionSpecs() {
        [](const Options& options) {
          return std::string(options.guard_readers ? "true" : "false");
        }},
-      {"log_file", "an absolute path in a directory that exists",
+      {"log_file", "a file's absolute path, in a directory that exists",
        [](std::string_view value, Options* options) {
          return ParseFilePath(value, &options->log_file);
        },

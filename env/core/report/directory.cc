@@ -60,7 +60,9 @@ std::vector<DirectoryStats> Directory::AllStats() {
   std::vector<DirectoryStats> all;
   const std::lock_guard lock(table_mutex);
   for (const auto& [path, directory] : Table()) {
-    if (directory->opened_nanos_ != 0) all.push_back(directory->Stats());
+    if (directory->opened_nanos_ != 0 && !directory->is_hidden_) {
+      all.push_back(directory->Stats());
+    }
   }
   return all;
 }
@@ -87,12 +89,14 @@ DirectoryStats Directory::Stats() const {
   return stats;
 }
 
-void Directory::Open(const Options& options, const char* file_system) {
+void Directory::Open(const Options& options, const char* file_system,
+                     bool may_be_a_copy) {
   Note(Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ + " (" +
                             file_system + ") with " + FormatOptions(options));
   const std::lock_guard lock(table_mutex);
   policy_ = Policy(options.max_flush_bytes);
   reason_ = Reason::kClosed;
+  is_hidden_ = may_be_a_copy;
   stats_.file_system = file_system;
   opened_nanos_ = kernel().NowNanos();
   notes_.ResetLimit();
@@ -122,12 +126,12 @@ void Directory::Decide(Reason reason, Errno cause) {
   if (reason == reason_) return;
   reason_ = reason;
 
-  NoteLine line = {Severity::kInfo, "pre-sizing the WAL"};
+  NoteLine line = {Severity::kInfo, "pre-sizing the WAL in " + path_};
   if (reason != Reason::kNone) {
     const ReasonText text = Describe(reason);
     ++stats_.fallbacks[text.name];
-    line.text = std::string("appending plainly (") + text.name +
-                "): " + text.explanation;
+    line.text = std::string("appending plainly (") + text.name + ") in " +
+                path_ + ": " + text.explanation;
     if (cause != 0) line.text += ": " + ErrnoText(cause);
   }
   if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {
@@ -136,7 +140,7 @@ void Directory::Decide(Reason reason, Errno cause) {
   notes_.AddDecision(std::move(line), kernel().NowNanos());
 }
 
-Advice Directory::RecordSync(const SyncRecord& sync) {
+Advice Directory::RecordSync(const SyncRecord& sync, bool is_first_of_its_wal) {
   const std::lock_guard lock(table_mutex);
   ++(sync.presized ? stats_.presized_syncs : stats_.plain_syncs);
   AddSample((sync.end_nanos - sync.start_nanos) / kMicrosecondNanos,
@@ -144,6 +148,7 @@ Advice Directory::RecordSync(const SyncRecord& sync) {
   AddSample(sync.flush_bytes, &stats_.flush_bytes);
   notes_.ReleaseIfDue(sync.end_nanos);
   seems_closed_ = false;
+  if (!is_first_of_its_wal) is_hidden_ = false;
   policy_.RecordSync(sync);
   return policy_.Advise(sync.end_nanos);
 }
@@ -166,6 +171,7 @@ void Directory::Note(Severity severity, const std::string& text) {
 
 void Directory::DeliverWaitingNotes(const LogSink& sink) {
   std::unique_lock lock(table_mutex);
+  if (is_hidden_) return;
   const std::vector<NoteLine> lines = notes_.TakeAll();
   lock.unlock();
   if (!sink) return;

@@ -36,8 +36,10 @@ class Directory {
 
   const std::string& path() const { return path_; }
 
-  // A database opens here.
-  void Open(const Options& options, const char* file_system);
+  // A database opens here. If this may only be a copy of one, its counters and
+  // lines stay hidden until a WAL is synced twice, as no copy is.
+  void Open(const Options& options, const char* file_system,
+            bool may_be_a_copy);
   bool is_open() const;
 
   // It has closed its last WAL. Unless `is_certain`, only the counters say so,
@@ -47,7 +49,7 @@ class Directory {
   // Reports whether the newest WAL is pre-sized. Only a change has an effect.
   void Decide(Reason reason, Errno cause = 0);
 
-  Advice RecordSync(const SyncRecord& sync);
+  Advice RecordSync(const SyncRecord& sync, bool is_first_of_its_wal);
   Advice Advise() const;
   Advice Interrupt(Reason reason);
 
@@ -75,6 +77,7 @@ class Directory {
   Policy policy_;
   Reason reason_ = Reason::kClosed;
   bool seems_closed_ = false;
+  bool is_hidden_ = false;
   DirectoryStats stats_;
   uint64_t opened_nanos_ = 0;
   NoteQueue notes_;
