@@ -106,5 +106,16 @@ TEST_F(PolicyTest, ForgetsAfterAMinuteWithoutSyncs) {
   EXPECT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
 }
 
+TEST(WindowTest, StepOfABusyWalFollowsItsFlushSize) {
+  const std::pair<uint64_t, uint64_t> steps_kib[] = {
+      {2, 1024}, {25, 256}, {64, 128}, {128, 256}};
+  for (const auto& [flush_kib, step_kib] : steps_kib) {
+    const Advice advice = {Reason::kNone, 100 * kMiB, flush_kib * kKiB};
+    const uint64_t zeros_end = Window(advice, 16 * kMiB).NextZerosEnd(0);
+    EXPECT_EQ(Window(advice, 16 * kMiB + 1).NextZerosEnd(zeros_end) - zeros_end,
+              step_kib * kKiB);
+  }
+}
+
 }  // namespace
 }  // namespace prewal::core

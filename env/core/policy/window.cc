@@ -10,19 +10,21 @@ namespace {
 // Keeps a quiet database's padding under 256 KiB.
 constexpr uint64_t kMinStepBytes = 64 * kKiB;
 
-// The commit that meets a fill inherits its zeros and a journal commit. With
-// small flushes, a long step keeps that to under 1% of the commits. With larger
-// ones no step could, and a short one makes such a commit about as slow as
-// stock's.
-constexpr uint64_t kLongStepBytes = 1 * kMiB;
-constexpr uint64_t kShortStepBytes = 256 * kKiB;
-
 constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
+// The commit that meets a fill inherits its zeros and a journal commit.
+uint64_t MaxStepBytes(uint64_t flush_bytes) {
+  // Under 1% of the commits are such.
+  if (flush_bytes <= 8 * kKiB) return kMiB;
+  if (flush_bytes <= 32 * kKiB) return 256 * kKiB;
+  // So many are that they must be about as quick as stock's.
+  if (flush_bytes <= 96 * kKiB) return 128 * kKiB;
+  // With less, all would be.
+  return 256 * kKiB;
+}
+
 uint64_t StepBytes(const Advice& advice) {
-  const uint64_t max_bytes = 128 * advice.flush_bytes <= kLongStepBytes
-                                 ? kLongStepBytes
-                                 : kShortStepBytes;
+  const uint64_t max_bytes = MaxStepBytes(advice.flush_bytes);
   // A step should last about a second.
   uint64_t step_bytes = kMinStepBytes;
   while (step_bytes < max_bytes && 8 * step_bytes <= advice.recent_bytes) {
