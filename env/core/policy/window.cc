@@ -14,10 +14,9 @@ constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
 // The commit that meets a fill inherits its zeros and a journal commit.
 uint64_t MaxStepBytes(uint64_t flush_bytes) {
-  // Under 1% of the commits are such.
-  if (flush_bytes <= 8 * kKiB) return kMiB;
-  if (flush_bytes <= 32 * kKiB) return 256 * kKiB;
-  // So many are that they must be about as quick as stock's.
+  // Well under 1% of the commits are such.
+  if (flush_bytes <= 6 * kKiB) return kMiB;
+  // More are, so they must be about as quick as stock's.
   if (flush_bytes <= 96 * kKiB) return 128 * kKiB;
   // With less, all would be.
   return 256 * kKiB;
