@@ -98,9 +98,10 @@ TEST_F(ProgramsTest, CommandIgnoresAPreloadThatItInherits) {
   const std::string wal = dir_ / "1.log";
   const std::string padded = Padded(LogBuilder().Add(100));
   WriteFile(wal, padded);
+  const std::string preload = "LD_PRELOAD=" PREWAL_PRELOAD;
   EXPECT_PRED_FORMAT2(IsSubstring, "blank tail, would be cut",
-                      Run({"LD_PRELOAD=" PREWAL_PRELOAD, "PREWAL_OPTIONS=bad",
-                           PREWAL_COMMAND, "trim", "--dry_run", dir_.path()}));
+                      Run({preload, "PREWAL_OPTIONS=bad", PREWAL_COMMAND,
+                           "trim", "--dry_run", dir_.path()}));
   EXPECT_EQ(FileSize(wal), padded.size());
 }
 
