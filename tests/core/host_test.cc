@@ -79,6 +79,9 @@ TEST_F(HostTest, SealsBeforeAnOlderExitHandlerEndsTheProcess) {
 }
 
 TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer does not follow asynchronous cancellation";
+#endif
   bool has_finished = false;
   bool went_on = false;
   std::thread([&] {
