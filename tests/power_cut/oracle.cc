@@ -1,7 +1,10 @@
 #include "tests/power_cut/oracle.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <stdexcept>
 
@@ -42,6 +45,17 @@ bool FollowsPlainWal(const std::vector<Wal>& wals, const std::string& key) {
   return false;
 }
 
+// ext4 records an append's size when it starts to write the data, so another
+// file's journal commit can leave a plain file whose last pages read as zeros.
+bool EndsInUnwrittenPages(const Wal& wal) {
+  struct statfs volume {};
+  return statfs(wal.path.c_str(), &volume) == 0 &&
+         volume.f_type == EXT4_SUPER_MAGIC && !wal.scan.marked &&
+         wal.scan.data_end % 4096 == 0 &&
+         wal.scan.data_end < wal.scan.file_bytes &&
+         wal.scan.fragment_end < wal.scan.data_end;
+}
+
 std::string Describe(const std::vector<Wal>& wals) {
   std::string text;
   for (const Wal& wal : wals) {
@@ -67,6 +81,9 @@ Findings Examine(const Route& route, const std::string& directory,
   };
   // A failed write leaves a hole in any file, stock's too.
   const bool may_have_holes = accident == Accident::kFailingDisk;
+  const bool stock_may_refuse =
+      accident == Accident::kPowerCut &&
+      std::any_of(wals.begin(), wals.end(), EndsInUnwrittenPages);
 
   for (const Wal& wal : wals) {
     if (!wal.scan.marked) continue;
@@ -90,7 +107,7 @@ Findings Examine(const Route& route, const std::string& directory,
     const std::string found =
         name + ": " + std::to_string(recovery.prefix_keys) + " keys";
     if (!recovery.refusal.empty()) {
-      if (opening.is_strict && may_have_holes) continue;
+      if (opening.is_strict && (may_have_holes || stock_may_refuse)) continue;
       report(name + ": " + recovery.refusal);
     } else if (recovery.prefix_keys < promised_keys) {
       findings.has_loss = true;
