@@ -2,9 +2,13 @@
 
 #include "env/core/format/log_scan.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include "env/core/format/framing.h"
+#include "tests/support/files.h"
+#include "tests/support/hooked_kernel.h"
 #include "tests/support/log_builder.h"
 
 namespace prewal::core {
@@ -206,6 +210,61 @@ TEST_P(LogScanTest, FramingKnowsWhereFragmentsEndHoweverTheyAreSplit) {
     framing.Add(log_.bytes().substr(offset++, 1));
     EXPECT_FALSE(framing.InFragment());
     EXPECT_EQ(framing.content(), Framing::Content::kLog);
+  }
+}
+
+// A log of one record, in a file whose other parts are holes.
+class SparseLogTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    test::WriteFile(dir_ / "7.log", LogBuilder().Add(100));
+    ASSERT_EQ(file_.Open(dir_ / "7.log", O_RDWR), 0);
+    ASSERT_EQ(lseek(file_.get(), 5, SEEK_SET), 5);
+  }
+
+  // Both scans, each of which may read little and must not move the offset.
+  std::vector<LogScan> Scans(uint64_t size_bytes) {
+    EXPECT_EQ(Resize(file_.get(), size_bytes), 0);
+    uint64_t read_bytes = 0;
+    const test::ScopedHook hook(
+        test::HookedKernel::Install(),
+        [&](test::Call& call, const test::Proceed& proceed) {
+          if (call.op == test::Op::kPread) read_bytes += call.bytes;
+          return read_bytes > 16 * kMiB ? test::Fail(EIO) : proceed();
+        });
+    std::vector<LogScan> scans(2);
+    EXPECT_EQ(ScanLog(file_.get(), kLogNumber, &scans.front()), 0);
+    EXPECT_EQ(ScanEndOfLog(file_.get(), size_bytes, kLogNumber, &scans.back()),
+              0);
+    EXPECT_EQ(lseek(file_.get(), 0, SEEK_CUR), 5);
+    return scans;
+  }
+
+  test::ScratchDir dir_;
+  ScopedFd file_;
+};
+
+TEST_F(SparseLogTest, HoleAtTheEndIsNotRead) {
+  for (const LogScan& scan : Scans(20 * kGiB)) {
+    EXPECT_EQ(scan.file_bytes, 20 * kGiB);
+    EXPECT_EQ(scan.ShownBytes(), 107U);
+  }
+  EXPECT_EQ(Scans(20 * kGiB + 1).front().ShownBytes(), 20 * kGiB + 1);
+}
+
+TEST_F(SparseLogTest, AllocatedTailIsNotRead) {
+  if (fallocate(file_.get(), 0, 0, 128 * kMiB) != 0) GTEST_SKIP();
+  for (const LogScan& scan : Scans(128 * kMiB)) {
+    EXPECT_EQ(scan.ShownBytes(), 107U);
+  }
+}
+
+TEST_F(SparseLogTest, ByteBetweenHolesIsFound) {
+  constexpr uint64_t kOffset = 7 * kGiB + 12345;
+  ASSERT_EQ(pwrite(file_.get(), "x", 1, kOffset), 1);
+  for (const LogScan& scan : Scans(20 * kGiB)) {
+    EXPECT_EQ(scan.verdict, Verdict::kRot);
+    EXPECT_EQ(scan.data_end, kOffset + 1);
   }
 }
 

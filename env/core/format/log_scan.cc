@@ -1,5 +1,7 @@
 #include "env/core/format/log_scan.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 
@@ -8,11 +10,33 @@ namespace {
 
 constexpr uint64_t kReadBytes = 8 * kBlockBytes;
 
+// Where lseek would go, without moving `fd`. `offset` if it cannot tell.
+uint64_t Seek(int fd, uint64_t offset, int whence) {
+  const off_t position = lseek(fd, 0, SEEK_CUR);
+  off_t found = lseek(fd, offset, whence);
+  if (found < 0 && errno == ENXIO) found = lseek(fd, 0, SEEK_END);
+  lseek(fd, position, SEEK_SET);
+  return std::max<off_t>(found, offset);
+}
+
+// Lowers `end` to about where the hole that reaches it begins.
+uint64_t SkipHoleBackwards(int fd, uint64_t end) {
+  for (uint64_t step = end / 2; step >= kBlockBytes; step /= 2) {
+    while (step <= end && SkipHole(fd, end - step) >= end) end -= step;
+  }
+  return end;
+}
+
 // Feeds `scanner` from `offset` to `end` or to the file's end.
 Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
+  // Asked first: read-ahead makes blocks that were never written count as data.
+  const uint64_t size_bytes = Seek(fd, 0, SEEK_END);
+  const uint64_t last_hole = SkipHoleBackwards(fd, size_bytes);
   std::string buffer(kReadBytes, '\0');
   for (size_t read_bytes = kReadBytes; read_bytes == kReadBytes && offset < end;
        offset += read_bytes) {
+    offset = scanner->SkipZerosTo(
+        std::min(end, offset < last_hole ? SkipHole(fd, offset) : size_bytes));
     if (Errno error = ReadAt(fd, offset, std::min(kReadBytes, end - offset),
                              buffer.data(), &read_bytes)) {
       return error;
@@ -29,6 +53,7 @@ Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
 Errno SkipZerosBackwards(int fd, uint64_t* end) {
   std::string buffer(kReadBytes, '\0');
   for (size_t data_bytes = 0; data_bytes == 0 && *end > 0;) {
+    *end = SkipHoleBackwards(fd, *end);
     const uint64_t from = *end - std::min(*end, kReadBytes);
     size_t read_bytes = 0;
     if (Errno error =
@@ -66,6 +91,14 @@ void LogScanner::AddBlock(std::string_view block) {
 
   if (damage_ && ExplainsPadding(block, block_offset)) damage_.reset();
   if (!damage_) FollowFragments(block, block_offset);
+}
+
+uint64_t LogScanner::SkipZerosTo(uint64_t offset) {
+  // After one blank block, more of them change nothing but the size.
+  if (scan_.marked && offset > scan_.file_bytes) {
+    scan_.file_bytes = RoundDown(offset, kBlockBytes);
+  }
+  return scan_.file_bytes;
 }
 
 void LogScanner::FollowFragments(std::string_view block,
@@ -168,6 +201,10 @@ LogScan LogScanner::Finish() const {
     scan.verdict = IsTorn(*damage_) ? Verdict::kTorn : Verdict::kRot;
   }
   return scan;
+}
+
+uint64_t SkipHole(int fd, uint64_t offset) {
+  return Seek(fd, offset, SEEK_DATA);
 }
 
 Errno IsMarked(int fd, uint64_t size_bytes, bool* marked) {

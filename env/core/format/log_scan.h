@@ -46,6 +46,9 @@ class LogScanner {
   // Takes the next block. Only the last may be shorter than kBlockBytes.
   void AddBlock(std::string_view block);
 
+  // May skip blocks that are known to be blank. Returns the next one's offset.
+  uint64_t SkipZerosTo(uint64_t offset);
+
   LogScan Finish() const;
 
  private:
@@ -77,10 +80,13 @@ constexpr bool MayBeMarked(uint64_t size_bytes) {
   return size_bytes > 0 && size_bytes % kBlockBytes == 0;
 }
 
+// The end of the hole at `offset`; `offset` if there is none that we know of.
+uint64_t SkipHole(int fd, uint64_t offset);
+
 // Reads only the last block.
 [[nodiscard]] Errno IsMarked(int fd, uint64_t size_bytes, bool* marked);
 
-// Reads the whole file. A read error is returned, never taken for zeros.
+// Reads all but holes. A read error is returned, never taken for zeros.
 [[nodiscard]] Errno ScanLog(int fd, std::optional<uint64_t> log_number,
                             LogScan* scan);
 
