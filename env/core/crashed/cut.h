@@ -10,7 +10,8 @@
 namespace prewal::core {
 
 // Cuts the WAL at `path`, open as `fd`, to `size_bytes`, durably. Safe to
-// interrupt and repeat. Any non-zero bytes are saved first.
+// interrupt and repeat. Any non-zero bytes are saved first, whole or not at
+// all; on a full disk, in the room that the zeros took.
 [[nodiscard]] Errno CutLog(int fd, const std::string& path, const LogScan& scan,
                            uint64_t size_bytes);
 
