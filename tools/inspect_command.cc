@@ -13,10 +13,11 @@ WAL in a directory. It changes nothing, and does not open a leased WAL.
 Verdicts:
   sealed          Whole records and nothing else
   live            A running database has it; only its size is shown
-  blank tail      Whole records, then only zeros
+  blank tail      Whole records, then the zeros of pre-sizing
   recycled        Whole records, then what an older log left in the file
   torn at N       A write was interrupted at offset N; 'prewal trim' cuts it
   corrupt at N    Damage at offset N that no interrupted write explains
+  not a log       Text under a WAL's name; 'prewal trim' leaves it alone
 )";
 
 std::optional<pid_t> LockHolder(const std::string& directory) {

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/lease_holder.h"
 #include "tools/failure.h"
@@ -42,9 +44,57 @@ bool EndsInStaleBytes(int fd, const Wal& wal) {
   if (wal.scan.marked || !own_number) return false;
   for (uint64_t offset = core::RoundUp(wal.scan.damage_offset + 1, kBlockBytes);
        offset < wal.scan.data_end; offset += kBlockBytes) {
+    offset = core::RoundDown(core::SkipHole(fd, offset), kBlockBytes);
     if (number_at(offset) == own_number) return false;
   }
   return true;
+}
+
+// Whether a plain WAL is zeros from within its first bad fragment to its end.
+bool LostItsEnd(int fd, const Wal& wal) {
+  const core::LogScan& scan = wal.scan;
+  const uint64_t start = scan.damage_offset;
+  // With no damage the offset is 0.
+  if (scan.marked || start < scan.fragment_end) return false;
+  const std::string bytes = ReadBlock(fd, wal.path, start);
+  if (bytes.size() < core::kHeaderBytes) return false;
+  if (scan.verdict != Verdict::kRot) return scan.verdict == Verdict::kClean;
+
+  const core::FragmentHeader header = core::DecodeHeader(bytes);
+  if (header.type != 0 && header.role() == core::Role::kUnknown) return false;
+  const uint64_t end = std::min(start + header.total_bytes,
+                                core::RoundUp(start + 1, kBlockBytes));
+  // A payload may end in a few zeros of its own. Those of a lost write fill a
+  // sector's share of the fragment, or go on beyond it.
+  return core::RoundUp(scan.data_end, core::kSectorBytes) < end ||
+         (scan.data_end < end && end < scan.file_bytes);
+}
+
+bool IsAscii(unsigned char byte) { return byte < 0x80; }
+
+// Tabs, line ends and the escape that starts a colour count.
+bool IsTextByte(unsigned char byte) {
+  return byte >= ' ' || (byte >= '\t' && byte <= '\r') || byte == '\x1b';
+}
+
+// Whether the file is text, as a daily log named 20261226.log is. No log's
+// first header is: its type, or its length's high byte, is a control code.
+bool IsText(int fd, const Wal& wal) {
+  const uint64_t end = wal.scan.data_end;
+  if (wal.scan.fragment_end > 0 || end == 0) return false;
+  std::string text;
+  for (uint64_t offset = 0; offset < end; offset += kBlockBytes) {
+    text = ReadBlock(fd, wal.path, offset).substr(0, end - offset);
+    if (text.empty() || !std::all_of(text.begin(), text.end(), IsTextByte)) {
+      return false;
+    }
+  }
+  // Part of a header can be anything, and a cut can leave one byte of it. So a
+  // shorter file must be a line, or be ASCII beyond the checksum.
+  constexpr size_t kChecksumBytes = 4;
+  return end >= core::kHeaderBytes || (end > 1 && text.back() == '\n') ||
+         (end > kChecksumBytes &&
+          std::all_of(text.begin(), text.end(), IsAscii));
 }
 
 void Judge(int fd, Wal* wal) {
@@ -53,8 +103,14 @@ void Judge(int fd, Wal* wal) {
   // What is left of a header can be a zero byte.
   const bool ends_in_header =
       has_tail && scan.file_bytes < scan.damage_offset + core::kHeaderBytes;
-  if (scan.verdict == Verdict::kForeign ||
-      (scan.verdict == Verdict::kRot && EndsInStaleBytes(fd, *wal))) {
+  if (IsText(fd, *wal)) {
+    wal->state = State::kNotALog;
+  } else if (LostItsEnd(fd, *wal)) {
+    wal->state = State::kTorn;
+    wal->damage_offset = scan.damage_offset;
+    wal->lost_its_end = true;
+  } else if (scan.verdict == Verdict::kForeign ||
+             (scan.verdict == Verdict::kRot && EndsInStaleBytes(fd, *wal))) {
     wal->state = State::kRecycled;
   } else if (scan.verdict != Verdict::kClean || ends_in_header) {
     wal->state = scan.verdict == Verdict::kRot ? State::kCorrupt : State::kTorn;
@@ -81,6 +137,8 @@ const char* StateName(State state) {
       return "recycled";
     case State::kTorn:
       return "torn";
+    case State::kNotALog:
+      return "not a log";
     case State::kCorrupt:
       break;
   }

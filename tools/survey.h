@@ -14,7 +14,15 @@
 
 namespace prewal::tools {
 
-enum class State { kSealed, kLive, kBlankTail, kRecycled, kTorn, kCorrupt };
+enum class State {
+  kSealed,
+  kLive,
+  kBlankTail,
+  kRecycled,
+  kTorn,
+  kCorrupt,
+  kNotALog
+};
 
 struct Wal {
   std::string path;
@@ -26,6 +34,8 @@ struct Wal {
   // The rest is known unless kLive.
   core::LogScan scan;
   std::optional<uint64_t> damage_offset;  // If kTorn or kCorrupt.
+  // Not pre-sized, and torn because its size reached the disk before its data.
+  bool lost_its_end = false;
   bool writers_ruled_out = false;
 };
 

@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "env/core/crashed/cut.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
@@ -18,6 +21,15 @@ void RefuseAny(const std::vector<Wal>& wals, State state, ExitCode exit_code) {
   }
 }
 
+uint64_t NewSize(const Wal& wal, bool records_follow) {
+  if (wal.state == State::kRecycled || wal.state == State::kNotALog) {
+    return wal.scan.file_bytes;
+  }
+  if (!records_follow) return wal.scan.record_end;
+  // An older WAL must go on looking torn, or replay would cross the gap.
+  return wal.lost_its_end ? wal.scan.damage_offset + 1 : wal.scan.ShownBytes();
+}
+
 // The log ends in the last WAL that has a whole record. No cut changes which
 // one that is, whereas a WAL that merely has bytes can be cut to none, and a
 // second run would then treat the one before it differently.
@@ -28,15 +40,22 @@ std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
     const Wal& wal = wals[i];
     plan[i].wal = wal;
     plan[i].precedes_gap = records_follow && wal.state == State::kTorn;
-    if (wal.state == State::kRecycled) {
-      plan[i].new_size_bytes = wal.scan.file_bytes;
-    } else {
-      // An older WAL must go on looking torn, or replay would cross the gap.
-      plan[i].new_size_bytes =
-          records_follow ? wal.scan.ShownBytes() : wal.scan.record_end;
-    }
+    plan[i].new_size_bytes = NewSize(wal, records_follow);
     records_follow = records_follow || wal.scan.records > 0;
   }
+  return plan;
+}
+
+// On a full disk, one WAL's zeros may be the room for another's copy. So those
+// that need no copy go first, and then those with the most zeros.
+std::vector<Trimmed> InCuttingOrder(std::vector<Trimmed> plan) {
+  const auto rank = [](const Trimmed& step) {
+    return std::pair(step.CopyPath().empty(),
+                     step.wal.scan.file_bytes - step.wal.scan.data_end);
+  };
+  std::stable_sort(plan.begin(), plan.end(), [&](const auto& a, const auto& b) {
+    return rank(a) > rank(b);
+  });
   return plan;
 }
 
@@ -126,10 +145,10 @@ std::vector<Trimmed> TrimDirectory(const std::string& directory,
   }
   if (mode == TrimMode::kDryRun) return plan;
 
-  for (const Trimmed& step : plan) {
+  for (const Trimmed& step : InCuttingOrder(plan)) {
     if (step.IsCut()) {
       Cut(step, lock);
-    } else {
+    } else if (step.wal.state != State::kNotALog) {
       Sync(step.wal.path);
     }
   }

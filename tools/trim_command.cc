@@ -28,6 +28,7 @@ std::string Line(const Trimmed& step) {
             std::to_string(step.new_size_bytes) + " bytes";
   }
   if (!step.CopyPath().empty()) line += ", with a copy in " + step.CopyPath();
+  if (step.wal.state == State::kNotALog) line += ", so it is left alone";
   if (step.precedes_gap) {
     line +=
         "; it stays torn, so that recovery sees the gap before the next WAL";
@@ -40,7 +41,10 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
   Json& entries = (*json)["wals"] = Json::array();
   const TrimMode mode = FLAGS_dry_run ? TrimMode::kDryRun : TrimMode::kCut;
   for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
-    if (step.IsCut() || step.precedes_gap) lines->push_back(Line(step));
+    if (step.IsCut() || step.precedes_gap ||
+        step.wal.state == State::kNotALog) {
+      lines->push_back(Line(step));
+    }
     Json entry = WalJson(step.wal);
     entry["new_size_bytes"] = step.new_size_bytes;
     entry["copy"] = step.CopyPath().empty() ? Json() : Json(step.CopyPath());

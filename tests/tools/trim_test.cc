@@ -2,11 +2,18 @@
 
 #include "tools/trim.h"
 
+#include <fstream>
+
 #include "tests/tools/fixture.h"
 #include "tools/failure.h"
 
 namespace prewal::test {
 namespace {
+
+// As a crash leaves a plain WAL whose size reached the disk before its data.
+std::string ZeroedFrom(const std::string& log, size_t from, size_t size_bytes) {
+  return log.substr(0, from) + std::string(size_bytes - from, '\0');
+}
 
 class TrimTest : public ToolTest {
  protected:
@@ -83,6 +90,119 @@ TEST_F(TrimTest, WalWithoutARecordIsNotTheLast) {
   EXPECT_EQ(FileSize(older_path_), 4096U);
   EXPECT_EQ(FileSize(Wal()), 0U);
   EXPECT_EQ(Recovered(), Always(8));
+}
+
+TEST_F(TrimTest, PlainWalThatEndsInZerosIsTorn) {
+  constexpr size_t kRecordBytes = 733;
+  const std::string log = WriteWal(0, 10, 700);
+  ASSERT_EQ(log.size(), 10 * kRecordBytes);
+  // From a page, a 1 KiB block, a record, its header and its payload.
+  for (const size_t from : {4096, 7168, 5864, 5867, 6000}) {
+    for (const size_t size_bytes : {7330, 8192, 32768, 100001}) {
+      SCOPED_TRACE(std::to_string(from) + " to " + std::to_string(size_bytes));
+      WriteFile(Wal(), ZeroedFrom(log, from, size_bytes));
+      const size_t end = core::RoundDown(from, kRecordBytes);
+      ExpectLine({"inspect", path_}, 5, "torn at " + std::to_string(end));
+      Run({"trim", path_});
+      EXPECT_TRUE(ReadFile(Wal()) == log.substr(0, end));
+    }
+  }
+  EXPECT_EQ(Recovered(), Always(8));
+}
+
+TEST_F(TrimTest, RecyclableWalThatEndsInZerosIsTorn) {
+  LogBuilder log(9);
+  for (int i = 0; i < 5; ++i) log.Add(1000);
+  WriteFile(dir_ / "9.log", ZeroedFrom(log.bytes(), 4096, log.size()));
+  ExpectLine({"trim", dir_.path()}, 0, "torn at 4044, cut from 5055 to 4044");
+}
+
+TEST_F(TrimTest, OlderPlainWalThatEndsInZerosShowsItsGap) {
+  for (const size_t from : {4096, 4200}) {
+    fs::remove_all(path_);
+    WriteTornPair(5120);
+    const std::string older =
+        ReadFile(older_path_).substr(0, 4096) + LogBuilder().Add(505);
+    WriteFile(older_path_, ZeroedFrom(older, from, 5120));
+    TrimTwice();
+    EXPECT_EQ(FileSize(older_path_), 4097U);
+    EXPECT_EQ(Recovered(), (std::vector<int64_t>{kGap, kRefused, 8, kGap}));
+  }
+}
+
+TEST_F(TrimTest, ZerosDoNotExcuseRotInAPlainWal) {
+  LogBuilder log;
+  log.Add(2000);
+  log.Add(std::string(100, 'x') + std::string(3, '\0'));
+  const auto expect_rot = [&](const std::string& bytes, const char* verdict) {
+    WriteFile(dir_ / "9.log", bytes);
+    ExpectLine({"trim", dir_.path()}, 4, verdict);
+  };
+  std::string bytes = log.bytes();
+  expect_rot(std::string(bytes).replace(2050, 1, "!"), "corrupt at 2007");
+  expect_rot(std::string(bytes).replace(512, 512, 512, '\0'), "corrupt at 0");
+  expect_rot(ZeroedFrom(bytes.replace(50, 1, "!"), 2007, 4096), "corrupt at 0");
+  expect_rot(ZeroedFrom("\x7f"
+                        "ELF\x02\x71\x63",
+                        7, 4096),
+             "corrupt at 0");
+}
+
+TEST_F(TrimTest, TextWithAWalsNameIsLeftAlone) {
+  const std::string padded = Padded(WriteWal(0, 10));
+  const std::string wal = Wal();
+  const std::string notes = path_ + "/20261226.log";
+  for (const std::string& text :
+       {std::string("Start:"), std::string("Start:\n"), std::string("ok\n"),
+        std::string("Start:\tnow\r\n"), std::string("Début à 8 h"),
+        std::string(100000, 'x'), Padded("Start:\n")}) {
+    SCOPED_TRACE(text.substr(0, 10));
+    WriteFile(wal, padded);
+    WriteFile(notes, text);
+    ExpectLine({"inspect", notes}, 0, "not a log");
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, notes + ": not a log",
+                        Run({"trim", path_}));
+    EXPECT_TRUE(ReadFile(notes) == text);
+    EXPECT_EQ(FileSize(wal), 5120U);
+  }
+}
+
+TEST_F(TrimTest, WalThatIsTornInItsFirstRecordIsNotText) {
+  // A checksum may be four letters.
+  const std::string log = LogBuilder().Add(400).replace(0, 4, "Star");
+  for (const size_t bytes : {1, 2, 3, 4, 5, 6, 7, 8, 300}) {
+    WriteFile(dir_ / "9.log", log.substr(0, bytes));
+    ExpectLine({"trim", dir_.path()}, 0, "torn at 0, cut from");
+    EXPECT_EQ(FileSize(dir_ / "9.log"), 0U);
+  }
+}
+
+TEST_F(TrimTest, WalThatBeginsWithTextIsCorrupt) {
+  LogBuilder log;
+  log.Add(70000);
+  WriteFile(dir_ / "9.log",
+            std::string(log.bytes()).replace(0, 32768, 32768, 'x'));
+  ExpectLine({"trim", dir_.path()}, 4, "corrupt at 0");
+}
+
+TEST_F(TrimTest, HolesAreNotRead) {
+  LogBuilder log(9);
+  log.Add(1000);
+  const std::string wal = dir_ / "9.log";
+  uint64_t read_bytes = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPread) read_bytes += call.bytes;
+    return read_bytes > 16 * core::kMiB ? Fail(EIO) : proceed();
+  });
+  WriteFile(wal, log.bytes());
+  fs::resize_file(wal, 20 * core::kGiB);
+  tools::TrimDirectory(dir_.path(), tools::TrimMode::kCut);
+  ASSERT_EQ(FileSize(wal), log.size());
+
+  fs::resize_file(wal, 20 * core::kGiB);
+  std::ofstream(wal, std::ios::app) << "stale";
+  EXPECT_EQ(tools::SurveyFile(wal, std::nullopt).state,
+            tools::State::kRecycled);
 }
 
 TEST_F(TrimTest, RotInAnyWalChangesNothing) {
