@@ -1,9 +1,11 @@
 #include "env/core/policy/options.h"
 
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
 #include "env/core/os/units.h"
 #include "env/core/policy/text.h"
+#include "tests/support/files.h"
 
 namespace prewal::core {
 namespace {
@@ -41,7 +43,7 @@ TEST(OptionsTest, TakesAnyLetterCaseAndSpacing) {
 TEST(OptionsTest, ErrorsNameTheOptionAndWhatIsAllowed) {
   const std::pair<const char*, const char*> cases[] = {
       {"mode=fast", "'fast' for mode: expected auto, zeros, fallocate"},
-      {"mode", "'' for mode: expected"},
+      {"mode=", "'' for mode: expected"},
       {"prealloc_bytes=-1", "'-1' for prealloc_bytes: expected a size from 0"},
       {"prealloc_bytes=1T", "'1T' for prealloc_bytes: expected a size from 0"},
       {"max_flush_bytes=0", "for max_flush_bytes: expected a size from 1"},
@@ -56,6 +58,60 @@ TEST(OptionsTest, ErrorsNameTheOptionAndWhatIsAllowed) {
     EXPECT_FALSE(ParseOptions(text, &options, &error)) << text;
     EXPECT_PRED_FORMAT2(testing::IsSubstring, message, error);
     EXPECT_EQ(FormatOptions(options), FormatOptions(Options()));
+  }
+}
+
+void ExpectRefused(const std::string& text, const char* cause) {
+  Options options;
+  std::string error;
+  EXPECT_FALSE(ParseOptions(text, &options, &error)) << text;
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, cause, error) << text;
+}
+
+TEST(OptionsTest, WrongSeparatorIsNamed) {
+  for (const std::string first :
+       {"log_file=/o.txt", "metrics_file=/o.txt", "log_file=", "mode=off",
+        "prealloc_bytes=1M", "id=prewal", "prewal"}) {
+    for (const char* separator :
+         {",", ", ", " ", "\t", "\n", "\r\n", "&", ":"}) {
+      for (const char* second :
+           {"mode=off", "Mode = of", "id=prewal", "metrics_file=/m.prom"}) {
+        ExpectRefused(first + separator + second, "only ';' separates");
+      }
+    }
+  }
+  ExpectRefused("mode=off,", "only ';' separates");
+  ExpectRefused("log_file=/o.txt\nmod=off", "only ';' separates");
+}
+
+TEST(OptionsTest, NameWithoutAValueIsNamed) {
+  for (const char* text : {"log_file", "metrics_file;",
+                           "mode=off;guard_readers", "mode off", "off"}) {
+    ExpectRefused(text, "has no '='");
+  }
+}
+
+TEST(OptionsTest, QuotesAreNamed) {
+  for (const char* text :
+       {"\"mode=off\"", "'id=prewal;mode=off'", "mode='off'",
+        "log_file=\"/o.txt\"", "\"prewal\"", "id='prewal'"}) {
+    ExpectRefused(text, "remove the quotes");
+  }
+}
+
+TEST(OptionsTest, OddPathsWork) {
+  const test::ScratchDir dir;
+  ASSERT_EQ(mkdir((dir / "run,mode=off").c_str(), 0700), 0);
+  for (const char* name : {"a,b.txt", "my log", "a,b=c", "mode=off", "it's",
+                           "a, mode", "a,my_mode=off", "run,mode=off/o.txt"}) {
+    Options options;
+    std::string error;
+    EXPECT_TRUE(ParseOptions("log_file=" + dir / name + "\r\n;\nmode=off\n",
+                             &options, &error))
+        << error;
+    EXPECT_EQ(options.log_file, dir / name);
+    EXPECT_TRUE(ParseOptions("log_file=", &options, &error)) << error;
+    EXPECT_EQ(options.log_file, "");
   }
 }
 

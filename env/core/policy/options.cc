@@ -41,10 +41,33 @@ bool ParseSizeBetween(std::string_view value, uint64_t min_bytes,
   return true;
 }
 
+// Whether a later option or line has slipped into `text`, for want of a ';'.
+bool HoldsAnotherOption(std::string_view text) {
+  for (size_t at = 0; (at = text.find('=', at + 1)) != std::string::npos;) {
+    const std::string before = Normalized(text.substr(0, at));
+    const size_t start = before.find_last_of(", \t&:") + 1;
+    const std::string name = before.substr(start);
+    if (start > 0 && (name == "id" || FindOption(name) != nullptr)) return true;
+  }
+  return Trimmed(text).find_first_of("\r\n") != std::string::npos;
+}
+
+// The likely cause of a refused "name=value", to end its message.
+const char* Hint(std::string_view item) {
+  // A path may hold either.
+  const std::string_view head = item.substr(0, item.find('/'));
+  if (head.find_first_of("'\"") != std::string::npos)
+    return "; remove the quotes";
+  const bool joined =
+      HoldsAnotherOption(item) || head.find(',') != std::string::npos;
+  return joined ? "; only ';' separates options" : "";
+}
+
 // A relative path would move with the host's working directory.
 bool ParseFilePath(std::string_view value, std::string* result) {
   const std::string path(Trimmed(value));
   if (!path.empty() && (path[0] != '/' || path.find(';') != std::string::npos ||
+                        HoldsAnotherOption(path.substr(path.rfind('/'))) ||
                         IsDirectory(path) || !IsDirectory(ParentOf(path)))) {
     return false;
   }
@@ -132,11 +155,13 @@ bool SetOption(std::string_view name, std::string_view value, Options* options,
       error->append(separator).append(known.name);
       separator = ", ";
     }
-    return false;
+  } else if (spec->parse(value, options)) {
+    return true;
+  } else {
+    *error = "prewal: bad value '" + std::string(value) + "' for " +
+             spec->name + ": expected " + spec->allowed;
   }
-  if (spec->parse(value, options)) return true;
-  *error = "prewal: bad value '" + std::string(value) + "' for " + spec->name +
-           ": expected " + spec->allowed;
+  *error += Hint(std::string(name).append("=").append(value));
   return false;
 }
 
@@ -151,6 +176,11 @@ bool ParseOptions(std::string_view text, Options* options, std::string* error) {
     if (Normalized(item).empty() || Normalized(item) == "prewal" ||
         (Normalized(name) == "id" && Normalized(value) == "prewal")) {
       continue;
+    }
+    if (name == item) {
+      *error = "prewal: '" + std::string(Trimmed(item)) +
+               "' has no '=': expected name=value" + Hint(item);
+      return false;
     }
     if (!SetOption(name, value, &parsed, error)) return false;
   }
