@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <forward_list>
 #include <mutex>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "env/core/os/process.h"
 #include "env/core/policy/options.h"
+#include "env/core/policy/text.h"
 #include "env/rocksdb/env.h"
 #include "env/rocksdb/file_system.h"
 #include "prewal/rocksdb.h"
@@ -14,31 +18,91 @@
 namespace prewal {
 namespace {
 
-// RocksDB accepts an id that it does not know, and runs without the plugin. So
-// every likely spelling matches: any letter case, with options after the name.
-rdb::ObjectLibrary::PatternEntry Pattern(const std::string& separator) {
-  const std::string name = PrewalFileSystem::kClassName();
-  rdb::ObjectLibrary::PatternEntry pattern(name);
-  for (unsigned capitals = 1; capitals < 1U << name.size(); ++capitals) {
-    std::string spelling = name;
-    for (size_t i = 0; i < name.size(); ++i) {
-      if ((capitals >> i & 1) != 0) spelling[i] -= 'a' - 'A';
+using Pattern = rdb::ObjectLibrary::PatternEntry;
+using Words = std::vector<std::string>;
+
+// The name in every letter case.
+Words Spellings() {
+  Words spellings = {PrewalFileSystem::kClassName()};
+  for (size_t i = 0; i < spellings[0].size(); ++i) {
+    for (std::string spelling : Words(spellings)) {
+      spelling[i] -= 'a' - 'A';
+      spellings.push_back(std::move(spelling));
     }
-    pattern.AnotherName(spelling);
   }
+  return spellings;
+}
+
+// The name behind what people put before it.
+Words Openings() {
+  Words openings;
+  for (const std::string name : {"prewal", "Prewal", "PreWAL", "PREWAL"}) {
+    for (const std::string lead : {"", " ", ";", "{", "'", "\""}) {
+      for (const char* key :
+           {"", "id=", "ID=", "Id=", "id = ", "id= ", "env="}) {
+        std::string opening = std::string(lead).append(key).append(name);
+        if (opening != name) openings.push_back(std::move(opening));
+      }
+    }
+  }
+  return openings;
+}
+
+// One of `starts`, then `separator`, then anything.
+Pattern StartingWith(const Words& starts, const std::string& separator) {
+  Pattern pattern(starts[0]);
+  for (size_t i = 1; i < starts.size(); ++i) pattern.AnotherName(starts[i]);
   return pattern.AddSeparator(separator, /*at_least_one=*/false);
+}
+
+// RocksDB accepts an id that it does not know, and runs without the plugin or
+// crashes. It takes a whole string for the id if that has no key "id", or is
+// not strictly name=value pairs. So all that is plainly meant for us matches,
+// and is then either understood or refused with its cause.
+std::vector<Pattern> Patterns() {
+  std::vector<Pattern> patterns = {StartingWith(Openings(), "")};
+  const Words spellings = Spellings();
+  for (const char separator : std::string_view(";:,=? \t\r\n")) {
+    patterns.push_back(StartingWith(spellings, {separator}));
+  }
+  Words options;
+  for (const core::OptionSpec& spec : core::OptionSpecs()) {
+    options.emplace_back(spec.name);
+  }
+  patterns.push_back(StartingWith(options, "")
+                         .SetOptional(false)
+                         .AddSeparator("id=prewal", /*at_least_one=*/false));
+  return patterns;
+}
+
+// `id` without braces around it or "prewal://" before it.
+std::string_view OptionsIn(std::string_view id) {
+  id = core::Trimmed(id);
+  if (id.size() > 1 && id.front() == '{' && id.back() == '}') {
+    id = id.substr(1, id.size() - 2);
+  }
+  const size_t name_end = id.find_first_of(":;");
+  if (core::Normalized(id.substr(0, name_end)) ==
+      PrewalFileSystem::kClassName()) {
+    id.remove_prefix(
+        std::min(id.size(), id.find_first_not_of(":/;", name_end)));
+  }
+  return id;
 }
 
 std::unique_ptr<rdb::FileSystem> FileSystemFromId(const std::string& id,
                                                   std::string* error) {
-  const size_t name_end = id.find_first_of(":;");
-  const size_t options_start = id.find_first_not_of(":/;", name_end);
   Options options;
-  if (!core::ParseOptions(id.substr(std::min(options_start, id.size())),
-                          &options, error)) {
-    return nullptr;
+  if (core::ParseOptions(OptionsIn(id), &options, error)) {
+    return std::make_unique<PrewalFileSystem>(nullptr, options);
   }
-  return std::make_unique<PrewalFileSystem>(nullptr, options);
+  // It is RocksDB that loads a target, and only from a string that it can read.
+  if (error->find("unknown option 'target'") != std::string::npos) {
+    *error =
+        "prewal: 'target' needs the form id=prewal;name=value, with no empty "
+        "item";
+  }
+  return nullptr;
 }
 
 rdb::FileSystem* MakeFileSystem(const std::string& id,
@@ -63,9 +127,9 @@ rdb::Env* MakeEnv(const std::string& id, std::unique_ptr<rdb::Env>* /*guard*/,
 }  // namespace
 
 void AddFactories(rdb::ObjectLibrary& library) {
-  for (const char* separator : {"://", ";"}) {
-    library.AddFactory<rdb::FileSystem>(Pattern(separator), MakeFileSystem);
-    library.AddFactory<rdb::Env>(Pattern(separator), MakeEnv);
+  for (const Pattern& pattern : Patterns()) {
+    library.AddFactory<rdb::FileSystem>(pattern, MakeFileSystem);
+    library.AddFactory<rdb::Env>(pattern, MakeEnv);
   }
 }
 

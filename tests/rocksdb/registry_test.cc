@@ -30,6 +30,14 @@ class RegistryTest : public DbTest {
 TEST_F(RegistryTest, TakesEveryLikelySpelling) {
   for (const char* uri : {"id=prewal;mode=zeros;prealloc_bytes=64M",
                           "id=PreWAL; MODE=Zeros; Prealloc_Bytes=64 MiB;",
+                          "id=prewal;mode=zeros;;prealloc_bytes=64M",
+                          "id = PreWAL;mode=zeros;prealloc_bytes=64M;;",
+                          "{id=prewal;;mode=zeros;prealloc_bytes=64M}",
+                          ";id=prewal;mode=zeros;prealloc_bytes=64M",
+                          "ID=prewal;mode=zeros;prealloc_bytes=64M",
+                          "mode=zeros;;id=prewal;prealloc_bytes=64M",
+                          " prewal ; mode=zeros;prealloc_bytes=64M",
+                          "prewal:mode=zeros;prealloc_bytes=64M",
                           "prewal;mode=zeros;prealloc_bytes=64m",
                           "prewal://mode=zeros;prealloc_bytes=64MB"}) {
     SCOPED_TRACE(uri);
@@ -69,8 +77,43 @@ TEST_F(RegistryTest, RefusesBadOptionsByName) {
   }
 }
 
+TEST_F(RegistryTest, SaysWhatIsWrongWithANearMiss) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"id=prewal;guard_readers", "'guard_readers' has no '='"},
+      {"log_file;id=prewal", "'log_file' has no '='"},
+      {"id=prewal;=zeros", "unknown option ''"},
+      {"id=prewal;;mode=turbo", "for mode: expected"},
+      {"id=prewal;;target=posix", "'target' needs"},
+      {"id=prewal,mode=zeros", "only ';' separates"},
+      {"id=prewal mode=zeros", "only ';' separates"},
+      {"id=prewal\r\nmode=zeros", "only ';' separates"},
+      {"prewal,mode=zeros", "only ';' separates"},
+      {"mode=zeros,id=prewal", "only ';' separates"},
+      {"id=prewal;log_file=/o.txt,mode=off", "only ';' separates"},
+      {"'id=prewal;mode=zeros'", "remove the quotes"},
+      {"id=\"prewal\"", "remove the quotes"},
+      {"id=prewal;mode='zeros'", "remove the quotes"},
+  };
+  for (const auto& [uri, message] : cases) {
+    EXPECT_PRED_FORMAT2(IsSubstring, message, Create(uri).ToString()) << uri;
+    rdb::Env* env = nullptr;
+    EXPECT_PRED_FORMAT2(IsSubstring, message,
+                        rdb::Env::CreateFromString({}, uri, &env).ToString())
+        << uri;
+  }
+}
+
+TEST_F(RegistryTest, LeavesOthersIdsAlone) {
+  for (const char* uri : {"prewal2", "prewal_fs://x", "other://host/prewal",
+                          "other://host?id=prewal", "id=other;;mode=off"}) {
+    EXPECT_OK(Create(uri)) << uri;
+    EXPECT_EQ(fs_, nullptr) << uri;
+  }
+}
+
 TEST_F(RegistryTest, EnvWorksInAnOptionsString) {
-  for (const std::string env : {"prewal", "{id=prewal;mode=off}"}) {
+  for (const std::string env :
+       {"prewal", "{id=prewal;mode=off}", "{id=prewal;;mode=off}"}) {
     rdb::Options options;
     ASSERT_OK(
         rdb::GetOptionsFromString(StockOptions(), "env=" + env, &options));
