@@ -78,6 +78,34 @@ TEST_F(HostTest, SealsBeforeAnOlderExitHandlerEndsTheProcess) {
   EXPECT_EQ(FileSize(path_), 107U);
 }
 
+TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
+  for (const Op op : {Op::kPwrite, Op::kFdatasync}) {
+    EXPECT_EQ(WaitFor(Fork([&] {
+                static TestWal* wal = nullptr;
+                wal = new TestWal(path_, "mode=zeros");
+                wal->Commit(1, 100);
+                ASSERT_EQ(atexit([] {
+                            if (wal->Append(100) != 0 || wal->Sync() != 0 ||
+                                wal->writer().Close() != 0)
+                              _exit(1);
+                          }),
+                          0);
+                ASSERT_NE(signal(SIGUSR1, [](int) { std::exit(7); }), SIG_ERR);
+                kernel_.SetHook([op](Call& call, const Proceed& proceed) {
+                  const ssize_t result = proceed();
+                  static std::atomic<bool> has_raised{false};
+                  if (call.op == op && !call.WritesZeros() &&
+                      !has_raised.exchange(true))
+                    EXPECT_EQ(raise(SIGUSR1), 0);
+                  return result;
+                });
+                wal->Commit(1, 100);
+              })),
+              7);
+    EXPECT_EQ(FileSize(path_), 3 * 107U);
+  }
+}
+
 TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer does not follow asynchronous cancellation";

@@ -151,6 +151,7 @@ TEST_F(LeaseTest, StuckDiskDoesNotHoldUpAnothersOpeners) {
   const ScratchDir other_dir;
   TestWal other(other_dir / "000001.log", "mode=zeros");
   other.Commit(1);
+  stuck->Commit(1);
 
   std::promise<void> filling;
   std::promise<void> opened;
@@ -162,7 +163,8 @@ TEST_F(LeaseTest, StuckDiskDoesNotHoldUpAnothersOpeners) {
     }
     return proceed();
   });
-  ASSERT_EQ(stuck->Append(100), 0);
+  ASSERT_EQ(stuck->Append(70000), 0);
+  ASSERT_EQ(stuck->Sync(), 0);
   filling.get_future().wait();
   EXPECT_EQ(ReadFile(other.path()), other.expected());
   opened.set_value();

@@ -199,6 +199,7 @@ TEST_F(SegmentTest, WritesUpToTheFileSizeLimitWithoutASignal) {
 
 TEST_F(SegmentTest, WriterWaitsForZerosThatAreOnTheirWay) {
   TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
   std::promise<void> filling;
   std::atomic<bool> is_first{true};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -208,9 +209,10 @@ TEST_F(SegmentTest, WriterWaitsForZerosThatAreOnTheirWay) {
     }
     return proceed();
   });
-  ASSERT_EQ(wal.Append(100), 0);
+  ASSERT_EQ(wal.Append(70000), 0);
+  ASSERT_EQ(wal.Sync(), 0);
   filling.get_future().wait();
-  wal.Commit(3);
+  wal.Commit(3, 40000);
   ExpectMarked(wal);
 }
 

@@ -7,7 +7,7 @@ function(prewal_add_preloaded_test name target options filter)
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()
 
-add_executable(preloaded_calls calls_test.cc)
+add_executable(preloaded_calls bypass_test.cc calls_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros "CallsTest.*")
 prewal_add_preloaded_test(unguarded preloaded_calls

@@ -16,8 +16,7 @@
 #include <thread>
 
 #include "env/core/os/io.h"
-#include "tests/support/files.h"
-#include "tests/support/log_builder.h"
+#include "tests/preload/fixture.h"
 #include "tests/support/process.h"
 
 extern "C" int __open_2(const char* path, int flags);
@@ -28,41 +27,6 @@ extern "C" int __fxstat(int version, int fd, struct stat* status)
 
 namespace prewal::test {
 namespace {
-
-class CallsTest : public testing::Test {
- protected:
-  void SetUp() override { ASSERT_TRUE(IsPreloaded()); }
-  void TearDown() override { close(fd_); }
-
-  void Create(int flags = O_RDWR) {
-    close(fd_);
-    log_ = LogBuilder();
-    fd_ = open(path_.c_str(), flags | O_CREAT | O_TRUNC, 0644);
-    ASSERT_GE(fd_, 0);
-  }
-
-  void Commit() {
-    const std::string record = log_.Add(300);
-    ASSERT_EQ(write(fd_, record.data(), record.size()),
-              static_cast<ssize_t>(record.size()));
-    ASSERT_EQ(fdatasync(fd_), 0);
-  }
-
-  bool HasTail() const { return FileSize(path_) > log_.size(); }
-
-  // Writes a crashed WAL where the preload cannot see it.
-  void Plant(const std::string& bytes) {
-    WriteFile(dir_ / "planted", bytes);
-    std::filesystem::rename(dir_ / "planted", path_);
-  }
-
-  uint64_t StatSize() const { return std::filesystem::file_size(path_); }
-
-  ScratchDir dir_;
-  const std::string path_ = dir_ / "000005.log";
-  LogBuilder log_;
-  int fd_ = -1;
-};
 
 TEST_F(CallsTest, StartsNoThreadBeforeAWalNeedsOne) {
   EXPECT_EQ(WaitFor(Fork([&] {

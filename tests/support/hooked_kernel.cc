@@ -1,6 +1,7 @@
 #include "tests/support/hooked_kernel.h"
 
 #include <linux/magic.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <thread>
@@ -68,6 +69,13 @@ int HookedKernel::Close(int fd) {
 ssize_t HookedKernel::Pread(int fd, void* data, size_t bytes, uint64_t offset) {
   return Run({Op::kPread, fd, offset, bytes}, [&](const Call& call) {
     return Kernel::Pread(fd, data, call.bytes, offset);
+  });
+}
+
+ssize_t HookedKernel::Write(int fd, const void* data, size_t bytes) {
+  const auto offset = static_cast<uint64_t>(lseek(fd, 0, SEEK_CUR));
+  return Run({Op::kPwrite, fd, offset, bytes, 0, data}, [&](const Call& call) {
+    return Kernel::Write(fd, data, call.bytes);
   });
 }
 

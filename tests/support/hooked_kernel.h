@@ -16,7 +16,7 @@ enum class Op {
   kOpen,
   kClose,
   kPread,
-  kPwrite,
+  kPwrite,  // Or a write, at the descriptor's offset.
   kFtruncate,
   kFallocate,
   kFdatasync,
@@ -72,6 +72,7 @@ class HookedKernel final : public core::Kernel {
   int Open(const char* path, int flags, mode_t mode) override;
   int Close(int fd) override;
   ssize_t Pread(int fd, void* data, size_t bytes, uint64_t offset) override;
+  ssize_t Write(int fd, const void* data, size_t bytes) override;
   ssize_t Pwrite(int fd, const void* data, size_t bytes,
                  uint64_t offset) override;
   int Ftruncate(int fd, uint64_t size_bytes) override;

@@ -1,5 +1,7 @@
 #include "env/core/live/padded_file.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "env/core/format/log_format.h"
@@ -43,10 +45,17 @@ void PaddedFile::ContinueFragment() {
 Errno PaddedFile::Write(std::string_view* data) {
   size_t written_bytes = 0;
   const Errno error =
-      WriteAt(fd_, end_, data->substr(0, RoomBytes()), &written_bytes);
+      WriteAt(fd_, kOwnOffset, data->substr(0, RoomBytes()), &written_bytes);
   end_.store(end_ + written_bytes, std::memory_order_release);
   data->remove_prefix(written_bytes);
   return error;
+}
+
+bool PaddedFile::CatchUp() {
+  const off_t offset = lseek(fd_, 0, SEEK_CUR);
+  if (offset <= static_cast<off_t>(end_)) return false;
+  end_ = offset;
+  return true;
 }
 
 Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
@@ -89,7 +98,9 @@ Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
 Errno PaddedFile::Trim() {
   // No file system orders an overwrite before a truncation. A crash could keep
   // the new size and lose data below it: a hole in a file with no mark.
+  CatchUp();
   if (unsynced_bytes() > 0) SyncPrivately();
+  CatchUp();
   if (Errno error = Resize(fd_, end_)) return error;
   ++epoch_;
   size_bytes_ = 0;
@@ -105,6 +116,7 @@ Errno PaddedFile::Truncate(uint64_t size_bytes) {
 }
 
 void PaddedFile::ResumeAt(uint64_t end) {
+  lseek(fd_, static_cast<off_t>(end), SEEK_SET);
   ++epoch_;
   end_ = end;
   size_bytes_ = 0;

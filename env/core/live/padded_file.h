@@ -53,6 +53,9 @@ class PaddedFile {
   // Appends at most RoomBytes(), and drops what it wrote from `*data`.
   [[nodiscard]] Errno Write(std::string_view* data);
 
+  // Takes the end from the descriptor. True if a write has bypassed Write.
+  bool CatchUp();
+
   // Gives the file a tail. After an error has_tail() may be true: Trim.
   [[nodiscard]] Errno BeginTail(uint64_t size_bytes, uint64_t* zero_bytes);
 

@@ -52,6 +52,8 @@ Errno Segment::Append(std::string_view data) {
   const std::lock_guard lock(mutex_);
   if (Errno error = is_parked_ ? Unpark() : 0) return error;
 
+  if (!is_final_ && file_.CatchUp()) SealLocked(Reason::kSealed);
+
   const bool continues_fragment = framing_.InFragment();
   framing_.Add(data);
   // An unsynced append takes two microseconds, so every call in it shows.
@@ -91,6 +93,7 @@ Errno Segment::WritePiece(std::string_view* data) {
 Errno Segment::Sync(SyncKind kind) {
   std::unique_lock lock(mutex_);
   if (Errno error = Unpark()) return error;
+  if (file_.CatchUp()) SealLocked(Reason::kSealed);
   const PaddedFile::SyncPoint point = file_.StartSync();
   const uint64_t flush_bytes = point.end - std::min(point.end, flushed_end_);
   const bool is_first = std::exchange(flushed_end_, point.end) == 0;

@@ -12,6 +12,7 @@
 #include "env/core/live/padded_file.h"
 #include "env/core/os/background.h"
 #include "env/core/os/io.h"
+#include "env/core/os/mutex.h"
 #include "env/core/policy/volume.h"
 #include "env/core/report/directory.h"
 #include "prewal/options.h"
@@ -131,7 +132,7 @@ class Segment final : public Tended,
   Errno MakeRoom(uint64_t append_bytes);
   Errno WritePiece(std::string_view* data);
   bool IsWindowLow() const;
-  void Replenish(std::unique_lock<std::mutex>* lock);
+  void Replenish(std::unique_lock<Mutex>* lock);
   void YieldLease();
   void StandAside(Reason reason, uint64_t hold_nanos, Errno cause = 0);
   void Report(Reason reason, Errno cause = 0);
@@ -158,7 +159,7 @@ class Segment final : public Tended,
   std::atomic<uint64_t> last_append_nanos_{0};
   std::atomic<uint64_t> lease_intact_nanos_{0};
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::mutex fill_mutex_;
   PaddedFile file_;
   Framing framing_;

@@ -21,15 +21,17 @@ Errno Replace(int fd, const ScopedFd& source) {
 void Segment::TrimBeforeFork() {
   // If the parent then exits, as a daemon's does, nobody guards a tail.
   if (!file_.has_tail() || getpid() != owner_pid_) return;
-  const std::unique_lock lock = LockUnlessStuck(&mutex_);
-  if (!lock || is_closed_ || !file_.has_tail()) return;
+  if (Mutex::IsAnyHeld()) return;
+  const InsideCore inside;
+  const std::lock_guard lock(mutex_);
+  if (is_closed_ || !file_.has_tail()) return;
   advice_ = directory_->Interrupt(Reason::kForked);
   StandAside(Reason::kForked, 0);
 }
 
 void Segment::ParkInChild(const ScopedFd& placeholder) {
   // Their holders, if any, are threads that the child does not have.
-  new (&mutex_) std::mutex;
+  new (&mutex_) Mutex;
   new (&fill_mutex_) std::mutex;
   if (is_final_ || is_closed_) return;
   is_sealed_ = true;
@@ -70,8 +72,9 @@ Errno Segment::Unpark() {
 
 void Segment::SealAtExit() {
   if (is_final_ || getpid() != owner_pid_) return;
-  const std::unique_lock lock = LockUnlessStuck(&mutex_);
-  if (lock && !is_closed_) SealLocked(Reason::kNone);
+  if (Mutex::IsAnyHeld()) return;
+  const std::lock_guard lock(mutex_);
+  if (!is_closed_) SealLocked(Reason::kNone);
 }
 
 }  // namespace prewal::core

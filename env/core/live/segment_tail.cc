@@ -116,7 +116,17 @@ void Segment::BeginTail(uint64_t append_bytes) {
     if (!file_.has_tail()) LetGo();
     return StandAside(Reason::kFillFailed, kSlowRetryNanos, error);
   }
-  zeros_end_ = file_.end() + append_bytes;
+  // Not in the background, where they could land on a write that bypasses us.
+  const uint64_t from = file_.end() + std::min(append_bytes, kMaxUnsyncedBytes);
+  zeros_end_ = Window(advice_, from).NextZerosEnd(from);
+  if (file_.mechanism() == Mechanism::kZeros) {
+    zero_bytes = 0;
+    const Errno fill_error =
+        Fill(fd_, Mechanism::kZeros, from, zeros_end_, &zero_bytes);
+    directory_->CountZeros(zero_bytes);
+    if (fill_error != 0)
+      return StandAside(Reason::kFillFailed, kSlowRetryNanos, fill_error);
+  }
   // Tend also notices a lease that broke before there was a tail to trim.
   Background::Get().Request(shared_from_this());
   directory_->CountActivation();
@@ -168,6 +178,7 @@ Reason Segment::DueTrim() {
 void Segment::Tend() {
   std::unique_lock lock(mutex_);
   if (is_closed_) return;
+  if (file_.CatchUp()) SealLocked(Reason::kSealed);
   const Reason due = DueTrim();
   if (due == Reason::kLeaseBroken) {
     YieldLease();
@@ -181,7 +192,7 @@ void Segment::Tend() {
   }
 }
 
-void Segment::Replenish(std::unique_lock<std::mutex>* lock) {
+void Segment::Replenish(std::unique_lock<Mutex>* lock) {
   const Window window(advice_, file_.end());
   const uint64_t from = std::max(zeros_end_, file_.end());
   const uint64_t to = window.NextZerosEnd(zeros_end_);

@@ -72,8 +72,11 @@ Errno WriteAt(int fd, uint64_t offset, std::string_view data,
               size_t* written_bytes) {
   size_t& done = *written_bytes;
   for (done = 0; done < data.size();) {
-    const ssize_t result = kernel().Pwrite(fd, data.data() + done,
-                                           data.size() - done, offset + done);
+    const std::string_view rest = data.substr(done);
+    const ssize_t result =
+        offset == kOwnOffset
+            ? kernel().Write(fd, rest.data(), rest.size())
+            : kernel().Pwrite(fd, rest.data(), rest.size(), offset + done);
     if (result > 0) {
       done += result;
     } else if (result == 0) {

@@ -72,6 +72,9 @@ class ScopedFd {
   int fd_ = -1;
 };
 
+// As an offset: the descriptor's own, which then moves.
+constexpr uint64_t kOwnOffset = UINT64_MAX;
+
 // `*written_bytes` says how far it came, also after an error.
 [[nodiscard]] Errno WriteAt(int fd, uint64_t offset, std::string_view data,
                             size_t* written_bytes);

@@ -34,6 +34,10 @@ ssize_t Kernel::Pread(int fd, void* data, size_t bytes, uint64_t offset) {
   return pread(fd, data, bytes, Offset(offset));
 }
 
+ssize_t Kernel::Write(int fd, const void* data, size_t bytes) {
+  return write(fd, data, bytes);
+}
+
 ssize_t Kernel::Pwrite(int fd, const void* data, size_t bytes,
                        uint64_t offset) {
   return pwrite(fd, data, bytes, Offset(offset));

@@ -23,6 +23,7 @@ class Kernel {
   virtual int Open(const char* path, int flags, mode_t mode);
   virtual int Close(int fd);
   virtual ssize_t Pread(int fd, void* data, size_t bytes, uint64_t offset);
+  virtual ssize_t Write(int fd, const void* data, size_t bytes);
   virtual ssize_t Pwrite(int fd, const void* data, size_t bytes,
                          uint64_t offset);
   virtual int Ftruncate(int fd, uint64_t size_bytes);

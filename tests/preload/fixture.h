@@ -1,0 +1,54 @@
+#ifndef PREWAL_TESTS_PRELOAD_FIXTURE_H_
+#define PREWAL_TESTS_PRELOAD_FIXTURE_H_
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+
+#include "tests/support/files.h"
+#include "tests/support/log_builder.h"
+
+namespace prewal::test {
+
+// A WAL that is written through the C library, under the preload.
+class CallsTest : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_TRUE(IsPreloaded()); }
+  void TearDown() override { close(fd_); }
+
+  void Create(int flags = O_RDWR) {
+    close(fd_);
+    log_ = LogBuilder();
+    fd_ = open(path_.c_str(), flags | O_CREAT | O_TRUNC, 0644);
+    ASSERT_GE(fd_, 0);
+  }
+
+  void Commit() {
+    const std::string record = log_.Add(300);
+    ASSERT_EQ(write(fd_, record.data(), record.size()),
+              static_cast<ssize_t>(record.size()));
+    ASSERT_EQ(fdatasync(fd_), 0);
+  }
+
+  bool HasTail() const { return FileSize(path_) > log_.size(); }
+
+  // Writes a crashed WAL where the preload cannot see it.
+  void Plant(const std::string& bytes) {
+    WriteFile(dir_ / "planted", bytes);
+    std::filesystem::rename(dir_ / "planted", path_);
+  }
+
+  uint64_t StatSize() const { return std::filesystem::file_size(path_); }
+
+  ScratchDir dir_;
+  const std::string path_ = dir_ / "000005.log";
+  LogBuilder log_;
+  int fd_ = -1;
+};
+
+}  // namespace prewal::test
+
+#endif  // PREWAL_TESTS_PRELOAD_FIXTURE_H_
