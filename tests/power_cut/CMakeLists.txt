@@ -15,25 +15,41 @@ add_dependencies(test_real_volume test_fuse_disk)
 target_compile_definitions(test_real_volume PRIVATE
   PREWAL_TEST_FUSE_DISK="$<TARGET_FILE:test_fuse_disk>")
 
-add_library(test_engines STATIC rocksdb_engine.cc workload.cc)
-target_link_libraries(test_engines PUBLIC test_db)
+# One program for each engine, on the libraries that users get.
+add_library(test_workload STATIC ledger.cc workload.cc)
+add_library(test_engine_main OBJECT engine_main.cc writer.cc)
+target_include_directories(test_workload PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_engine_main PUBLIC test_workload)
+
+add_executable(test_rocksdb rocksdb_engine.cc)
+target_link_libraries(test_rocksdb PRIVATE test_engine_main prewal)
+
+add_library(test_campaign STATIC
+  campaign.cc crashed_wal.cc opener.cc oracle.cc route.cc snapshot.cc tally.cc)
+target_link_libraries(test_campaign
+  PUBLIC prewal_tools test_real_volume test_workload)
+add_dependencies(test_campaign test_rocksdb)
 if(PREWAL_WITH_LEVELDB)
-  target_sources(test_engines PRIVATE leveldb_engine.cc)
-  target_link_libraries(test_engines PUBLIC prewal_leveldb_env)
-  target_compile_definitions(test_engines PUBLIC PREWAL_WITH_LEVELDB)
+  add_executable(test_leveldb leveldb_engine.cc)
+  target_link_libraries(test_leveldb PRIVATE test_engine_main prewal_leveldb)
+  add_dependencies(test_campaign test_leveldb)
+  set(leveldb_program "$<TARGET_FILE:test_leveldb>")
 endif()
-
-add_executable(test_engine engine_main.cc)
-target_link_libraries(test_engine PRIVATE test_engines)
-
-prewal_add_test(power_cut
-  SOURCES campaign.cc crash_test.cc journal_test.cc oracle.cc rig_test.cc
-          route.cc small_disk_test.cc
-  LIBRARIES test_disk_image test_engines test_real_volume)
-add_dependencies(power_cut_test test_engine)
 if(PREWAL_WITH_PRELOAD)
-  add_dependencies(power_cut_test prewal_preload)
+  add_dependencies(test_campaign prewal_preload)
   set(preload "$<TARGET_FILE:prewal_preload>")
 endif()
-target_compile_definitions(power_cut_test PRIVATE
-  PREWAL_PRELOAD="${preload}" PREWAL_TEST_ENGINE="$<TARGET_FILE:test_engine>")
+target_compile_definitions(test_campaign PRIVATE
+  PREWAL_PRELOAD="${preload}"
+  PREWAL_TEST_LEVELDB="${leveldb_program}"
+  PREWAL_TEST_ROCKSDB="$<TARGET_FILE:test_rocksdb>")
+
+# These run in every round of a soak.
+foreach(target test_campaign test_disk_image test_engine_main test_workload)
+  target_compile_options(${target} PRIVATE -O1)
+endforeach()
+
+prewal_add_test(power_cut
+  SOURCES crash_test.cc journal_test.cc oracle_test.cc rig_test.cc
+          small_disk_test.cc
+  LIBRARIES test_campaign test_db test_disk_image)

@@ -1,133 +1,61 @@
 #include "tests/power_cut/campaign.h"
 
 #include <fcntl.h>
-#include <unistd.h>
+#include <linux/magic.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
+#include <set>
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/units.h"
+#include "tests/power_cut/writer.h"
 
 namespace prewal::test {
 namespace {
 
-// About what it takes to open a database.
-constexpr uint64_t kOpeningFlushes = 24;
+constexpr int kKilled = 128 + SIGKILL;
 
-// One round in so many begins a new database, which keeps reading it cheap.
-constexpr uint64_t kRoundsPerDatabase = 4;
+// A database with more is given up, which keeps reading it cheap.
+constexpr size_t kMaxEarlierWrites = 1200;
+static_assert(kMaxEarlierWrites + Workload::kMaxWrites <= Ledger::kMaxWrites);
+
+bool IsExt4(const std::string& path) {
+  struct statfs volume {};
+  return statfs(path.c_str(), &volume) == 0 &&
+         volume.f_type == EXT4_SUPER_MAGIC;
+}
+
+// What the next writer finds must last, and nothing else is owed any longer.
+void CarryOver(const Recovery& recovery, std::vector<Write>* writes) {
+  if (!recovery.refusal.empty()) return writes->clear();
+  for (size_t i = 0; i < writes->size(); ++i) {
+    Write& write = (*writes)[i];
+    write.was_recovered = recovery.writes[i] == Recovery::kPresent;
+    if (!write.was_recovered) write.acknowledged = 0;
+  }
+}
 
 }  // namespace
 
-std::ostream& operator<<(std::ostream& out, const Tally& tally) {
-  return out << "rounds=" << tally.rounds
-             << " interrupted=" << tally.interrupted
-             << " reopened=" << tally.reopened
-             << " outside_opens=" << tally.outside_opens
-             << " marked=" << tally.marked << " torn=" << tally.torn
-             << " stock_gaps=" << tally.stock_gaps
-             << " acknowledged=" << tally.acknowledged
-             << " losses=" << tally.losses
-             << " violations=" << tally.violations;
-}
-
-Campaign::Campaign(const Route& route, const std::string& directory,
-                   uint64_t seed)
-    : route_(route), directory_(directory + "/db"), random_(seed) {}
-
-Campaign::Campaign(const Route& route, RealVolume* volume, Accident accident,
+Campaign::Campaign(const Route& route, Accident accident, RealVolume* volume,
                    uint64_t seed)
     : route_(route),
       volume_(volume),
-      accident_(accident),
-      directory_(volume->path() + "/db"),
-      random_(seed) {}
-
-FaultPlan Campaign::DrawFaults(const Workload& workload) {
-  const uint64_t syncs =
-      std::count_if(workload.writes.begin(), workload.writes.end(),
-                    [](const Workload::Write& write) { return write.sync; });
-  // A sync takes one flush in a tail, and two in a growing file.
-  const uint64_t flushes = kOpeningFlushes + syncs * (2 + random_() % 3) / 2;
-  FaultPlan plan;
-  if (accident_ == Accident::kPowerCut) {
-    // Mostly spare the opening, which would otherwise take half of the cuts.
-    const uint64_t first = random_() % 4 == 0 ? 1 : kOpeningFlushes;
-    plan.cut_at_flush = first + random_() % (flushes + 1 - first);
-  } else {
-    plan.fail_at_write = 1 + random_() % (2 * flushes);
-    plan.failed_writes = random_() % 4 == 0 ? core::kNever : 1 + random_() % 2;
-  }
-  return plan;
-}
-
-size_t Campaign::DrawKillPoint(const Workload& workload) {
-  const auto& writes = workload.writes;
-  if (random_() % 2 == 0) return random_() % (writes.size() + 1);
-  // Only a long write is likely to be torn by a signal.
-  return 1 +
-         std::max_element(writes.begin(), writes.end(),
-                          [](const auto& left, const auto& right) {
-                            return left.value_bytes < right.value_bytes;
-                          }) -
-         writes.begin();
-}
-
-void Campaign::OpenAsOutsider() {
-  // The writer may delete the WAL meanwhile, or the disk may be gone.
-  std::vector<std::string> wals;
-  if (core::ListWals(directory_, &wals) == 0 && !wals.empty() &&
-      core::ScopedFd().Open(wals.back(), O_RDONLY) == 0) {
-    ++tally_.outside_opens;
-  }
-}
-
-Campaign::Outcome Campaign::RunWriter(const Workload& workload) {
-  // A step is the opening, or a write.
-  const size_t steps = 1 + workload.writes.size();
-  const size_t outsider_step = 1 + random_() % (2 * steps);
-  const size_t kill_step =
-      accident_ == Accident::kKill ? DrawKillPoint(workload) : core::kNever;
-  // About as long as that step takes.
-  const uint64_t step_micros =
-      kill_step > 0 && kill_step < steps
-          ? 300 + workload.writes[kill_step - 1].value_bytes / 300
-          : 40000;
-  const useconds_t kill_delay_micros = random_() % step_micros;
-
-  Subprocess writer(route_.WriterCommand(directory_, workload));
-
-  Outcome outcome;
-  size_t done_steps = 0;
-  while (true) {
-    if (done_steps == outsider_step) OpenAsOutsider();
-    if (done_steps == kill_step) {
-      usleep(kill_delay_micros);
-      kill(writer.pid(), SIGKILL);
-    }
-    const auto line = writer.ReadLine();
-    if (!line) break;
-    if (*line != (done_steps == 0 ? "opened" : "ok")) {
-      outcome.complaints += *line + "\n";
-    } else if (++done_steps > 1 && (accident_ == Accident::kKill ||
-                                    workload.writes.at(done_steps - 2).sync)) {
-      // A sync vouches for all writes before it.
-      promised_keys_ = workload.first_key + done_steps - 1;
-      ++tally_.acknowledged;
-    }
-  }
-  const int exit_code = writer.Wait();
-  if (exit_code != 0 && exit_code != 128 + SIGKILL) {
-    outcome.complaints += "exit code " + std::to_string(exit_code);
-  }
-  outcome.has_finished = done_steps == steps;
-  return outcome;
+      directory_((volume != nullptr ? volume->path() : disk_scratch_.path()) +
+                 "/db"),
+      opener_(route, ledger_path_),
+      round_seeds_(seed) {
+  aftermath_.engine = route.engine;
+  aftermath_.accident = accident;
+  aftermath_.is_on_ext4 = IsExt4(core::ParentOf(directory_));
 }
 
 void Campaign::StartAfresh() {
-  next_key_ = promised_keys_ = 0;
+  aftermath_.writes.clear();
   if (volume_ == nullptr) {
     std::filesystem::remove_all(directory_);
   } else if (std::filesystem::exists(directory_)) {
@@ -135,33 +63,167 @@ void Campaign::StartAfresh() {
   }
 }
 
+void Campaign::OpenAsOutsider() {
+  // The writer may delete the WAL meanwhile, or the disk may be gone.
+  std::vector<std::string> wals;
+  if (core::ListWals(directory_, &wals) != 0 || wals.empty() ||
+      core::ScopedFd().Open(wals.back(), O_RDONLY | O_NONBLOCK) != EAGAIN) {
+    return;
+  }
+  ++tally_.broken_leases;
+  // To wait for the trim just before the accident would keep the two apart.
+  const Workload& workload = ledger_->workload;
+  if (!ledger_->is_accident_due &&
+      workload.reader_cue + 16 < workload.accident_cue) {
+    static_cast<void>(core::ScopedFd().Open(wals.back(), O_RDONLY));
+  }
+}
+
+FaultPlan Campaign::DrawFaults(std::mt19937_64& random) const {
+  // About what it takes to open a database, or to make a few commits.
+  const uint64_t flushes = ledger_->workload.is_struck_while_opening ? 24 : 6;
+  FaultPlan plan;
+  if (aftermath_.accident == Accident::kPowerCut) {
+    plan.cut_at_flush = 1 + random() % flushes;
+  } else {
+    plan.fail_at_write = 1 + random() % (2 * flushes);
+    plan.failed_writes = random() % 4 == 0 ? core::kNever : 1 + random() % 2;
+  }
+  return plan;
+}
+
+Campaign::Ending Campaign::RunWriter(const FaultPlan& faults) {
+  std::vector<Write>& writes = aftermath_.writes;
+  std::copy(writes.begin(), writes.end(), ledger_->writes);
+  ledger_->is_accident_due = false;
+
+  std::vector<std::string> command =
+      route_.Program(route_.kind == Route::Kind::kPreload);
+  command.insert(command.end(),
+                 {ledger_path_, "write", directory_,
+                  route_.kind == Route::Kind::kPlugin ? "plugin" : "plain"});
+  Subprocess writer(command, {std::string("PREWAL_OPTIONS=") +
+                              ledger_->workload.prewal_options});
+  Ending ending;
+  while (const auto line = writer.ReadLine()) {
+    if (*line == kReaderCue) {
+      OpenAsOutsider();
+    } else if (*line == kAccidentCue) {
+      if (volume_ != nullptr) volume_->disk().Plan(faults);
+      ledger_->is_accident_due = true;
+    } else {
+      ending.complaints += *line + "\n";
+    }
+  }
+  ending.exit_code = writer.Wait();
+  std::copy_n(ledger_->writes, writes.size(), writes.begin());
+  return ending;
+}
+
+void Campaign::CountWrites() {
+  const Workload& workload = ledger_->workload;
+  uint64_t bytes = 0;
+  for (size_t i = workload.first; i <= workload.farewell; ++i) {
+    const Write& write = aftermath_.writes[i];
+    if (write.acknowledged == 0) continue;
+    ++tally_.acknowledged_writes;
+    tally_.synced_writes += write.sync;
+    bytes += write.value_bytes;
+  }
+  tally_.interrupted +=
+      aftermath_.writes[workload.farewell - 1].acknowledged == 0;
+  tally_.reopened += workload.first > 0;
+  tally_.switched += bytes > workload.write_buffer_bytes;
+}
+
+std::string Campaign::JudgeEnding(const Ending& ending, bool disk_failed) {
+  const std::string story = "exit code " + std::to_string(ending.exit_code) +
+                            "\n" + ending.complaints;
+  if (!ledger_->is_accident_due) {
+    return "the writer ended before the accident, with " + story;
+  }
+  if (aftermath_.accident == Accident::kExit) {
+    // Stock does both, so only the control can tell whose doing they are.
+    tally_.hung += ending.exit_code == kKilled;
+    tally_.crashed += ending.exit_code != kKilled && ending.exit_code != 0;
+    return "";
+  }
+  const int due_code = aftermath_.accident == Accident::kKill ? kKilled : 0;
+  if (ending.exit_code == due_code && ending.complaints.empty()) return "";
+  if (ending.exit_code == kKilled) return "the writer hung, with " + story;
+  return disk_failed ? "" : "the writer failed on a sound disk, with " + story;
+}
+
+std::string Campaign::Examine() {
+  Snapshot snapshot(directory_);
+  std::string wals_text;
+  bool is_marked = false;
+  bool is_torn = false;
+  aftermath_.wals.clear();
+  for (const auto& [name, bytes] : snapshot.wals()) {
+    const CrashedWal& wal = aftermath_.wals.emplace_back(name, bytes);
+    wals_text += "  " + wal.ToString() + "\n";
+    is_marked |= wal.scan.marked;
+    is_torn |= wal.scan.marked && wal.IsDamaged();
+  }
+  tally_.marked += is_marked;
+  tally_.torn += is_torn;
+
+  std::string violations = JudgeWals(aftermath_);
+  if (!violations.empty()) violations += "\n";
+  std::set<size_t> lost;
+  const std::vector<Opening> openings = opener_.OpenInEveryWay(&snapshot);
+  for (const Opening& opening : openings) {
+    const Judgement judgement = JudgeOpening(aftermath_, opening);
+    Tally::Openings& count = tally_.openings[{opening.way, opening.strictness}];
+    count.refused += !opening.recovery.refusal.empty();
+    count.gaps += judgement.has_gap;
+    count.losses += !judgement.lost.empty();
+    lost.insert(judgement.lost.begin(), judgement.lost.end());
+    if (judgement.violation.empty()) continue;
+    violations += NameOf(opening.way, opening.strictness) + ": " +
+                  judgement.violation + "\n";
+  }
+  tally_.lost_writes += lost.size();
+  CarryOver(openings.front().recovery, &aftermath_.writes);
+  return violations.empty() ? "" : violations + wals_text;
+}
+
+void Campaign::KeepEvidence() const {
+  const char* parent = std::getenv("PREWAL_EVIDENCE_DIR");
+  if (parent == nullptr) return;
+  const std::string copy =
+      std::string(parent) + "/round-" + std::to_string(tally_.rounds);
+  std::filesystem::create_directories(copy);
+  std::filesystem::copy(directory_, copy);
+}
+
 void Campaign::RunRound() {
-  if (random_() % kRoundsPerDatabase == 0 || next_key_ == 0) StartAfresh();
-  Workload workload = Workload::Draw(random_);
-  workload.first_key = next_key_;
+  // However one round goes, the next draws the same.
+  std::mt19937_64 random(round_seeds_());
+  const size_t earlier_writes = aftermath_.writes.size();
+  if (random() % 2 == 0 || earlier_writes == 0 ||
+      earlier_writes > kMaxEarlierWrites) {
+    StartAfresh();
+  }
+  ledger_->workload = Workload::Draw(random, aftermath_.accident,
+                                     route_.engine == Route::Engine::kRocksDb,
+                                     &aftermath_.writes);
   SCOPED_TRACE("round " + std::to_string(++tally_.rounds) + ": " +
-               testing::PrintToString(workload.ToWords()));
+               ledger_->workload.ToString());
 
-  if (volume_ != nullptr) volume_->disk().Plan(DrawFaults(workload));
-  const Outcome outcome = RunWriter(workload);
-  const bool disk_failed = volume_ != nullptr && volume_->PowerCycle(random_());
-
-  Findings findings = Examine(route_, directory_, accident_, promised_keys_);
-  if (!disk_failed && !outcome.complaints.empty()) {
-    findings.violations.push_back("the writer failed on a sound disk: " +
-                                  outcome.complaints);
-  }
-  for (const std::string& violation : findings.violations) {
-    ADD_FAILURE() << violation << "\n" << outcome.complaints;
-  }
-  tally_.interrupted += !outcome.has_finished;
-  tally_.reopened += next_key_ != 0;
-  tally_.marked += findings.has_marked_wal;
-  tally_.torn += findings.has_torn_wal;
-  tally_.stock_gaps += findings.has_stock_gap;
-  tally_.losses += findings.has_loss;
-  tally_.violations += !findings.violations.empty();
-  next_key_ = findings.next_key;
+  const Ending ending = RunWriter(DrawFaults(random));
+  const bool disk_failed = volume_ != nullptr && volume_->PowerCycle(random());
+  CountWrites();
+  std::string violations = JudgeEnding(ending, disk_failed);
+  violations += Examine();
+  if (violations.empty()) return;
+  ADD_FAILURE() << violations << "The writer's exit code was "
+                << ending.exit_code << ".\n"
+                << ending.complaints;
+  ++tally_.violations;
+  KeepEvidence();
+  aftermath_.writes.clear();
 }
 
 }  // namespace prewal::test

@@ -2,66 +2,60 @@
 #define PREWAL_TESTS_POWER_CUT_CAMPAIGN_H_
 
 #include <cstdint>
-#include <ostream>
+#include <memory>
 #include <random>
 #include <string>
+#include <vector>
 
+#include "tests/power_cut/ledger.h"
+#include "tests/power_cut/opener.h"
 #include "tests/power_cut/oracle.h"
 #include "tests/power_cut/real_volume.h"
 #include "tests/power_cut/route.h"
-#include "tests/power_cut/workload.h"
+#include "tests/power_cut/tally.h"
+#include "tests/support/files.h"
 
 namespace prewal::test {
 
-// Each field but `acknowledged` counts rounds.
-struct Tally {
-  uint64_t rounds = 0;
-  uint64_t interrupted = 0;  // The accident came before the writer's end.
-  uint64_t reopened = 0;     // Began with what the last accident left.
-  uint64_t outside_opens = 0;
-  uint64_t marked = 0;
-  uint64_t torn = 0;
-  uint64_t stock_gaps = 0;
-  uint64_t acknowledged = 0;  // Writes that had to survive.
-  uint64_t losses = 0;
-  uint64_t violations = 0;  // Losses included.
-};
-
-std::ostream& operator<<(std::ostream& out, const Tally& tally);
-
 // Round after round, runs a writer into an accident and examines what is left.
-// A violation fails the running test. The seed fixes the workloads and faults,
+// A violation fails the running test, and leaves a copy of the database in
+// $PREWAL_EVIDENCE_DIR if that is set. The seed fixes the workloads and faults,
 // but not the scheduling of threads.
 class Campaign {
  public:
-  // With SIGKILL, in `directory`.
-  Campaign(const Route& route, const std::string& directory, uint64_t seed);
-  // With an accident of the disk.
-  Campaign(const Route& route, RealVolume* volume, Accident accident,
+  // An accident of the disk needs a `volume`; any other, null.
+  Campaign(const Route& route, Accident accident, RealVolume* volume,
            uint64_t seed);
 
   void RunRound();
   const Tally& tally() const { return tally_; }
 
  private:
-  struct Outcome {
-    bool has_finished = false;
+  struct Ending {
+    int exit_code = 0;
     std::string complaints;
   };
 
-  FaultPlan DrawFaults(const Workload& workload);
-  size_t DrawKillPoint(const Workload& workload);
-  Outcome RunWriter(const Workload& workload);
-  void OpenAsOutsider();
   void StartAfresh();
+  FaultPlan DrawFaults(std::mt19937_64& random) const;
+  Ending RunWriter(const FaultPlan& faults);
+  void OpenAsOutsider();
+  void CountWrites();
+  // These return violations.
+  std::string JudgeEnding(const Ending& ending, bool disk_failed);
+  std::string Examine();
+  void KeepEvidence() const;
 
-  const Route& route_;
-  RealVolume* const volume_ = nullptr;
-  const Accident accident_ = Accident::kKill;
+  const Route route_;
+  RealVolume* const volume_;
+  const ScratchDir disk_scratch_;
+  const ScratchDir memory_scratch_{ScratchDir::Medium::kMemoryIfPossible};
   const std::string directory_;
-  std::mt19937_64 random_;
-  int64_t next_key_ = 0;
-  int64_t promised_keys_ = 0;
+  const std::string ledger_path_ = memory_scratch_ / "ledger";
+  const std::shared_ptr<Ledger> ledger_ = MapLedger(ledger_path_);
+  Opener opener_;
+  std::mt19937_64 round_seeds_;
+  Aftermath aftermath_;  // Its writes go on from round to round.
   Tally tally_;
 };
 

@@ -3,71 +3,89 @@
 
 #include <cstdlib>
 #include <iostream>
+#include <optional>
 
 #include "tests/power_cut/campaign.h"
-#include "tests/support/files.h"
 
 namespace prewal::test {
 namespace {
+
+struct Trial {
+  std::string Name() const {
+    return route.Name() + "_" + accident_name +
+           (file_system.empty() ? "" : "_" + file_system);
+  }
+
+  Route route;
+  Accident accident;
+  std::string accident_name;
+  std::string file_system;  // Empty for that of the working directory.
+};
+
+void PrintTo(const Trial& trial, std::ostream* out) { *out << trial.Name(); }
+
+std::vector<Trial> AllTrials() {
+  std::vector<Trial> trials;
+  for (const Route& route : AllRoutes()) {
+    for (const char* type : {"ext4", "xfs"}) {
+      trials.push_back({route, Accident::kPowerCut, "power_cut", type});
+      trials.push_back({route, Accident::kFailingDisk, "failing_disk", type});
+    }
+    trials.push_back({route, Accident::kKill, "sigkill", ""});
+    trials.push_back({route, Accident::kExit, "exit", ""});
+    trials.push_back({route, Accident::kImmediateExit, "immediate_exit", ""});
+  }
+  return trials;
+}
 
 uint64_t Setting(const char* name, uint64_t fallback) {
   const char* text = std::getenv(name);
   return text != nullptr ? std::stoull(text) : fallback;
 }
 
-uint64_t Seed() { return Setting("PREWAL_SEED", 1); }
-
-// Goes on until `evidence` shows that the accidents have hit what matters.
-void Conduct(const std::string& name, Campaign campaign,
-             uint64_t Tally::*evidence) {
-  constexpr uint64_t kMaxExtraRounds = 500;
-  const uint64_t rounds = Setting("PREWAL_ROUNDS", 16);
-  const Tally& tally = campaign.tally();
-  while (tally.rounds < rounds ||
-         (tally.*evidence == 0 && tally.rounds < rounds + kMaxExtraRounds)) {
-    campaign.RunRound();
+// Whether the accidents have hit what matters.
+bool IsTelling(const Trial& trial, const Tally& tally) {
+  if (tally.synced_writes == 0 || tally.interrupted == 0) return false;
+  // exit() seals the WAL, and a signal seldom tears a record.
+  if (trial.route.kind == Route::Kind::kStock ||
+      trial.accident == Accident::kExit) {
+    return true;
   }
-  std::cout << "summary: " << name << " seed=" << Seed() << " " << tally
-            << std::endl;
-  EXPECT_GT(tally.*evidence, 0U);
-  EXPECT_GT(tally.marked, 0U);
-  EXPECT_GT(tally.acknowledged, 0U);
+  return (trial.accident == Accident::kPowerCut ? tally.torn : tally.marked) >
+         0;
 }
 
-class CrashTest
-    : public testing::TestWithParam<std::tuple<Route, std::string>> {
+class CrashTest : public testing::TestWithParam<Trial> {
  protected:
-  void SetUp() override { RequireRealDisks(); }
-
-  static void RunOnDisk(const char* name, Accident accident,
-                        uint64_t Tally::*evidence) {
-    const auto& [route, file_system] = GetParam();
-    RealVolume volume(file_system);
-    Conduct(route.Name() + " " + name + " " + file_system,
-            Campaign(route, &volume, accident, Seed()), evidence);
+  void SetUp() override {
+    if (IsOfTheDisk(GetParam().accident)) RequireRealDisks();
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Routes, CrashTest,
-                         testing::Combine(testing::ValuesIn(AllRoutes()),
-                                          testing::Values("ext4", "xfs")));
+INSTANTIATE_TEST_SUITE_P(Routes, CrashTest, testing::ValuesIn(AllTrials()),
+                         testing::PrintToStringParamName());
 
-TEST_P(CrashTest, PowerCutLosesNothing) {
-  RunOnDisk("power-cut", Accident::kPowerCut, &Tally::torn);
-}
+TEST_P(CrashTest, LosesNothing) {
+  constexpr uint64_t kMaxExtraRounds = 300;
+  const Trial& trial = GetParam();
+  const bool is_control = trial.route.kind == Route::Kind::kStock;
+  const uint64_t rounds = Setting("PREWAL_ROUNDS", is_control ? 2 : 5);
+  const uint64_t seed = Setting("PREWAL_SEED", 1);
 
-TEST_P(CrashTest, FailingDiskLosesNothing) {
-  RunOnDisk("failing-disk", Accident::kFailingDisk, &Tally::interrupted);
-}
-
-using KillTest = testing::TestWithParam<Route>;
-INSTANTIATE_TEST_SUITE_P(Routes, KillTest, testing::ValuesIn(AllRoutes()));
-
-TEST_P(KillTest, SigkillLosesNothing) {
-  const ScratchDir directory;
-  // A signal seldom tears a record, so a short run cannot ask for that.
-  Conduct(GetParam().Name() + " sigkill",
-          Campaign(GetParam(), directory.path(), Seed()), &Tally::marked);
+  std::optional<RealVolume> volume;
+  if (IsOfTheDisk(trial.accident)) volume.emplace(trial.file_system);
+  // Each route gets the workloads of its control.
+  Campaign campaign(trial.route, trial.accident, volume ? &*volume : nullptr,
+                    seed * 16 + static_cast<uint64_t>(trial.accident) * 2 +
+                        (trial.file_system == "xfs" ? 1 : 0));
+  const Tally& tally = campaign.tally();
+  while (tally.rounds < rounds || (!IsTelling(trial, tally) &&
+                                   tally.rounds < rounds + kMaxExtraRounds)) {
+    campaign.RunRound();
+  }
+  std::cout << "tally: " << trial.route.Name() << " " << trial.accident_name
+            << " " << tally << std::endl;
+  EXPECT_TRUE(IsTelling(trial, tally));
 }
 
 }  // namespace

@@ -1,64 +1,48 @@
 #ifndef PREWAL_TESTS_POWER_CUT_ENGINE_H_
 #define PREWAL_TESTS_POWER_CUT_ENGINE_H_
 
-#include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
+#include <string_view>
 
+#include "tests/power_cut/recovery.h"
 #include "tests/power_cut/workload.h"
-#include "tests/support/test_db.h"
+
+// What a program needs of the one engine that it is linked with. `has_plugin`
+// asks for prewal's Env, which a program under the preload does not.
 
 namespace prewal::test {
 
-// How a crashed database is opened.
-struct Opening {
-  bool has_plugin = false;
-  // Whether it refuses damage that the engine's default would cut off.
-  bool is_strict = false;
+class Database {
+ public:
+  // Throws if it fails.
+  static std::unique_ptr<Database> Open(const std::string& directory,
+                                        const Workload& workload,
+                                        bool has_plugin);
+  virtual ~Database() = default;
+
+  // Returns an error, or nothing. Thread-safe.
+  virtual std::string Put(const std::string& key, std::string_view value,
+                          bool sync) = 0;
 };
 
-// What it found.
-struct Recovery {
-  std::string refusal;      // Empty if it opened.
-  int64_t prefix_keys = 0;  // All keys below this are there, with their values.
-  std::string stray_key;    // The first key after the prefix, if there is one.
-};
+using EntryVisitor = std::function<void(std::string_view, std::string_view)>;
 
-// Returns an error, or nothing. The database is open for as long as it lives.
-using PutKey = std::function<std::string(int64_t key, const Workload::Write&)>;
-
-struct Engine {
-  PutKey (*open)(const std::string& directory, const Workload& workload,
-                 bool has_plugin);
-  // Changes nothing.
-  Recovery (*recover)(const std::string& directory, Opening opening);
-};
-
-Engine RocksDbEngine();
-Engine LevelDbEngine();
-
-// "rocksdb" or "leveldb".
-inline Engine EngineNamed([[maybe_unused]] const std::string& name) {
-#ifdef PREWAL_WITH_LEVELDB
-  if (name == "leveldb") return LevelDbEngine();
-#endif
-  return RocksDbEngine();
-}
+// Recovers a database, which may change it, and visits each key and its value.
+// Returns an error, or nothing.
+std::string ReadDatabase(const std::string& directory, Strictness strictness,
+                         bool has_plugin, const EntryVisitor& visit);
 
 // For either engine's iterator.
 template <typename Iterator>
-Recovery ReadKeys(Iterator* entry) {
-  Recovery recovery;
-  int64_t& count = recovery.prefix_keys;
-  for (entry->SeekToFirst();
-       entry->Valid() && entry->key() == Key(count) &&
-       entry->value() == Value(count, entry->value().size());
-       entry->Next()) {
-    ++count;
+std::string VisitEntries(std::unique_ptr<Iterator> entry,
+                         const EntryVisitor& visit) {
+  for (entry->SeekToFirst(); entry->Valid(); entry->Next()) {
+    visit({entry->key().data(), entry->key().size()},
+          {entry->value().data(), entry->value().size()});
   }
-  if (entry->Valid()) recovery.stray_key = entry->key().ToString();
-  if (!entry->status().ok()) recovery.refusal = entry->status().ToString();
-  return recovery;
+  return entry->status().ok() ? "" : entry->status().ToString();
 }
 
 }  // namespace prewal::test

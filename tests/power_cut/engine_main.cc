@@ -1,53 +1,73 @@
-// usage: test_engine ENGINE write DIR WORKLOAD...
-//        test_engine ENGINE recover DIR strict|default
+// usage: test_ENGINE LEDGER write DIR plugin|plain
+//        test_ENGINE LEDGER recover
 //
-// The programs of a Route; route.h says what the first prints. Under the
-// preload they use the stock engine.
+// The first runs the ledger's workload; see writer.h. The second answers each
+// line "STRICTNESS plugin|plain DIR" with three: the fields of a Recovery.
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <iostream>
+#include <vector>
 
 #include "tests/power_cut/engine.h"
+#include "tests/power_cut/writer.h"
 
 namespace prewal::test {
 namespace {
 
-void Write(const Engine& engine, const std::string& directory,
-           const Workload& workload) {
-  const PutKey put = engine.open(directory, workload, !IsPreloaded());
-  std::cout << "opened" << std::endl;
-  int64_t key = workload.first_key;
-  for (const Workload::Write& write : workload.writes) {
-    const std::string error = put(key++, write);
-    std::cout << (error.empty() ? "ok" : error) << std::endl;
-    if (!error.empty()) _exit(1);
-  }
-  if (!workload.closes) _exit(0);
+Recovery Recover(const Ledger& ledger, const std::string& directory,
+                 Strictness strictness, bool has_plugin) {
+  Recovery recovery;
+  recovery.writes.assign(ledger.workload.farewell + 1, Recovery::kAbsent);
+  recovery.refusal = ReadDatabase(
+      directory, strictness, has_plugin,
+      [&](std::string_view key, std::string_view value) {
+        const size_t index = IndexOf(key);
+        if (index >= recovery.writes.size() ||
+            ledger.writes[index].began == 0) {
+          recovery.defect = "a key that was never written";
+        } else if (value != ValueOf(index, ledger.writes[index])) {
+          recovery.defect = "a wrong value of " + std::to_string(value.size()) +
+                            " bytes for " + KeyOf(index);
+        } else {
+          recovery.writes[index] = Recovery::kPresent;
+        }
+      });
+  return recovery;
 }
 
-void Run(const std::vector<std::string>& words) {
-  const Engine engine = EngineNamed(words.at(0));
-  if (words.at(1) == "write") {
-    return Write(engine, words.at(2),
-                 Workload::FromWords({words.begin() + 3, words.end()}));
+void ServeRecoveries(const Ledger& ledger) {
+  int strictness = 0;
+  std::string env;
+  std::string directory;
+  while (std::cin >> strictness >> env >> std::ws &&
+         std::getline(std::cin, directory)) {
+    const Recovery recovery =
+        Recover(ledger, directory, static_cast<Strictness>(strictness),
+                env == "plugin");
+    std::cout << recovery.refusal.substr(0, recovery.refusal.find('\n')) << '\n'
+              << recovery.writes << '\n'
+              << recovery.defect << std::endl;
   }
-  const Recovery recovery =
-      engine.recover(words.at(2), {false, words.at(3) == "strict"});
-  std::cout << recovery.prefix_keys << '\n'
-            << recovery.stray_key << '\n'
-            << recovery.refusal << '\n';
+}
+
+void RunProgram(const std::vector<std::string>& words) {
+  const std::shared_ptr<Ledger> ledger = MapLedger(words.at(0));
+  if (words.at(1) == "write") {
+    WriteUntilAccident(ledger.get(), words.at(2), words.at(3) == "plugin");
+  }
+  ServeRecoveries(*ledger);
 }
 
 }  // namespace
 }  // namespace prewal::test
 
 int main(int argc, char** argv) try {
-  // A RocksDB with assertions may abort when its disk fails: leave no core.
+  // An engine may crash when its disk fails or its process exits: leave no
+  // core.
   const rlimit no_core = {0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
-  prewal::test::Run({argv + 1, argv + argc});
+  prewal::test::RunProgram({argv + 1, argv + argc});
   return 0;
 } catch (const std::exception& exception) {
   std::cout << exception.what() << std::endl;

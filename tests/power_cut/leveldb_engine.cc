@@ -1,3 +1,5 @@
+#include <stdexcept>
+
 #include "leveldb/db.h"
 #include "prewal/leveldb.h"
 #include "tests/power_cut/engine.h"
@@ -5,58 +7,57 @@
 namespace prewal::test {
 namespace {
 
-struct LevelDb {
-  leveldb::Status Open(leveldb::Options options, const std::string& directory,
-                       bool has_plugin, const std::string& plugin_options) {
+struct LevelDb : Database {
+  leveldb::Status Start(leveldb::Options options, const std::string& directory,
+                        bool has_plugin, const std::string& prewal_options) {
     leveldb::Status status;
-    if (has_plugin) status = NewEnv(plugin_options, &env);
+    if (has_plugin) status = NewEnv(prewal_options, &env);
     if (env) options.env = env.get();
+    options.compression = leveldb::kNoCompression;
     leveldb::DB* opened = nullptr;
     if (status.ok()) status = leveldb::DB::Open(options, directory, &opened);
     db.reset(opened);
     return status;
   }
 
+  std::string Put(const std::string& key, std::string_view value,
+                  bool sync) override {
+    leveldb::WriteOptions how;
+    how.sync = sync;
+    const leveldb::Status status =
+        db->Put(how, key, {value.data(), value.size()});
+    return status.ok() ? "" : status.ToString();
+  }
+
   std::unique_ptr<leveldb::Env> env;
   std::unique_ptr<leveldb::DB> db;
 };
 
-PutKey OpenLevelDbForWriting(const std::string& directory,
-                             const Workload& workload, bool has_plugin) {
-  // A sync does not cover the log before this one, in stock LevelDB either. So
-  // a run either switches logs or leaves writes unsynced.
-  const bool switches = workload.allow_fallocate;
-  leveldb::Options options;
-  options.create_if_missing = true;
-  options.write_buffer_size = switches ? workload.write_buffer_bytes : 1 << 30;
-  const auto level = std::make_shared<LevelDb>();
-  const leveldb::Status status =
-      level->Open(options, directory, has_plugin, workload.plugin_options);
-  if (!status.ok()) throw std::runtime_error(status.ToString());
-  return [level, switches](int64_t key, const Workload::Write& write) {
-    leveldb::WriteOptions how;
-    how.sync = write.sync || switches;
-    const leveldb::Status result =
-        level->db->Put(how, Key(key), Value(key, write.value_bytes));
-    return result.ok() ? "" : result.ToString();
-  };
-}
-
-Recovery RecoverCopy(const std::string& directory, Opening opening) {
-  const ScratchDir copy(ScratchDir::Medium::kMemoryIfPossible);
-  SnapshotDirectory(directory, copy.path());
-  leveldb::Options options;
-  options.paranoid_checks = opening.is_strict;
-  LevelDb level;
-  const leveldb::Status status =
-      level.Open(options, copy.path(), opening.has_plugin, "");
-  if (!status.ok()) return {status.ToString(), 0, ""};
-  const std::unique_ptr<leveldb::Iterator> entry(level.db->NewIterator({}));
-  return ReadKeys(entry.get());
-}
-
 }  // namespace
 
-Engine LevelDbEngine() { return {OpenLevelDbForWriting, RecoverCopy}; }
+std::unique_ptr<Database> Database::Open(const std::string& directory,
+                                         const Workload& workload,
+                                         bool has_plugin) {
+  leveldb::Options options;
+  options.create_if_missing = true;
+  options.write_buffer_size = workload.write_buffer_bytes;
+  auto level = std::make_unique<LevelDb>();
+  const leveldb::Status status =
+      level->Start(options, directory, has_plugin, workload.prewal_options);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return level;
+}
+
+std::string ReadDatabase(const std::string& directory, Strictness strictness,
+                         bool has_plugin, const EntryVisitor& visit) {
+  leveldb::Options options;
+  options.paranoid_checks = strictness == Strictness::kParanoid;
+  LevelDb level;
+  const leveldb::Status status =
+      level.Start(options, directory, has_plugin, "");
+  if (!status.ok()) return status.ToString();
+  return VisitEntries(
+      std::unique_ptr<leveldb::Iterator>(level.db->NewIterator({})), visit);
+}
 
 }  // namespace prewal::test

@@ -1,130 +1,219 @@
 #include "tests/power_cut/oracle.h"
 
-#include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/statfs.h>
-
 #include <algorithm>
-#include <filesystem>
-#include <stdexcept>
-
-#include "env/core/format/log_scan.h"
-#include "tests/support/files.h"
 
 namespace prewal::test {
 namespace {
 
-struct Wal {
-  std::string path;
-  core::LogScan scan;
-  std::string head;  // Enough to hold its first key.
-};
-
-std::vector<Wal> ScanWals(const std::string& directory) {
-  std::vector<Wal> wals;
-  for (const std::string& path : WalsIn(directory)) {
-    Wal wal{path, {}, std::string(64, '\0')};
-    core::ScopedFd fd;
-    size_t read_bytes = 0;
-    if (fd.Open(path, O_RDONLY) != 0 ||
-        core::ScanLog(fd.get(), std::nullopt, &wal.scan) != 0 ||
-        core::ReadAt(fd.get(), 0, wal.head.size(), wal.head.data(),
-                     &read_bytes) != 0) {
-      throw std::runtime_error("cannot read " + path);
-    }
-    wals.push_back(wal);
-  }
-  return wals;
+template <typename Predicate>
+bool AnyWal(const Aftermath& aftermath, const Predicate& predicate) {
+  return std::any_of(aftermath.wals.begin(), aftermath.wals.end(), predicate);
 }
 
-// Whether `key` is the first of a WAL that follows only unmarked ones.
-bool FollowsPlainWal(const std::vector<Wal>& wals, const std::string& key) {
-  for (size_t i = 1; i < wals.size() && !wals[i - 1].scan.marked; ++i) {
-    if (wals[i].head.find(key) != std::string::npos) return true;
+bool Precedes(const Write& earlier, const Write& later) {
+  return earlier.acknowledged != 0 && earlier.acknowledged < later.began;
+}
+
+// A failed write leaves a hole in any file. And an engine that is destroyed in
+// the middle of a write appends its buffer again, maybe out of frame.
+bool MayHaveRot(const Aftermath& aftermath) {
+  return aftermath.accident == Accident::kFailingDisk ||
+         aftermath.accident == Accident::kExit;
+}
+
+// Where that buffer does fit, an engine with assertions aborts in any mode.
+bool HasRepeatedItself(const Aftermath& aftermath) {
+  return aftermath.accident == Accident::kExit &&
+         AnyWal(aftermath, [](const CrashedWal& wal) { return wal.stutters; });
+}
+
+// ext4 records an append's size before the data is on the disk, so another
+// file's journal commit can leave a plain file whose last pages read as zeros,
+// the first of them maybe in part.
+bool HasExt4Zeros(const Aftermath& aftermath, const CrashedWal& wal) {
+  constexpr uint64_t kPageBytes = 4096;
+  return aftermath.is_on_ext4 && IsOfTheDisk(aftermath.accident) &&
+         !wal.scan.marked && wal.hole_offset &&
+         wal.scan.data_end <= core::RoundUp(*wal.hole_offset + 1, kPageBytes);
+}
+
+// Whether the engine meets a record that is partly zeros, not just cut short.
+bool MeetsZeros(const Aftermath& aftermath, Way way) {
+  return AnyWal(aftermath, [&](const CrashedWal& wal) {
+    if (way == Way::kAfterTrim || !wal.IsDamaged()) return false;
+    return wal.scan.marked ? way == Way::kWithoutPrewal
+                           : HasExt4Zeros(aftermath, wal);
+  });
+}
+
+// Whether a WAL that the engine is shown ends in anything but a whole record.
+bool MeetsTear(const Aftermath& aftermath, Way way) {
+  // `trim` leaves a tear only where records follow.
+  bool is_shown = way != Way::kAfterTrim;
+  for (auto wal = aftermath.wals.rbegin(); wal != aftermath.wals.rend();
+       ++wal) {
+    const bool is_torn =
+        wal->IsDamaged() ||
+        (!wal->scan.marked && wal->scan.file_bytes > wal->scan.record_end);
+    if (is_torn && is_shown) return true;
+    is_shown = is_shown || wal->scan.records > 0;
   }
   return false;
 }
 
-// ext4 records an append's size when it starts to write the data, so another
-// file's journal commit can leave a plain file whose last pages read as zeros.
-bool EndsInUnwrittenPages(const Wal& wal) {
-  struct statfs volume {};
-  return statfs(wal.path.c_str(), &volume) == 0 &&
-         volume.f_type == EXT4_SUPER_MAGIC && !wal.scan.marked &&
-         wal.scan.data_end % 4096 == 0 &&
-         wal.scan.data_end < wal.scan.file_bytes &&
-         wal.scan.fragment_end < wal.scan.data_end;
+bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
+  if (HasRepeatedItself(aftermath) && !opening.is_trim_refused) return true;
+  if (!opening.recovery.defect.empty()) return false;
+  const bool has_rot =
+      MayHaveRot(aftermath) &&
+      AnyWal(aftermath, [](const CrashedWal& wal) { return wal.IsDamaged(); });
+  if (opening.is_trim_refused) {
+    // In a plain WAL, data behind a hole cannot be told from rot.
+    return has_rot || AnyWal(aftermath, [&](const CrashedWal& wal) {
+             return HasExt4Zeros(aftermath, wal) &&
+                    wal.scan.data_end > wal.hole_offset;
+           });
+  }
+  switch (opening.strictness) {
+    case Strictness::kAbsolute:
+      return MeetsTear(aftermath, opening.way) || has_rot;
+    case Strictness::kTolerateTail:
+    case Strictness::kParanoid:
+      return MeetsZeros(aftermath, opening.way) || has_rot;
+    default:
+      return false;
+  }
 }
 
-std::string Describe(const std::vector<Wal>& wals) {
-  std::string text;
-  for (const Wal& wal : wals) {
-    text += "\n  " + wal.path + (wal.scan.marked ? ": marked, " : ": plain, ") +
-            std::to_string(wal.scan.file_bytes) + " bytes, good up to " +
-            std::to_string(wal.scan.fragment_end) + ", data up to " +
-            std::to_string(wal.scan.data_end);
+std::vector<size_t> LostWrites(const Aftermath& aftermath,
+                               const Recovery& recovery) {
+  // RocksDB's sync covers all earlier writes. LevelDB's covers only those in
+  // the same log, and to lose one of them is a gap.
+  Write last_synced;
+  for (const Write& write : aftermath.writes) {
+    if (aftermath.engine == Route::Engine::kRocksDb && write.sync &&
+        write.acknowledged != 0 && write.began > last_synced.began) {
+      last_synced = write;
+    }
   }
-  return text;
+  std::vector<size_t> lost;
+  for (size_t i = 0; i < aftermath.writes.size(); ++i) {
+    const Write& write = aftermath.writes[i];
+    const bool is_promised = write.was_recovered ||
+                             Precedes(write, last_synced) ||
+                             (write.acknowledged != 0 &&
+                              (write.sync || !IsOfTheDisk(aftermath.accident)));
+    if (is_promised && recovery.writes[i] != Recovery::kPresent) {
+      lost.push_back(i);
+    }
+  }
+  return lost;
+}
+
+// Stock goes on from a WAL that has lost its unsynced end into the next.
+// Returns the first WAL that it may so reach without `missing`, if any.
+size_t FirstWalBehind(const Aftermath& aftermath, Strictness strictness,
+                      const Write& missing) {
+  const bool stops_at_tear = strictness == Strictness::kPointInTime ||
+                             strictness == Strictness::kAbsolute;
+  const std::vector<CrashedWal>& wals = aftermath.wals;
+  size_t first = wals.size();
+  for (size_t i = wals.size(); i-- > 0;) {
+    const CrashedWal& wal = wals[i];
+    bool has_earlier = false;
+    bool has_later = false;
+    for (const size_t index : wal.writes) {
+      has_earlier |= Precedes(aftermath.writes.at(index), missing);
+      has_later |= Precedes(missing, aftermath.writes.at(index));
+    }
+    if (!has_later && !wal.scan.marked &&
+        (!stops_at_tear || !wal.IsDamaged() || HasExt4Zeros(aftermath, wal))) {
+      first = i + 1;
+    }
+    if (has_earlier) break;
+  }
+  return first;
+}
+
+void JudgeGaps(const Aftermath& aftermath, const Opening& opening,
+               Judgement* judgement) {
+  const std::vector<Write>& writes = aftermath.writes;
+  const std::string& found = opening.recovery.writes;
+  const bool may_cross_holes =
+      aftermath.accident == Accident::kFailingDisk ||
+      (IsOfTheDisk(aftermath.accident) && MeetsZeros(aftermath, opening.way));
+  for (size_t missing = 0; missing < writes.size(); ++missing) {
+    if (found[missing] == Recovery::kPresent ||
+        writes[missing].acknowledged == 0) {
+      continue;
+    }
+    std::vector<bool> is_excused(writes.size(), may_cross_holes);
+    for (size_t i =
+             FirstWalBehind(aftermath, opening.strictness, writes[missing]);
+         i < aftermath.wals.size(); ++i) {
+      for (const size_t index : aftermath.wals[i].writes) {
+        is_excused.at(index) = true;
+      }
+    }
+    for (size_t i = 0; i < writes.size(); ++i) {
+      if (found[i] != Recovery::kPresent ||
+          !Precedes(writes[missing], writes[i])) {
+        continue;
+      }
+      judgement->has_gap = true;
+      if (is_excused[i]) continue;
+      judgement->violation = "a gap: it has " + KeyOf(i) +
+                             " but not the earlier " + KeyOf(missing);
+      return;
+    }
+  }
+}
+
+// A tear may pass for the log's end only if no whole record lies behind it.
+bool HidesTear(const Aftermath& aftermath, const Opening& opening) {
+  return opening.way == Way::kWithPrewal &&
+         opening.strictness == Strictness::kAbsolute &&
+         AnyWal(aftermath, [&](const CrashedWal& wal) {
+           return wal.scan.marked && !wal.stranded.empty() &&
+                  !MayHaveRot(aftermath) &&
+                  opening.recovery.writes[wal.stranded[0]] == Recovery::kAbsent;
+         });
 }
 
 }  // namespace
 
-Findings Examine(const Route& route, const std::string& directory,
-                 Accident accident, int64_t promised_keys) {
-  Findings findings;
-  if (promised_keys == 0 && !std::filesystem::exists(directory + "/CURRENT")) {
-    return findings;  // The accident came before there was a database.
+Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
+  const Recovery& recovery = opening.recovery;
+  Judgement judgement;
+  if (!recovery.refusal.empty()) {
+    if (!MayRefuse(aftermath, opening)) {
+      judgement.violation =
+          "refused: " + recovery.refusal + " " + recovery.defect;
+    }
+    return judgement;
   }
-  const std::vector<Wal> wals = ScanWals(directory);
-  const auto report = [&](const std::string& violation) {
-    findings.violations.push_back(violation + Describe(wals));
-  };
-  // A failed write leaves a hole in any file, stock's too.
-  const bool may_have_holes = accident == Accident::kFailingDisk;
-  const bool stock_may_refuse =
-      accident == Accident::kPowerCut &&
-      std::any_of(wals.begin(), wals.end(), EndsInUnwrittenPages);
+  judgement.lost = LostWrites(aftermath, recovery);
+  if (!judgement.lost.empty()) {
+    judgement.violation = "lost " + std::to_string(judgement.lost.size()) +
+                          " writes, first " + KeyOf(judgement.lost.front());
+  } else if (!recovery.defect.empty()) {
+    judgement.violation = recovery.defect;
+  } else if (HidesTear(aftermath, opening)) {
+    judgement.violation = "opened, though whole records lie behind a tear";
+  } else {
+    JudgeGaps(aftermath, opening, &judgement);
+  }
+  return judgement;
+}
 
-  for (const Wal& wal : wals) {
-    if (!wal.scan.marked) continue;
-    findings.has_marked_wal = true;
-    if (wal.scan.verdict == core::Verdict::kTorn) {
-      findings.has_torn_wal = true;
-    } else if (wal.scan.verdict != core::Verdict::kClean && !may_have_holes) {
-      report("the scan takes a crash for rot in " + wal.path);
+std::string JudgeWals(const Aftermath& aftermath) {
+  for (const CrashedWal& wal : aftermath.wals) {
+    if (wal.scan.marked && wal.scan.verdict != core::Verdict::kClean &&
+        wal.scan.verdict != core::Verdict::kTorn && !MayHaveRot(aftermath)) {
+      return "the scan takes a crash for rot in " + wal.name;
     }
   }
-
-  // The first is the way that the writer opens it.
-  constexpr Opening kOpenings[] = {{true, false}, {true, true}, {false, false}};
-  std::vector<Recovery> recoveries;
-  for (const Opening& opening : kOpenings) {
-    const Recovery& recovery =
-        recoveries.emplace_back(route.Recover(directory, opening));
-    const std::string name =
-        std::string(opening.has_plugin ? "prewal" : "stock") +
-        (opening.is_strict ? ", strict" : "");
-    const std::string found =
-        name + ": " + std::to_string(recovery.prefix_keys) + " keys";
-    if (!recovery.refusal.empty()) {
-      if (opening.is_strict && (may_have_holes || stock_may_refuse)) continue;
-      report(name + ": " + recovery.refusal);
-    } else if (recovery.prefix_keys < promised_keys) {
-      findings.has_loss = true;
-      report(found + " of " + std::to_string(promised_keys) + " acknowledged");
-    } else if (recovery.stray_key.empty() || may_have_holes) {
-      continue;
-    } else if (accident == Accident::kPowerCut &&
-               FollowsPlainWal(wals, recovery.stray_key)) {
-      findings.has_stock_gap = true;
-    } else if (opening.has_plugin || accident == Accident::kKill) {
-      report(found + ", then a gap up to " + recovery.stray_key);
-    }
-  }
-  if (findings.violations.empty() && recoveries.front().stray_key.empty()) {
-    findings.next_key = recoveries.front().prefix_keys;
-  }
-  return findings;
+  return "";
 }
 
 }  // namespace prewal::test

@@ -1,37 +1,40 @@
 #ifndef PREWAL_TESTS_POWER_CUT_ORACLE_H_
 #define PREWAL_TESTS_POWER_CUT_ORACLE_H_
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "tests/power_cut/crashed_wal.h"
+#include "tests/power_cut/opener.h"
 #include "tests/power_cut/route.h"
+#include "tests/power_cut/workload.h"
+
+// The promises of docs/durability.md, and the exceptions that stock has too.
+// The control is held to the same rules.
 
 namespace prewal::test {
 
-enum class Accident {
-  kKill,  // SIGKILL: the kernel keeps every byte.
-  kPowerCut,
-  kFailingDisk,  // Some writes get EIO, and later the power is cut.
+// What was written, and what an accident left of it.
+struct Aftermath {
+  Route::Engine engine = Route::Engine::kRocksDb;
+  Accident accident = Accident::kPowerCut;
+  bool is_on_ext4 = false;
+  std::vector<Write> writes;
+  std::vector<CrashedWal> wals;  // Oldest first.
 };
 
-struct Findings {
-  bool has_marked_wal = false;
-  bool has_torn_wal = false;  // A marked one.
-  // Whether a WAL without a tail lost its unsynced end, and replay went on into
-  // the next. Stock does the same.
-  bool has_stock_gap = false;
-  bool has_loss = false;
-  std::vector<std::string> violations;  // Losses included.
-
-  // Where the next writer goes on. 0 if it needs a new database.
-  int64_t next_key = 0;
+struct Judgement {
+  std::vector<size_t> lost;  // Writes that had to survive.
+  // Whether it has a write but lacks one that was acknowledged before that
+  // began. This and a refusal are violations only where `violation` says so.
+  bool has_gap = false;
+  std::string violation;  // Empty if all is as promised.
 };
 
-// Judges the database that an accident left. The keys below `promised_keys`
-// must be there.
-Findings Examine(const Route& route, const std::string& directory,
-                 Accident accident, int64_t promised_keys);
+Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening);
+
+// What is wrong with the WALs themselves, or nothing.
+std::string JudgeWals(const Aftermath& aftermath);
 
 }  // namespace prewal::test
 

@@ -1,41 +1,120 @@
+#include <stdexcept>
+
+#include "prewal/rocksdb.h"
+#include "rocksdb/db.h"
+#include "rocksdb/version.h"
 #include "tests/power_cut/engine.h"
 
 namespace prewal::test {
 namespace {
 
-PutKey OpenRocksDbForWriting(const std::string& directory,
-                             const Workload& workload, bool has_plugin) {
-  rdb::Options options =
-      has_plugin ? PluginOptions(workload.plugin_options) : StockOptions();
-  options.write_buffer_size = workload.write_buffer_bytes;
-  options.allow_fallocate = workload.allow_fallocate;
-  const std::shared_ptr<rdb::DB> db = Open(options, directory);
-  return [db](int64_t key, const Workload::Write& write) {
-    rdb::Status status = Put(db.get(), key, write.value_bytes, write.sync);
-    // A disk that has failed once may work again.
-    if (!status.ok() && db->Resume().ok()) {
-      status = Put(db.get(), key, write.value_bytes, write.sync);
-    }
-    return status.ok() ? "" : status.ToString();
-  };
+namespace rdb = ROCKSDB_NAMESPACE;
+
+rdb::WALRecoveryMode RecoveryModeOf(Strictness strictness) {
+  switch (strictness) {
+    case Strictness::kTolerateTail:
+      return rdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+    case Strictness::kAbsolute:
+      return rdb::WALRecoveryMode::kAbsoluteConsistency;
+    case Strictness::kPointInTime:
+      return rdb::WALRecoveryMode::kPointInTimeRecovery;
+    case Strictness::kSkipAny:
+      return rdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+    default:
+      throw std::invalid_argument("not a recovery mode of RocksDB");
+  }
 }
 
-Recovery RecoverReadOnly(const std::string& directory, Opening opening) {
-  rdb::Options options = opening.has_plugin ? PluginOptions() : StockOptions();
-  if (opening.is_strict) {
-    options.wal_recovery_mode = RecoveryMode::kTolerateCorruptedTailRecords;
-  }
-  try {
-    const Db db = OpenReadOnly(options, directory);
-    const std::unique_ptr<rdb::Iterator> entry(db->NewIterator({}));
-    return ReadKeys(entry.get());
-  } catch (const std::runtime_error& error) {
-    return {error.what(), 0, ""};
-  }
+// Without the threads and the work that have nothing to do with a WAL.
+rdb::Options FrugalOptions() {
+  rdb::Options options;
+  options.compression = rdb::kNoCompression;
+  options.disable_auto_compactions = true;
+  options.enable_write_thread_adaptive_yield = false;
+  options.max_file_opening_threads = 1;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.table_cache_numshardbits = 0;
+  return options;
 }
+
+struct RocksDb : Database {
+  rdb::Status Start(rdb::Options options, const std::string& directory,
+                    bool has_plugin, const char* prewal_options) {
+    rdb::Status status;
+    if (has_plugin) {
+      Options parsed;
+      status = ParseOptions(prewal_options, &parsed);
+      if (status.ok()) status = NewEnv(parsed, &env);
+      if (!status.ok()) return status;
+      options.env = env.get();
+    }
+#if ROCKSDB_MAJOR >= 10
+    std::unique_ptr<rdb::DB> opened;
+#else
+    rdb::DB* opened = nullptr;
+#endif
+    // A read-only opening replays the WALs like any other, and flushes nothing.
+    status = options.create_if_missing
+                 ? rdb::DB::Open(options, directory, &opened)
+                 : rdb::DB::OpenForReadOnly(options, directory, &opened);
+#if ROCKSDB_MAJOR >= 10
+    db = std::move(opened);
+#else
+    db.reset(opened);
+#endif
+    return status;
+  }
+
+  rdb::Status PutOnce(const std::string& key, std::string_view value,
+                      bool sync) const {
+    rdb::WriteOptions how;
+    how.sync = sync && !syncs_apart;
+    const rdb::Status status = db->Put(how, key, value);
+    return status.ok() && sync && syncs_apart ? db->SyncWAL() : status;
+  }
+
+  std::string Put(const std::string& key, std::string_view value,
+                  bool sync) override {
+    rdb::Status status = PutOnce(key, value, sync);
+    // A disk that has failed once may work again.
+    if (!status.ok() && db->Resume().ok()) status = PutOnce(key, value, sync);
+    return status.ok() ? "" : status.ToString();
+  }
+
+  bool syncs_apart = false;
+  std::unique_ptr<rdb::Env> env;
+  std::unique_ptr<rdb::DB> db;
+};
 
 }  // namespace
 
-Engine RocksDbEngine() { return {OpenRocksDbForWriting, RecoverReadOnly}; }
+std::unique_ptr<Database> Database::Open(const std::string& directory,
+                                         const Workload& workload,
+                                         bool has_plugin) {
+  rdb::Options options = FrugalOptions();
+  options.create_if_missing = true;
+  options.write_buffer_size = workload.write_buffer_bytes;
+  options.allow_fallocate = workload.allow_fallocate;
+  auto rocks = std::make_unique<RocksDb>();
+  rocks->syncs_apart = workload.syncs_apart;
+  const rdb::Status status =
+      rocks->Start(options, directory, has_plugin, workload.prewal_options);
+  if (!status.ok()) throw std::runtime_error(status.ToString());
+  return rocks;
+}
+
+std::string ReadDatabase(const std::string& directory, Strictness strictness,
+                         bool has_plugin, const EntryVisitor& visit) {
+  rdb::Options options = FrugalOptions();
+  options.wal_recovery_mode = RecoveryModeOf(strictness);
+  RocksDb rocks;
+  const rdb::Status status = rocks.Start(options, directory, has_plugin, "");
+  if (!status.ok()) return status.ToString();
+  rdb::ReadOptions how;
+  how.fill_cache = false;
+  return VisitEntries(
+      std::unique_ptr<rdb::Iterator>(rocks.db->NewIterator(how)), visit);
+}
 
 }  // namespace prewal::test

@@ -1,53 +1,51 @@
 #include "tests/power_cut/route.h"
 
-#include "tests/support/process.h"
+#include <cstdlib>
+#include <string_view>
 
 namespace prewal::test {
 namespace {
 
-constexpr std::string_view kPreload = PREWAL_PRELOAD;  // Empty if not built.
-
-std::string PreloadSetting() { return "LD_PRELOAD=" + std::string(kPreload); }
+// Empty if not built.
+constexpr std::string_view kPreloadPath = PREWAL_PRELOAD;
+constexpr std::string_view kLevelDbProgram = PREWAL_TEST_LEVELDB;
 
 }  // namespace
 
-std::vector<std::string> Route::WriterCommand(const std::string& directory,
-                                              const Workload& workload) const {
-  std::vector<std::string> words = workload.ToWords();
-  words.insert(words.begin(), {PREWAL_TEST_ENGINE, engine, "write", directory});
-  if (uses_preload) {
-    words.insert(words.begin(), {PreloadSetting(),
-                                 "PREWAL_OPTIONS=" + workload.plugin_options});
-  }
-  return words;
+std::string Route::Name() const {
+  constexpr const char* kKinds[] = {"stock", "plugin", "preload"};
+  return std::string(engine == Engine::kRocksDb ? "rocksdb_" : "leveldb_") +
+         kKinds[static_cast<int>(kind)];
 }
 
-Recovery Route::Recover(const std::string& directory, Opening opening) const {
-  if (!uses_preload || !opening.has_plugin) {
-    return EngineNamed(engine).recover(directory, opening);
+std::vector<Strictness> Route::Modes() const {
+  if (engine == Engine::kLevelDb) {
+    return {Strictness::kLenient, Strictness::kParanoid};
   }
-  // The preload seals what it reads.
-  const ScratchDir copy(ScratchDir::Medium::kMemoryIfPossible);
-  SnapshotDirectory(directory, copy.path());
-  Subprocess reader({PREWAL_TEST_ENGINE, engine, "recover", copy.path(),
-                     opening.is_strict ? "strict" : "default"},
-                    {PreloadSetting()});
-  Recovery recovery;
-  recovery.prefix_keys = std::stoll(reader.ReadLine().value());
-  recovery.stray_key = reader.ReadLine().value();
-  recovery.refusal = reader.ReadLine().value();
-  EXPECT_EQ(reader.Wait(), 0);
-  return recovery;
+  return {Strictness::kPointInTime, Strictness::kTolerateTail,
+          Strictness::kAbsolute, Strictness::kSkipAny};
+}
+
+std::vector<std::string> Route::Program(bool is_preloaded) const {
+  std::vector<std::string> words;
+  if (is_preloaded) {
+    const char* other = std::getenv("PREWAL_PRELOAD");
+    words.push_back("LD_PRELOAD=" +
+                    std::string(other != nullptr ? other : kPreloadPath));
+  }
+  words.emplace_back(engine == Engine::kRocksDb ? PREWAL_TEST_ROCKSDB
+                                                : kLevelDbProgram);
+  return words;
 }
 
 std::vector<Route> AllRoutes() {
   std::vector<Route> routes;
-  for (const bool uses_preload : {false, true}) {
-    if (uses_preload && kPreload.empty()) break;
-    routes.push_back({"rocksdb", uses_preload});
-#ifdef PREWAL_WITH_LEVELDB
-    routes.push_back({"leveldb", uses_preload});
-#endif
+  for (const auto engine : {Route::Engine::kRocksDb, Route::Engine::kLevelDb}) {
+    if (engine == Route::Engine::kLevelDb && kLevelDbProgram.empty()) break;
+    routes.push_back({engine, Route::Kind::kStock});
+    routes.push_back({engine, Route::Kind::kPlugin});
+    if (!kPreloadPath.empty())
+      routes.push_back({engine, Route::Kind::kPreload});
   }
   return routes;
 }

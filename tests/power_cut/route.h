@@ -1,34 +1,32 @@
 #ifndef PREWAL_TESTS_POWER_CUT_ROUTE_H_
 #define PREWAL_TESTS_POWER_CUT_ROUTE_H_
 
-#include <ostream>
 #include <string>
 #include <vector>
 
-#include "tests/power_cut/engine.h"
-#include "tests/power_cut/workload.h"
+#include "tests/power_cut/recovery.h"
 
 namespace prewal::test {
 
 // An engine, and a way of putting prewal under it.
 struct Route {
-  std::string engine;
-  bool uses_preload = false;
+  enum class Engine { kRocksDb, kLevelDb };
+  // kStock is the control: it writes without prewal, and what it leaves is then
+  // opened like kPlugin's.
+  enum class Kind { kStock, kPlugin, kPreload };
 
-  std::string Name() const { return engine + (uses_preload ? "_preload" : ""); }
+  std::string Name() const;
 
-  // A program that prints "opened", and then "ok" for each write that the
-  // engine acknowledges, in order. Anything else that it prints is a complaint.
-  std::vector<std::string> WriterCommand(const std::string& directory,
-                                         const Workload& workload) const;
+  // The engine's modes, its default first.
+  std::vector<Strictness> Modes() const;
 
-  // Changes nothing.
-  Recovery Recover(const std::string& directory, Opening opening) const;
+  // The start of a command that runs engine_main.cc. $PREWAL_PRELOAD names
+  // another build's preload.
+  std::vector<std::string> Program(bool is_preloaded) const;
+
+  Engine engine;
+  Kind kind;
 };
-
-inline void PrintTo(const Route& route, std::ostream* out) {
-  *out << route.Name();
-}
 
 // Those that this build has.
 std::vector<Route> AllRoutes();

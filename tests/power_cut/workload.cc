@@ -1,5 +1,8 @@
 #include "tests/power_cut/workload.h"
 
+#include <charconv>
+#include <sstream>
+
 #include "env/core/os/units.h"
 
 namespace prewal::test {
@@ -8,76 +11,169 @@ namespace {
 using core::kKiB;
 using core::kMiB;
 
-constexpr size_t kSettingWords = 5;
+constexpr size_t kKeyDigits = 8;
+constexpr uint32_t kMinValueBytes = 100;
 
 template <typename T>
 T Pick(std::mt19937_64& random, std::initializer_list<T> choices) {
   return choices.begin()[random() % choices.size()];
 }
 
-void AddRun(std::mt19937_64& random, uint64_t count, uint64_t max_bytes,
-            bool sync, Workload* workload) {
+struct Mix {
+  uint32_t min_bytes;
+  uint32_t max_bytes;
+  uint32_t synced_percent;
+};
+
+void AddRun(std::mt19937_64& random, size_t count, const Mix& mix,
+            std::vector<Write>* writes) {
   while (count-- > 0) {
-    workload->writes.push_back({100 + random() % max_bytes, sync});
+    const uint32_t max_bytes =
+        random() % 128 == 0 ? kMaxValueBytes : mix.max_bytes;
+    Write& write = writes->emplace_back();
+    write.value_bytes =
+        mix.min_bytes + random() % (max_bytes - mix.min_bytes + 1);
+    write.sync = random() % 100 < mix.synced_percent;
   }
+}
+
+// Mostly small values, since a crashed database is read a dozen times.
+void AddWarmUp(std::mt19937_64& random, std::vector<Write>* writes) {
+  const size_t end = writes->size() + 250 + random() % 350;
+  while (writes->size() < end) {
+    const size_t count = 10 + random() % 50;
+    AddRun(random, count,
+           {kMinValueBytes, Pick<uint32_t>(random, {100, 400, 400, 2500}),
+            Pick<uint32_t>(random, {100, 100, 100, 100, 90, 50, 2})},
+           writes);
+  }
+}
+
+// Around the accident, flushes that span sectors and blocks, and so can tear.
+Mix DrawLastMix(std::mt19937_64& random) {
+  return {kMinValueBytes,
+          Pick<uint32_t>(random, {400, 3000, 8000, 8000, 24000}),
+          Pick<uint32_t>(random, {100, 100, 50, 50, 20, 2})};
+}
+
+std::string DrawOptions(std::mt19937_64& random) {
+  if (random() % 4 != 0) return "";
+  const std::string mode =
+      Pick(random, {"auto", "zeros", "zeros", "fallocate", "sparse"});
+  return "mode=" + mode +
+         ";prealloc_bytes=" + Pick(random, {"0", "0", "100K", "1M", "4M"});
+}
+
+void DrawEnding(std::mt19937_64& random, Workload* workload) {
+  using Target = Workload::Target;
+  const bool exits = workload->accident == Accident::kExit;
+  // Only an opening that recovers gives prewal anything to do.
+  const bool is_opening = random() % 6 == 0 && workload->first > 0 && !exits;
+  workload->is_struck_while_opening = is_opening;
+  workload->closes = random() % 4 != 0;
+  if (IsOfTheDisk(workload->accident)) return;
+
+  workload->signal_delay_nanos =
+      1 + random() % (is_opening ? 20'000'000 : 200'000);
+  if (is_opening) return;
+  workload->target = Pick(random, {Target::kIdleThread, Target::kWriter,
+                                   Target::kLoneWriter, Target::kLoneWriter});
+  workload->is_destroyed_last = random() % 8 == 0;
+  // A Put that interrupts a Put waits for it for ever, on stock too.
+  workload->writes_farewell =
+      random() % 2 == 0 && exits &&
+      (workload->target == Target::kIdleThread || workload->syncs_apart);
+}
+
+std::string Noise(size_t bytes) {
+  std::string noise(bytes, '\0');
+  uint64_t state = 1;
+  for (char& byte : noise) {
+    state = state * 6364136223846793005 + 1442695040888963407;
+    byte = static_cast<char>(state >> 56 | 32);
+  }
+  return noise;
 }
 
 }  // namespace
 
-Workload Workload::Draw(std::mt19937_64& random) {
+std::string KeyOf(size_t index) {
+  const std::string digits = std::to_string(index);
+  return std::string(kKeyDigits - digits.size(), '0') + digits;
+}
+
+size_t IndexOf(std::string_view key) {
+  size_t index = 0;
+  const char* const end = key.data() + key.size();
+  return key.size() == kKeyDigits &&
+                 std::from_chars(key.data(), end, index).ptr == end
+             ? index
+             : SIZE_MAX;
+}
+
+std::string_view ValueOf(size_t index, const Write& write) {
+  // Never destroyed: writers use it while the process exits.
+  static const auto* const noise = new std::string(Noise(2 * kMaxValueBytes));
+  return {noise->data() + index * 61 % kMaxValueBytes, write.value_bytes};
+}
+
+Workload Workload::Draw(std::mt19937_64& random, Accident accident,
+                        bool has_sync_wal, std::vector<Write>* writes) {
   Workload workload;
-  const std::string mode =
-      Pick(random, {"auto", "auto", "zeros", "zeros", "fallocate", "sparse"});
-  workload.plugin_options = "mode=" + mode + ";prealloc_bytes=" +
-                            Pick(random, {"0", "0", "0", "100K", "1M", "4M"});
+  workload.accident = accident;
+  workload.first = writes->size();
+  DrawOptions(random).copy(workload.prewal_options,
+                           sizeof workload.prewal_options - 1);
   workload.write_buffer_bytes =
-      Pick(random, {64 * kKiB, 256 * kKiB, kMiB, 16 * kMiB});
+      Pick(random, {64 * kKiB, 128 * kKiB, 256 * kKiB, 256 * kKiB, 512 * kKiB});
   workload.allow_fallocate = random() % 4 != 0;
-  workload.closes = random() % 2 == 0;
+  workload.syncs_apart = random() % 4 == 0 && has_sync_wal;
+  DrawEnding(random, &workload);
 
-  if (mode == "auto") AddRun(random, 34, 500, true, &workload);  // Its warm-up.
-  for (uint64_t runs = 2 + random() % 4; runs > 0; --runs) {
-    const uint64_t kind = random() % 10;
-    if (kind < 5) {
-      AddRun(random, 1 + random() % 20,
-             Pick<uint64_t>(random, {1, 3 * kKiB, 8 * kKiB, 40 * kKiB}), true,
-             &workload);
-    } else if (kind < 8) {
-      AddRun(random, 1 + random() % 30,
-             Pick<uint64_t>(random, {300, 5 * kKiB, 100 * kKiB}), false,
-             &workload);
-    } else {
-      const uint64_t max_bytes = Pick(random, {300 * kKiB, kMiB, 5 * kMiB});
-      AddRun(random, 1, max_bytes, random() % 4 != 0, &workload);
-    }
+  AddWarmUp(random, writes);
+  if (random() % 32 == 0) {
+    // More than may be unsynced in a WAL with a tail.
+    workload.write_buffer_bytes = 16 * kMiB;
+    AddRun(random, 36, {60 * kKiB, kMaxValueBytes, 0}, writes);
   }
-  AddRun(random, 1, 3 * kKiB, true, &workload);
+  Mix last_mix = DrawLastMix(random);
+  AddRun(random, random() % 16, last_mix, writes);
+  workload.accident_cue = writes->size();
+  if (workload.writes_farewell) {
+    last_mix.synced_percent = 100;
+  } else if (!IsOfTheDisk(accident) && random() % 3 != 0) {
+    last_mix.synced_percent = 0;  // Else a signal nearly always meets a sync.
+  }
+  const bool ends_soon = IsOfTheDisk(accident) && random() % 8 == 0;
+  AddRun(random, ends_soon ? 1 : 64, last_mix, writes);
+  workload.farewell = writes->size();
+  AddRun(random, 1, {kMinValueBytes, 400, 0}, writes);
+
+  // A broken lease keeps the WAL plain for the rest of a run, so most runs have
+  // no reader, and most readers come so late that the accident meets the trim.
+  if (random() % 3 == 0) {
+    const auto lead = Pick<size_t>(random, {4, 16, 200});
+    workload.reader_cue = workload.accident_cue - random() % lead;
+  }
   return workload;
 }
 
-std::vector<std::string> Workload::ToWords() const {
-  std::vector<std::string> words = {
-      plugin_options, std::to_string(write_buffer_bytes),
-      allow_fallocate ? "fallocate" : "no-fallocate", closes ? "close" : "exit",
-      std::to_string(first_key)};
-  for (const Write& write : writes) {
-    words.push_back(std::to_string(write.value_bytes) +
-                    (write.sync ? "s" : ""));
+std::string Workload::ToString() const {
+  std::ostringstream text;
+  text << "options '" << prewal_options << "', write buffer "
+       << write_buffer_bytes << (allow_fallocate ? "" : ", no fallocate")
+       << (syncs_apart ? ", SyncWAL" : "") << ", first write " << first;
+  if (reader_cue != SIZE_MAX) text << ", reader at " << reader_cue;
+  text << ", accident at "
+       << (is_struck_while_opening ? "the opening"
+                                   : std::to_string(accident_cue));
+  if (!IsOfTheDisk(accident)) {
+    constexpr const char* kTargets[] = {"an idle thread", "a writer",
+                                        "a lone writer"};
+    text << " in " << kTargets[static_cast<int>(target)];
   }
-  return words;
-}
-
-Workload Workload::FromWords(const std::vector<std::string>& words) {
-  Workload workload;
-  workload.plugin_options = words.at(0);
-  workload.write_buffer_bytes = std::stoull(words.at(1));
-  workload.allow_fallocate = words.at(2) == "fallocate";
-  workload.closes = words.at(3) == "close";
-  workload.first_key = std::stoll(words.at(4));
-  for (size_t i = kSettingWords; i < words.size(); ++i) {
-    workload.writes.push_back({std::stoull(words[i]), words[i].back() == 's'});
-  }
-  return workload;
+  if (writes_farewell) text << ", a destructor writes " << farewell;
+  return text.str();
 }
 
 }  // namespace prewal::test

@@ -1,0 +1,114 @@
+#include "tests/power_cut/crashed_wal.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tests/power_cut/workload.h"
+
+namespace prewal::test {
+namespace {
+
+using core::kBlockBytes;
+using core::kHeaderBytes;
+using core::kSectorBytes;
+using core::Role;
+
+// Removes a varint and as many bytes as it says, and returns those.
+std::string_view TakeSlice(std::string_view* batch) {
+  size_t bytes = 0;
+  for (int shift = 0; !batch->empty() && shift < 32; shift += 7) {
+    const auto digit = static_cast<uint8_t>(batch->front());
+    batch->remove_prefix(1);
+    bytes |= static_cast<size_t>(digit & 127) << shift;
+    if (digit < 128) break;
+  }
+  const std::string_view slice = batch->substr(0, bytes);
+  batch->remove_prefix(slice.size());
+  return slice;
+}
+
+// A batch is a sequence number and a count, then a tag, key and value for each.
+void AddWritesOf(std::string_view batch, std::vector<size_t>* writes) {
+  batch.remove_prefix(std::min<size_t>(12, batch.size()));
+  while (!batch.empty()) {
+    batch.remove_prefix(1);
+    const size_t index = IndexOf(TakeSlice(&batch));
+    if (index != SIZE_MAX) writes->push_back(index);
+    TakeSlice(&batch);
+  }
+}
+
+std::string_view PayloadOf(std::string_view fragment) {
+  return fragment.substr(
+      kHeaderBytes, core::DecodeHeader(fragment).total_bytes - kHeaderBytes);
+}
+
+void ReadRecords(std::string_view log, CrashedWal* wal) {
+  std::string_view last_payload;
+  std::string last_record;
+  std::string record;
+  for (size_t at = 0; at + kHeaderBytes <= log.size();) {
+    const core::FragmentHeader header = core::DecodeHeader(log.substr(at));
+    const std::string_view payload = PayloadOf(log.substr(at));
+    wal->stutters |= !payload.empty() && payload == last_payload;
+    last_payload = payload;
+    record += payload;
+    if (header.role() == Role::kWhole || header.role() == Role::kLast) {
+      AddWritesOf(record, &wal->writes);
+      wal->stutters |= record == last_record;
+      last_record = std::exchange(record, "");
+    }
+    at += header.total_bytes;
+    if (kBlockBytes - at % kBlockBytes < kHeaderBytes) {
+      at = core::RoundUp(at, kBlockBytes);
+    }
+  }
+}
+
+std::vector<size_t> WritesInDebris(std::string_view debris) {
+  constexpr char kWholeType = 1;  // A header's last byte, and in no value.
+  std::vector<size_t> writes;
+  for (size_t type_at = kHeaderBytes - 1;
+       (type_at = debris.find(kWholeType, type_at)) != std::string_view::npos;
+       ++type_at) {
+    const std::string_view rest = debris.substr(type_at + 1 - kHeaderBytes);
+    if (core::StartsWithValidFragment(rest)) {
+      AddWritesOf(PayloadOf(rest), &writes);
+    }
+  }
+  return writes;
+}
+
+std::optional<uint64_t> FindHole(std::string_view bytes, uint64_t from) {
+  for (uint64_t at = from; at < bytes.size();) {
+    const uint64_t sector_end = core::RoundUp(at + 1, kSectorBytes);
+    if (core::IsBlank(bytes.substr(at, sector_end - at))) return at;
+    at = sector_end;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+CrashedWal::CrashedWal(std::string file_name, std::string_view bytes)
+    : name(std::move(file_name)) {
+  core::LogScanner scanner(core::WalNumber(name));
+  for (size_t at = 0; at < bytes.size(); at += kBlockBytes) {
+    scanner.AddBlock(bytes.substr(at, kBlockBytes));
+  }
+  scan = scanner.Finish();
+  ReadRecords(bytes.substr(0, scan.record_end), this);
+  stranded = WritesInDebris(bytes.substr(scan.fragment_end));
+  hole_offset = FindHole(bytes, scan.fragment_end);
+}
+
+std::string CrashedWal::ToString() const {
+  return name + (scan.marked ? ": marked, " : ": plain, ") +
+         std::to_string(scan.file_bytes) + " bytes, " +
+         std::to_string(writes.size()) + " writes up to " +
+         std::to_string(scan.record_end) + ", good up to " +
+         std::to_string(scan.fragment_end) + ", data up to " +
+         std::to_string(scan.data_end);
+}
+
+}  // namespace prewal::test

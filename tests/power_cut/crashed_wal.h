@@ -1,0 +1,36 @@
+#ifndef PREWAL_TESTS_POWER_CUT_CRASHED_WAL_H_
+#define PREWAL_TESTS_POWER_CUT_CRASHED_WAL_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "env/core/format/log_scan.h"
+
+namespace prewal::test {
+
+// What the oracle needs to know of a WAL that an accident left.
+struct CrashedWal {
+  CrashedWal() = default;
+  // Requires that the log holds nothing but the Puts of a Workload.
+  CrashedWal(std::string file_name, std::string_view bytes);
+
+  // Whether anything but zeros follows its last whole record.
+  bool IsDamaged() const { return scan.data_end > scan.record_end; }
+
+  std::string ToString() const;
+
+  std::string name;
+  core::LogScan scan;
+  std::vector<size_t> writes;    // In the whole records before any damage.
+  std::vector<size_t> stranded;  // In unfragmented records behind it.
+  bool stutters = false;         // A record or a fragment comes twice in a row.
+  // The first zeros behind the good fragments that reach a sector's end.
+  std::optional<uint64_t> hole_offset;
+};
+
+}  // namespace prewal::test
+
+#endif  // PREWAL_TESTS_POWER_CUT_CRASHED_WAL_H_

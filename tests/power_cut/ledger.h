@@ -1,0 +1,29 @@
+#ifndef PREWAL_TESTS_POWER_CUT_LEDGER_H_
+#define PREWAL_TESTS_POWER_CUT_LEDGER_H_
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "tests/power_cut/workload.h"
+
+namespace prewal::test {
+
+// Memory that a campaign shares with its programs. However a writer dies, it
+// leaves here what it had begun and what the engine had acknowledged.
+struct Ledger {
+  static constexpr size_t kMaxWrites = 4096;
+
+  Workload workload;
+  Write writes[kMaxWrites];  // Up to and including `workload.farewell`.
+  std::atomic<uint32_t> clock;
+  // Set by the campaign once it has taken the cue for the accident.
+  std::atomic<bool> is_accident_due;
+};
+
+// Maps the file at `path`, which starts blank if it is new. Throws.
+std::shared_ptr<Ledger> MapLedger(const std::string& path);
+
+}  // namespace prewal::test
+
+#endif  // PREWAL_TESTS_POWER_CUT_LEDGER_H_

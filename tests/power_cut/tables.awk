@@ -1,0 +1,96 @@
+# Adds up the lines "tally: ROUTE ACCIDENT NAME=COUNT..." as Markdown tables.
+
+BEGIN {
+  title["rocksdb_stock"] = "RocksDB, stock"
+  title["rocksdb_plugin"] = "RocksDB, plugin"
+  title["rocksdb_preload"] = "RocksDB, preload"
+  title["leveldb_stock"] = "LevelDB, stock"
+  title["leveldb_plugin"] = "LevelDB, Env"
+  title["leveldb_preload"] = "LevelDB, preload"
+  title["power_cut"] = "Power cut"
+  title["failing_disk"] = "`EIO`, then a cut"
+  title["sigkill"] = "`SIGKILL`"
+  title["exit"] = "`exit` in a handler"
+  title["immediate_exit"] = "`_exit` in a handler"
+  modes["rocksdb"] = "point_in_time tolerate_tail absolute skip_any"
+  modes["leveldb"] = "lenient paranoid"
+}
+
+$1 == "tally:" {
+  row = $2 SUBSEP $3
+  if (!((row, "rounds") in count)) rows[++row_count] = row
+  for (i = 4; i <= NF; ++i) {
+    split($i, pair, "=")
+    count[row, pair[1]] += pair[2]
+    total[$2 ~ /stock/ ? "stock" : "prewal", pair[1]] += pair[2]
+  }
+}
+
+function grouped(number) {
+  if (number < 1000) return number + 0
+  return grouped(int(number / 1000)) sprintf(",%03d", number % 1000)
+}
+
+function heading(row,  part) {
+  split(row, part, SUBSEP)
+  return "| " title[part[2]] " | " title[part[1]] " |"
+}
+
+function cells(row, names,  name, n, i, text) {
+  n = split(names, name, " ")
+  for (i = 1; i <= n; ++i) text = text " " grouped(count[row, name[i]]) " |"
+  return text
+}
+
+# The count in each of the engine's modes.
+function by_mode(row, way, what,  mode, n, i, sum, value, text) {
+  n = split(modes[substr(row, 1, 7)], mode, " ")
+  for (i = 1; i <= n; ++i) {
+    sum += value = count[row, way "." mode[i] "." what]
+    text = text (i > 1 ? " / " : "") grouped(value)
+  }
+  return " " (sum > 0 ? text : 0) " |"
+}
+
+function by_way(row, what) {
+  return by_mode(row, "with_prewal", what) by_mode(row, "without_prewal", what) \
+         by_mode(row, "after_trim", what)
+}
+
+function print_total(who) {
+  if (total[who, "rounds"] == 0) return
+  printf "In all, %s: %s rounds, %s acknowledged writes (%s synced), %s lost; " \
+         "%s rounds broke a promise.\n", who, grouped(total[who, "rounds"]),
+         grouped(total[who, "acknowledged_writes"]),
+         grouped(total[who, "synced_writes"]), grouped(total[who, "lost_writes"]),
+         grouped(total[who, "violations"])
+}
+
+END {
+  print "\n| Accident | Route | Rounds | Broke a lease | Left a tail | Left a tear |" \
+        " Acknowledged writes | Synced | Lost |"
+  print "|---|---|---|---|---|---|---|---|---|"
+  for (r = 1; r <= row_count; ++r) {
+    print heading(rows[r]) cells(rows[r], "rounds broken_leases marked torn " \
+                                 "acknowledged_writes synced_writes lost_writes")
+  }
+
+  print "\nRounds, by mode. RocksDB: point in time / tolerate the tail / absolute / skip."
+  print "LevelDB: default / paranoid.\n"
+  print "| Accident | Route | Lost: with prewal | without | after `trim` |" \
+        " Refused: with prewal | without | after `trim` |"
+  print "|---|---|---|---|---|---|---|---|"
+  for (r = 1; r <= row_count; ++r) {
+    print heading(rows[r]) by_way(rows[r], "losses") by_way(rows[r], "refused")
+  }
+
+  print "\n| Accident | Route | Gap in unsynced writes: with prewal | without |" \
+        " after `trim` | Hung in `exit` | Crashed in `exit` |"
+  print "|---|---|---|---|---|---|---|"
+  for (r = 1; r <= row_count; ++r) {
+    print heading(rows[r]) by_way(rows[r], "gaps") cells(rows[r], "hung crashed")
+  }
+  print ""
+  print_total("prewal")
+  print_total("stock")
+}

@@ -1,0 +1,158 @@
+#include "tests/power_cut/writer.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <thread>
+#include <vector>
+
+#include "tests/power_cut/engine.h"
+#include "tests/power_cut/system_call.h"
+
+namespace prewal::test {
+namespace {
+
+using Target = Workload::Target;
+
+constexpr int kWriterThreads = 4;
+// How far the writers may run past the cue before the campaign has taken it.
+constexpr size_t kLeadWrites = 8;
+
+constexpr itimerspec kRunLimit = {{}, {120, 0}};
+constexpr itimerspec kExitLimit = {{}, {2, 0}};
+
+Ledger* shared = nullptr;
+timer_t watchdog;
+std::atomic<size_t> next_write;
+std::atomic<int> busy_writers;
+std::atomic<bool> is_exiting;
+std::atomic<bool> is_destroying;
+
+void Say(const std::string& line) {
+  const std::string text = line + "\n";
+  if (write(STDOUT_FILENO, text.data(), text.size()) < 0) _exit(1);
+}
+
+[[noreturn]] void AwaitTheEnd() {
+  while (true) pause();
+}
+
+void AwaitDueAccident() {
+  while (!shared->is_accident_due) usleep(100);
+}
+
+void Perform(Database* database, size_t index) {
+  Write& write = shared->writes[index];
+  write.began = ++shared->clock;
+  const std::string error =
+      database->Put(KeyOf(index), ValueOf(index, write), write.sync);
+  // What a database says while another thread destroys it means nothing.
+  if (is_destroying && index != shared->workload.farewell) return;
+  if (!error.empty()) {
+    Say(error);
+    _exit(1);
+  }
+  write.acknowledged = ++shared->clock;
+}
+
+// A program's static state.
+struct Application {
+  ~Application() {
+    if (!database) return;
+    // Those that queue behind an interrupted writer never finish.
+    for (int attempt = 0; attempt < 10 && busy_writers > 0; ++attempt) {
+      usleep(500);
+    }
+    is_destroying = true;
+    if (shared->workload.writes_farewell) {
+      Perform(database.get(), shared->workload.farewell);
+    }
+  }
+
+  std::unique_ptr<Database> database;
+} global_application;
+
+void OnTermination(int) {
+  if (shared->workload.accident == Accident::kImmediateExit) _exit(0);
+  is_exiting = true;
+  timer_settime(watchdog, 0, &kExitLimit, nullptr);
+  exit(0);
+}
+
+timer_t StartTimer(int signal_number, pid_t thread, const itimerspec& delay) {
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID;
+  event.sigev_signo = signal_number;
+  event._sigev_un._tid = thread;
+  timer_t timer{};
+  Must(timer_create(CLOCK_MONOTONIC, &event, &timer), "timer_create");
+  Must(timer_settime(timer, 0, &delay, nullptr), "timer_settime");
+  return timer;
+}
+
+// Another process could not aim a signal this well on a busy machine.
+void AwaitAccidentAndAimSignal() {
+  AwaitDueAccident();
+  const Workload& workload = shared->workload;
+  if (IsOfTheDisk(workload.accident)) return;
+  StartTimer(workload.accident == Accident::kKill ? SIGKILL : SIGTERM,
+             workload.target == Target::kIdleThread ? getpid() : gettid(),
+             {{}, {0, workload.signal_delay_nanos}});
+}
+
+void TakeWrites(Database* database) {
+  const Workload& workload = shared->workload;
+  const size_t cue = workload.is_struck_while_opening ? workload.farewell
+                                                      : workload.accident_cue;
+  bool has_aimed = false;
+  for (size_t index = 0;
+       !is_exiting && (index = next_write++) < workload.farewell;) {
+    if (index == workload.reader_cue) Say(kReaderCue);
+    if (index == cue) Say(kAccidentCue);
+    if (index == cue + kLeadWrites) {
+      AwaitAccidentAndAimSignal();
+      has_aimed = true;
+    } else if (index > cue + kLeadWrites) {
+      if (workload.target == Target::kLoneWriter && !has_aimed) break;
+      AwaitDueAccident();
+    }
+    ++busy_writers;
+    if (!is_exiting) Perform(database, index);
+    --busy_writers;
+  }
+  if (!IsOfTheDisk(workload.accident)) AwaitTheEnd();
+}
+
+}  // namespace
+
+void WriteUntilAccident(Ledger* ledger, const std::string& directory,
+                        bool has_plugin) {
+  shared = ledger;
+  const Workload& workload = ledger->workload;
+  next_write = workload.first;
+  watchdog = StartTimer(SIGKILL, getpid(), kRunLimit);
+  static_cast<void>(signal(SIGTERM, OnTermination));
+
+  if (workload.is_struck_while_opening) {
+    Say(kAccidentCue);
+    AwaitAccidentAndAimSignal();
+  }
+  auto database = Database::Open(directory, workload, has_plugin);
+  static Application local_application;
+  Application& application =
+      workload.is_destroyed_last ? global_application : local_application;
+  application.database = std::move(database);
+
+  std::vector<std::thread> threads(kWriterThreads);
+  for (std::thread& thread : threads) {
+    thread = std::thread(TakeWrites, application.database.get());
+  }
+  for (std::thread& thread : threads) thread.join();
+  AwaitDueAccident();
+  if (workload.closes) application.database.reset();
+  _exit(0);
+}
+
+}  // namespace prewal::test
