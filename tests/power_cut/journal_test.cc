@@ -1,4 +1,4 @@
-// Before Linux 6.5, ext4 without a journal does not flush an overwrite.
+// Older kernels may not flush an overwrite on ext4 without an internal journal.
 
 #include <linux/magic.h>
 #include <sys/mount.h>
@@ -6,7 +6,11 @@
 
 #include <filesystem>
 
+#include "tests/power_cut/loop_disk.h"
+#include "tests/power_cut/mount_namespace.h"
 #include "tests/power_cut/real_volume.h"
+#include "tests/power_cut/system_call.h"
+#include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
 namespace prewal::test {
@@ -20,6 +24,38 @@ TEST(KernelTest, KnowsItsRelease) {
   EXPECT_EQ(std::string(names.release, text.size()), text);
 }
 
+// In the test's own mount namespace, for as long as it lives.
+class ScopedMount {
+ public:
+  // Hides `path`, as a container does.
+  explicit ScopedMount(std::string path)
+      : ScopedMount(std::move(path), "none", "tmpfs") {}
+  ScopedMount(std::string path, const std::string& device, const char* type)
+      : path_(std::move(path)) {
+    Must(mount(device.c_str(), path_.c_str(), type, 0, nullptr), "mount");
+  }
+  ScopedMount(const ScopedMount&) = delete;
+  ~ScopedMount() { umount2(path_.c_str(), MNT_DETACH); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  const std::string path_;
+};
+
+// Returns the path of `disk`.
+std::string FormatWithJournalOn(const LoopDisk& journal, const LoopDisk& disk) {
+  const std::vector<std::string> commands[] = {
+      {"mkfs.ext4", "-q", "-b4096", "-Ojournal_dev", journal.path()},
+      {"mkfs.ext4", "-q", "-b4096", "-Jdevice=" + journal.path(), disk.path()}};
+  for (const auto& command : commands) {
+    std::string output;
+    EXPECT_EQ(Subprocess(command, {"PATH=/usr/sbin:/sbin"}).Wait(&output), 0)
+        << output;
+  }
+  return disk.path();
+}
+
 class JournalTest : public CoreTest {
  protected:
   void SetUp() override {
@@ -29,7 +65,8 @@ class JournalTest : public CoreTest {
   }
 
   // Empty if a WAL there is pre-sized.
-  static std::string ReasonOn(const RealVolume& volume,
+  template <typename Mount>
+  static std::string ReasonOn(const Mount& volume,
                               const std::string& mode = "zeros") {
     TestWal wal(volume.path() + "/1.log", "mode=" + mode);
     wal.Commit(40);
@@ -49,24 +86,56 @@ TEST_F(JournalTest, NoModePresizesWithoutOneOnAnOldKernel) {
   EXPECT_EQ(ReasonOn(bare), "");
 }
 
+TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
+  const RealVolume journaled("ext4");
+  const RealVolume bare("ext4_no_journal");
+  for (const char* path : {"/sys/dev/block", "/sys"}) {
+    const ScopedMount mask(path);
+    EXPECT_EQ(ReasonOn(journaled), "") << path;
+    EXPECT_EQ(ReasonOn(bare), "no_journal") << path;
+  }
+}
+
+TEST_F(JournalTest, OneThatCannotBeSeenIsNotTrusted) {
+  const RealVolume journaled("ext4");
+  for (const char* path : {"/proc/fs", "/proc"}) {
+    const ScopedMount mask(path);
+    EXPECT_EQ(ReasonOn(journaled), "no_journal") << path;
+  }
+}
+
+TEST_F(JournalTest, ExternalOneIsNotTrustedOnAnOldKernel) {
+  const LoopDisk journal(16 * core::kMiB);
+  const LoopDisk disk(64 * core::kMiB);
+  const ScopedMount external(NewMountPoint(),
+                             FormatWithJournalOn(journal, disk), "ext4");
+  EXPECT_EQ(ReasonOn(external), "no_journal");
+  kernel_.is_linux_6_1 = false;
+  EXPECT_EQ(ReasonOn(external), "");
+}
+
 TEST_F(JournalTest, OverlayMayLieOnAnyExt4) {
   const RealVolume journaled("ext4");
-  // In the test's own mount namespace, sysfs now says what is written below.
-  const std::string folder = "/sys/fs/ext4";
-  ASSERT_EQ(mount("none", folder.c_str(), "tmpfs", 0, nullptr), 0);
-  EXPECT_EQ(ReasonOn(journaled), "no_journal");
+  // The kernel now seems to say what is written below.
+  const ScopedMount volumes("/sys/fs/ext4");
+  const ScopedMount journals("/proc/fs/jbd2");
   kernel_.file_system_magic = OVERLAYFS_SUPER_MAGIC;
   EXPECT_EQ(ReasonOn(journaled), "no_journal");
 
-  for (const char* name : {"/features", "/sda1", "/sdb1"}) {
-    std::filesystem::create_directory(folder + name);
+  for (const char* name : {"/features", "/sda1", "/dm-0"}) {
+    std::filesystem::create_directory(volumes.path() + name);
   }
-  WriteFile(folder + "/sda1/journal_task", "4711\n");
-  WriteFile(folder + "/sdb1/journal_task", "<none>\n");
+  WriteFile(volumes.path() + "/sda1/journal_task", "4711\n");
+  WriteFile(journals.path() + "/sda1-8", "");
+  WriteFile(volumes.path() + "/dm-0/journal_task", "<none>\n");
   EXPECT_EQ(ReasonOn(journaled), "no_journal");
-  WriteFile(folder + "/sdb1/journal_task", "0\n");
+
+  WriteFile(volumes.path() + "/dm-0/journal_task", "0\n");
+  WriteFile(journals.path() + "/dm-8", "");  // External.
+  EXPECT_EQ(ReasonOn(journaled), "no_journal");
+
+  WriteFile(journals.path() + "/dm-0-8", "");
   EXPECT_EQ(ReasonOn(journaled), "");
-  EXPECT_EQ(umount(folder.c_str()), 0);
 }
 
 }  // namespace

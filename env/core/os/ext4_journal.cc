@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -15,31 +17,53 @@ namespace {
 // It has a folder for each mounted device, such as "sda1".
 constexpr char kExt4Folder[] = "/sys/fs/ext4/";
 
-bool HasJournal(const std::string& device_name) {
-  // A process id, or "<none>".
-  return ReadNumber(kExt4Folder + device_name + "/journal_task").has_value();
+Ext4Journal JournalOf(std::string device_name) {
+  std::replace(device_name.begin(), device_name.end(), '/', '!');
+  // An internal journal is inode 8. An external one has its own device's name.
+  if (access(("/proc/fs/jbd2/" + device_name + "-8").c_str(), F_OK) == 0) {
+    return Ext4Journal::kInternal;
+  }
+  const std::string task = kExt4Folder + device_name + "/journal_task";
+  // It holds a process id, or "<none>".
+  return access(task.c_str(), R_OK) == 0 && !ReadNumber(task)
+             ? Ext4Journal::kNone
+             : Ext4Journal::kExternalOrUnknown;
 }
 
 }  // namespace
 
-bool Ext4HasJournal(dev_t device) {
-  const std::string folder =
-      Resolved("/sys/dev/block/" + std::to_string(major(device)) + ":" +
-               std::to_string(minor(device)));
-  return HasJournal(folder.substr(folder.rfind('/') + 1));
+Ext4Journal Ext4JournalOn(dev_t device) {
+  const std::unique_ptr<FILE, int (*)(FILE*)> table(
+      fopen("/proc/partitions", "rce"), fclose);
+  char line[128];
+  while (table && fgets(line, sizeof line, table.get()) != nullptr) {
+    unsigned high = 0;
+    unsigned low = 0;
+    char name[64];
+    if (sscanf(line, "%u %u %*s %63s", &high, &low, name) == 3 &&
+        makedev(high, low) == device) {
+      return JournalOf(name);
+    }
+  }
+  return Ext4Journal::kExternalOrUnknown;
 }
 
-bool EveryExt4HasJournal() {
+Ext4Journal WorstExt4Journal() {
   std::vector<std::string> names;
-  if (Errno error = ListDirectory(kExt4Folder, &names)) {
-    // A kernel without ext4 has no such folder.
-    return error == ENOENT && access("/sys/fs", F_OK) == 0;
-  }
+  const Errno error = ListDirectory(kExt4Folder, &names);
+  Ext4Journal worst = Ext4Journal::kInternal;
+  // A kernel without ext4 has no such folder.
+  if (error == ENOENT && access("/sys/fs", F_OK) == 0) return worst;
   // Without this one, the folder is a container's mask.
   const auto features = std::find(names.begin(), names.end(), "features");
-  if (features == names.end()) return false;
+  if (error != 0 || features == names.end()) {
+    return Ext4Journal::kExternalOrUnknown;
+  }
   names.erase(features);
-  return std::all_of(names.begin(), names.end(), HasJournal);
+  for (const std::string& name : names) {
+    worst = std::max(worst, JournalOf(name));
+  }
+  return worst;
 }
 
 }  // namespace prewal::core

@@ -3,15 +3,19 @@
 
 #include <sys/types.h>
 
-// What sysfs says of ext4's journals. Both are false if it cannot tell.
+// Where ext4 keeps its journals, by those parts of /proc and /sys that neither
+// Docker nor Podman masks.
 
 namespace prewal::core {
 
-// For the ext4 file system on `device`.
-bool Ext4HasJournal(dev_t device);
+// From the best to the worst.
+enum class Ext4Journal { kInternal, kNone, kExternalOrUnknown };
 
-// For all that are mounted, in any namespace.
-bool EveryExt4HasJournal();
+// Of the ext4 file system on `device`.
+Ext4Journal Ext4JournalOn(dev_t device);
+
+// Of all that are mounted, in any namespace.
+Ext4Journal WorstExt4Journal();
 
 }  // namespace prewal::core
 

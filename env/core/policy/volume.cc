@@ -71,17 +71,19 @@ Volume Identify(int fd, const struct statfs& status) {
   return {"unknown", Reason::kUnknownFs};
 }
 
-// Before Linux 6.5, ext4 without a journal flushes the disk's cache only for a
-// sync that has an inode to write. An append has one; a commit into zeros would
-// be acknowledged from that cache.
+// Older kernels may acknowledge a commit into zeros from the disk's cache.
+// Without a journal, ext4 flushed it only for a sync with an inode to write.
+// With an external one, it left the flush to a journal commit that made none.
 bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
   if (kernel().Release() >= LinuxRelease{6, 5}) return true;
+  const Ext4Journal tolerable = Ext4Journal::kInternal;
   struct stat status {};
   if (magic == kExt4Magic) {
-    return StatOf(fd, &status) == 0 && Ext4HasJournal(status.st_dev);
+    return StatOf(fd, &status) == 0 &&
+           Ext4JournalOn(status.st_dev) <= tolerable;
   }
   const bool may_be_ext4 = magic == kOverlayMagic || magic == 0;
-  return !may_be_ext4 || EveryExt4HasJournal();
+  return !may_be_ext4 || WorstExt4Journal() <= tolerable;
 }
 
 }  // namespace
