@@ -1,6 +1,7 @@
 // RocksDB has no stable ABI. In a process with another release, going on would
 // corrupt memory, and merely not registering would leave a padded WAL to an
-// engine that was promised prewal.
+// engine that was promised prewal. Two copies of one release are no better:
+// both would construct and destroy the first one's global objects.
 //
 // Part of this runs while the loader relocates, when a sanitizer's or a
 // preload's version of a C library function would crash. So it calls none but
@@ -12,6 +13,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdint>
+
+#include "rocksdb/env.h"
 #include "rocksdb/version.h"
 
 #define PREWAL_TEXT(number) #number
@@ -45,32 +49,114 @@ const char* After(const char* prefix, const char* text) {
   return text;
 }
 
-// The version in the path of a RocksDB library; null for any other.
-const char* VersionIn(const char* path) {
-  for (; *path != '\0'; ++path) {
-    if (const char* version = After("librocksdb.so.", path)) return version;
+bool Equal(const char* a, const char* b) {
+  const char* rest = After(a, b);
+  return rest != nullptr && *rest == '\0';
+}
+
+// What follows `part` in `text`; null if it is not there.
+const char* Behind(const char* part, const char* text) {
+  for (; *text != '\0'; ++text) {
+    if (const char* rest = After(part, text)) return rest;
   }
   return nullptr;
 }
 
-void Nothing() {}
+bool IsSharedRocksDb(const link_map& object) {
+  return Behind("librocksdb.so", object.l_name) != nullptr;
+}
 
-// We bring our release into the process. Beside another, its initialisers call
-// the other's functions and can crash before our constructor has run. Only the
-// resolver of an indirect function runs earlier.
-extern "C" auto* PrewalRefuseTwoRocksDbs() {
+void RefuseTwoReleases() {
   const char* first = nullptr;
   for (const link_map* library = _r_debug.r_map; library != nullptr;
        library = library->l_next) {
-    const char* version = VersionIn(library->l_name);
+    const char* version = Behind("librocksdb.so.", library->l_name);
     if (version == nullptr) continue;
     if (first == nullptr) first = version;
-    if (After(first, version) != nullptr && After(version, first) != nullptr) {
-      continue;
-    }
+    if (Equal(first, version)) continue;
     // Ours is named by its release, or by the first number of that.
     Refuse(After(first, kRelease) != nullptr ? version : first);
   }
+}
+
+// An entry of the dynamic section; 0 if there is none.
+uintptr_t DynamicValue(const link_map& object, ElfW(Sxword) tag) {
+  for (const ElfW(Dyn)* entry = object.l_ld;
+       entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
+    if (entry->d_tag == tag) return entry->d_un.d_val;
+  }
+  return 0;
+}
+
+template <typename T>
+const T* DynamicTable(const link_map& object, ElfW(Sxword) tag) {
+  uintptr_t address = DynamicValue(object, tag);
+  // The loader cannot relocate a read-only section, such as the vDSO's.
+  if (address != 0 && address < object.l_addr) address += object.l_addr;
+  return reinterpret_cast<const T*>(address);
+}
+
+// Where `object` itself defines and exports `name`; 0 if it does not.
+uintptr_t DefinitionIn(const link_map& object, const char* name) {
+  const auto* table = DynamicTable<uint32_t>(object, DT_GNU_HASH);
+  if (table == nullptr || table[0] == 0) return 0;
+  const uint32_t bucket_count = table[0];
+  const uint32_t first_hashed = table[1];
+  const uint32_t* buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / 4);
+  const uint32_t* chains = buckets + bucket_count;
+  const auto* symbols = DynamicTable<ElfW(Sym)>(object, DT_SYMTAB);
+  const auto* names = DynamicTable<char>(object, DT_STRTAB);
+
+  uint32_t hash = 5381;
+  for (const char* c = name; *c != '\0'; ++c) hash = hash * 33 + *c;
+  for (uint32_t i = buckets[hash % bucket_count]; i != 0; ++i) {
+    if (symbols[i].st_shndx != SHN_UNDEF &&
+        Equal(name, names + symbols[i].st_name)) {
+      return object.l_addr + symbols[i].st_value;
+    }
+    if ((chains[i - first_hashed] & 1) != 0) break;  // The bucket's last.
+  }
+  return 0;
+}
+
+// A copy that exports nothing, binds to itself, or was opened privately before
+// us shares no objects with ours, and is left alone.
+void RefuseTwoCopies() {
+  constexpr char kEnvDefault[] = "_ZN7rocksdb3Env7DefaultEv";
+  const auto bound =
+      reinterpret_cast<uintptr_t>(&ROCKSDB_NAMESPACE::Env::Default);
+  const link_map* winner = nullptr;
+  const link_map* loser = nullptr;
+  bool is_after_us = false;
+  for (const link_map* object = _r_debug.r_map; object != nullptr;
+       object = object->l_next) {
+    is_after_us |= object->l_ld == _DYNAMIC;
+    const uintptr_t definition = DefinitionIn(*object, kEnvDefault);
+    if (definition == bound) {
+      winner = object;
+    } else if (definition != 0 && (is_after_us || IsSharedRocksDb(*object)) &&
+               (DynamicValue(*object, DT_FLAGS) & DF_SYMBOLIC) == 0) {
+      loser = object;
+    }
+  }
+  if (winner == nullptr || loser == nullptr) return;
+  const char* path = (IsSharedRocksDb(*winner) ? loser : winner)->l_name;
+  Say("prewal: libprewal.so needs the shared RocksDB, but ");
+  Say(*path == '\0' ? "this program" : path);
+  Say(" has a static one too; link RocksDB::rocksdb-shared (librocksdb.so) in "
+      "place of RocksDB::rocksdb (librocksdb.a), or use libprewal_preload.so "
+      "in place of libprewal.so\n");
+  syscall(SYS_exit_group, 2);
+}
+
+void Nothing() {}
+
+// We bring our RocksDB into the process. Beside another, its initialisers call
+// the other's functions and can crash before our constructor has run. Only the
+// resolver of an indirect function runs earlier.
+extern "C" auto* PrewalRefuseTwoRocksDbs() {
+  RefuseTwoReleases();
+  RefuseTwoCopies();
   return Nothing;
 }
 __attribute__((ifunc("PrewalRefuseTwoRocksDbs"))) void Resolved();
