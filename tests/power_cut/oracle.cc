@@ -21,7 +21,8 @@ bool MayHaveRot(const Aftermath& aftermath) {
          aftermath.accident == Accident::kExit;
 }
 
-// Where that buffer does fit, an engine with assertions aborts in any mode.
+// Where that buffer does fit, RocksDB 11 and any engine with assertions refuse
+// in every mode. scripts/soak compares how often with the control.
 bool HasRepeatedItself(const Aftermath& aftermath) {
   return aftermath.accident == Accident::kExit &&
          AnyWal(aftermath, [](const CrashedWal& wal) { return wal.stutters; });

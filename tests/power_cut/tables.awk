@@ -1,4 +1,5 @@
 # Adds up the lines "tally: ROUTE ACCIDENT NAME=COUNT..." as Markdown tables.
+# Fails if a route takes exit() worse than its control does.
 
 BEGIN {
   title["rocksdb_stock"] = "RocksDB, stock"
@@ -66,6 +67,20 @@ function print_total(who) {
          grouped(total[who, "violations"])
 }
 
+# No one round tells whose doing a mishap in exit() is, since stock has them
+# too. Chance does not explain an excess of four standard deviations.
+function compare_with_control(row, name,  part, control, ours, stocks) {
+  split(row, part, SUBSEP)
+  control = substr(row, 1, 7) "_stock" SUBSEP part[2]
+  if (part[2] != "exit" || !count[control, "rounds"]) return
+  ours = count[row, name]
+  stocks = count[control, name]
+  if (ours - stocks <= 4 * sqrt(ours + stocks)) return
+  printf "Worse than stock in `exit`: %s has %s in %d rounds, stock in %d.\n",
+         title[part[1]], name, ours, stocks
+  is_worse = 1
+}
+
 END {
   print "\n| Accident | Route | Rounds | Broke a lease | Left a tail | Left a tear |" \
         " Acknowledged writes | Synced | Lost |"
@@ -93,4 +108,11 @@ END {
   print ""
   print_total("prewal")
   print_total("stock")
+  for (r = 1; r <= row_count; ++r) {
+    compare_with_control(rows[r], "hung")
+    compare_with_control(rows[r], "crashed")
+    split(modes[substr(rows[r], 1, 7)], engine_modes, " ")
+    compare_with_control(rows[r], "with_prewal." engine_modes[1] ".refused")
+  }
+  exit is_worse
 }
