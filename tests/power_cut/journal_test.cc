@@ -1,11 +1,14 @@
 // Older kernels may not flush an overwrite on ext4 without an internal journal.
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mount.h>
 #include <sys/utsname.h>
 
+#include <atomic>
 #include <filesystem>
 
+#include "env/core/policy/volume.h"
 #include "tests/power_cut/loop_disk.h"
 #include "tests/power_cut/mount_namespace.h"
 #include "tests/power_cut/real_volume.h"
@@ -56,6 +59,23 @@ std::string FormatWithJournalOn(const LoopDisk& journal, const LoopDisk& disk) {
   return disk.path();
 }
 
+// Whether Linux 6.`minor` could have a tail under `path`.
+bool AllowsTails(int minor, const std::string& path) {
+  struct Linux6 : core::Kernel {
+    core::LinuxRelease Release() override { return {6, minor}; }
+    std::atomic<int> minor{0};
+  };
+  static auto* const linux6 = new Linux6;
+  linux6->minor = minor;
+  core::Kernel& previous = core::kernel();
+  core::SetKernel(linux6);
+  core::ScopedFd directory;
+  EXPECT_EQ(directory.Open(path, O_RDONLY), 0);
+  const core::Volume volume = core::IdentifyVolume(directory.get());
+  core::SetKernel(&previous);
+  return !volume.forbids_tails();
+}
+
 class JournalTest : public CoreTest {
  protected:
   void SetUp() override {
@@ -82,8 +102,8 @@ TEST_F(JournalTest, NoModePresizesWithoutOneOnAnOldKernel) {
   }
   EXPECT_EQ(ReasonOn(RealVolume("ext4")), "");
   EXPECT_EQ(ReasonOn(RealVolume("xfs")), "");
-  kernel_.is_linux_6_1 = false;
-  EXPECT_EQ(ReasonOn(bare), "");
+  EXPECT_FALSE(AllowsTails(4, bare.path()));
+  EXPECT_TRUE(AllowsTails(5, bare.path()));
 }
 
 TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
@@ -110,8 +130,8 @@ TEST_F(JournalTest, ExternalOneIsNotTrustedOnAnOldKernel) {
   const ScopedMount external(NewMountPoint(),
                              FormatWithJournalOn(journal, disk), "ext4");
   EXPECT_EQ(ReasonOn(external), "no_journal");
-  kernel_.is_linux_6_1 = false;
-  EXPECT_EQ(ReasonOn(external), "");
+  EXPECT_FALSE(AllowsTails(14, external.path()));
+  EXPECT_TRUE(AllowsTails(15, external.path()));
 }
 
 TEST_F(JournalTest, OverlayMayLieOnAnyExt4) {

@@ -140,7 +140,7 @@ int HookedKernel::StartThread(void* (*body)(void*)) {
              [&](const Call&) { return Kernel::StartThread(body); });
 }
 
-core::LinuxRelease HookedKernel::Release() { return {6, is_linux_6_1 ? 1 : 5}; }
+core::LinuxRelease HookedKernel::Release() { return {6, is_linux_6_1 ? 1 : 15}; }
 
 uint64_t HookedKernel::NowNanos() {
   return Kernel::NowNanos() + clock_offset_nanos_;

@@ -75,8 +75,11 @@ Volume Identify(int fd, const struct statfs& status) {
 // Without a journal, ext4 flushed it only for a sync with an inode to write.
 // With an external one, it left the flush to a journal commit that made none.
 bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
-  if (kernel().Release() >= LinuxRelease{6, 5}) return true;
-  const Ext4Journal tolerable = Ext4Journal::kInternal;
+  const LinuxRelease release = kernel().Release();
+  if (release >= LinuxRelease{6, 15}) return true;
+  const Ext4Journal tolerable = release >= LinuxRelease{6, 5}
+                                    ? Ext4Journal::kNone
+                                    : Ext4Journal::kInternal;
   struct stat status {};
   if (magic == kExt4Magic) {
     return StatOf(fd, &status) == 0 &&
