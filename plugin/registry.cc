@@ -120,7 +120,7 @@ rdb::Env* MakeEnv(const std::string& id, std::unique_ptr<rdb::Env>* /*guard*/,
       FileSystemFromId(id, error);
   if (!file_system) return nullptr;
   auto env = std::make_unique<PrewalEnv>(file_system);
-  const std::lock_guard lock(core::table_mutex);
+  const core::MutexLock lock(&core::table_mutex);
   return envs->emplace_front(std::move(env)).get();
 }
 

@@ -10,12 +10,13 @@ add_library(prewal_core STATIC
   format/framing.cc
   format/log_format.cc
   format/log_scan.cc
+  live/descriptors.cc
   live/extend.cc
   live/live_table.cc
+  live/live_wal.cc
+  live/live_wal_events.cc
   live/padded_file.cc
-  live/segment.cc
-  live/segment_process.cc
-  live/segment_tail.cc
+  live/state.cc
   os/background.cc
   os/ext4_journal.cc
   os/io.cc

@@ -15,28 +15,29 @@ namespace {
 // Shares the writer's descriptor: a second one would break its lease.
 class LiveReader final : public WalReader {
  public:
-  explicit LiveReader(const FileId& id) : segment_(UseLive(id)) {}
+  explicit LiveReader(const FileId& id)
+      : wal_(FindLive(id, /*adds_user=*/true)) {}
   LiveReader(const LiveReader&) = delete;
   ~LiveReader() override {
-    if (segment_) segment_->RemoveUser();
+    if (wal_) wal_->RemoveUser();
   }
 
-  bool is_open() const { return segment_ != nullptr; }
+  bool is_open() const { return wal_ != nullptr; }
 
  private:
   Errno ReadFrom(uint64_t offset, size_t bytes, char* data,
                  size_t* read_bytes) override {
-    return segment_->Read(offset, bytes, data, read_bytes);
+    return wal_->Read(offset, bytes, data, read_bytes);
   }
 
-  const std::shared_ptr<Segment> segment_;
+  const std::shared_ptr<LiveWal> wal_;
 };
 
 // Also without a tail: stat sees an append before a LiveReader does.
 bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
-  const std::shared_ptr<Segment> segment = FindLive(IdOf(status));
-  if (segment) *size_bytes = std::min(*size_bytes, segment->end());
-  return segment != nullptr;
+  const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
+  if (wal) *size_bytes = std::min(*size_bytes, wal->end());
+  return wal != nullptr;
 }
 
 Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {

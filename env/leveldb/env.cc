@@ -16,16 +16,6 @@ namespace {
 using core::Errno;
 using leveldb::Status;
 
-// Whether records can be appended to the log at `path`, and then be read.
-Errno EndsWithWholeRecord(const std::string& path, bool* result) {
-  core::ScopedFd file;
-  core::LogScan scan;
-  Errno error = file.Open(path, O_RDONLY);
-  if (error == 0) error = core::ScanLog(file.get(), std::nullopt, &scan);
-  *result = scan.record_end == scan.ShownBytes();
-  return error == ENOENT ? 0 : error;
-}
-
 class LevelDbEnv final : public leveldb::EnvWrapper {
  public:
   explicit LevelDbEnv(Options options)
@@ -46,10 +36,10 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
       return target()->NewAppendableFile(path, result);
     *result = nullptr;
     return LevelDbStatusOf(path, [&] {
-      bool is_whole = false;
-      if (Errno error = EndsWithWholeRecord(path, &is_whole)) return error;
+      bool is_torn = false;
+      if (Errno error = core::EndsInTornRecord(path, &is_torn)) return error;
       // What was appended to a torn record would be dropped with it.
-      if (!is_whole) return EBADMSG;
+      if (is_torn) return EBADMSG;
       if (Errno error = core::TrimLeftover(path)) return error;
       return OpenLog(path, 0, result);
     });
@@ -94,16 +84,18 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
  private:
   Errno OpenLog(const std::string& path, int flags,
                 leveldb::WritableFile** result) {
-    if (Errno error = core::SealIfLive(path, core::Reason::kNone)) return error;
+    if (Errno error = core::SealIfLive(path, core::Reason::kClosed))
+      return error;
     const uint64_t fork_count = core::forks_finished;
     core::ScopedFd file;
-    std::unique_ptr<core::WalWriter> writer;
+    core::WalWriter writer;
     if (Errno error = file.Open(path, O_RDWR | O_CREAT | flags, 0644)) {
       return error;
     }
     if (Errno error = core::WalWriter::Adopt(
-            &file, path, fork_count, {options_},
-            core::ChooseSink(options_, info_logs_.SinkFor(path)), &writer)) {
+            &file, path, fork_count,
+            {options_, core::ChooseSink(options_, info_logs_.SinkFor(path))},
+            &writer)) {
       return error;
     }
     *result = NewWritableLog(std::move(writer), path);

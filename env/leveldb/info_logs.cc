@@ -31,7 +31,7 @@ leveldb::Logger* InfoLogs::Share(const std::string& path,
   std::unique_ptr<leveldb::Logger> owned(logger);
   auto shared = std::make_unique<SharedLogger>();
   shared->target = std::move(owned);
-  const std::lock_guard lock(core::table_mutex);
+  const core::MutexLock lock(&core::table_mutex);
   for (auto entry = loggers_.begin(); entry != loggers_.end();) {
     entry = entry->second.expired() ? loggers_.erase(entry) : std::next(entry);
   }
@@ -41,7 +41,7 @@ leveldb::Logger* InfoLogs::Share(const std::string& path,
 }
 
 core::LogSink InfoLogs::SinkFor(const std::string& path) {
-  const std::lock_guard lock(core::table_mutex);
+  const core::MutexLock lock(&core::table_mutex);
   const auto found = loggers_.find(core::ParentOf(path));
   if (found == loggers_.end()) return nullptr;
   return

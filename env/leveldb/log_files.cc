@@ -11,7 +11,7 @@ using leveldb::Status;
 // LevelDB appends a fragment's header and payload apart, and then flushes.
 class WritableLog final : public leveldb::WritableFile {
  public:
-  WritableLog(std::unique_ptr<core::WalWriter> writer, std::string path)
+  WritableLog(core::WalWriter writer, std::string path)
       : writer_(std::move(writer)), path_(std::move(path)) {}
 
   // LevelDB 1.23 never closes a log.
@@ -47,12 +47,13 @@ class WritableLog final : public leveldb::WritableFile {
   static constexpr size_t kMaxBufferBytes = 64 * core::kKiB;
 
   core::Errno WriteBuffer() {
-    const core::Errno error = buffer_.empty() ? 0 : writer_->Append(buffer_);
+    std::string_view rest = buffer_;
+    const core::Errno error = writer_->Append(&rest);
     buffer_.clear();
     return error;
   }
 
-  const std::unique_ptr<core::WalWriter> writer_;
+  const core::WalWriter writer_;
   const std::string path_;
   std::string buffer_;
 };
@@ -82,7 +83,7 @@ class SequentialLog final : public leveldb::SequentialFile {
 
 }  // namespace
 
-leveldb::WritableFile* NewWritableLog(std::unique_ptr<core::WalWriter> writer,
+leveldb::WritableFile* NewWritableLog(core::WalWriter writer,
                                       const std::string& path) {
   return new WritableLog(std::move(writer), path);
 }

@@ -29,7 +29,7 @@ leveldb::Status LevelDbStatusOf(const std::string& path, const Call& call) {
 }
 
 // The caller owns the results.
-leveldb::WritableFile* NewWritableLog(std::unique_ptr<core::WalWriter> writer,
+leveldb::WritableFile* NewWritableLog(core::WalWriter writer,
                                       const std::string& path);
 leveldb::SequentialFile* NewSequentialLog(
     std::unique_ptr<core::WalReader> reader, const std::string& path);

@@ -85,15 +85,17 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
   if (!status.ok()) return status;
 
   core::ScopedFd file;
-  std::unique_ptr<core::WalWriter> writer;
+  core::WalWriter writer;
   if (!options.use_direct_writes && !options.use_mmap_writes &&
       file.Open(path, O_RDWR) == 0 &&
       core::WalWriter::Adopt(&file, path, fork_count,
-                             {options_, options.allow_fallocate}, sink,
+                             {options_, sink, options.allow_fallocate},
                              &writer) == 0) {
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
-    if (AnnouncedWalTakesOver()) static_cast<void>(writer->SealOlder());
+    if (AnnouncedWalTakesOver()) {
+      static_cast<void>(core::SealOlderWals(writer->directory(), path));
+    }
     // A commit there takes microseconds, so even counting it would show.
     const bool is_in_memory =
         options_.mode == Mode::kAuto &&
@@ -137,8 +139,9 @@ IOStatus PrewalFileSystem::ReuseWritableFile(
       const core::Errno error = core::ForwardNewWal(
           path, core::Reason::kRecycled,
           AnnouncedWal(options, options_).value_or(nullptr));
-      IOStatus status = error != 0 ? ToStatus(error, kWhileTrimming, path)
-                                   : RemoveTail(old_path, core::Reason::kNone);
+      IOStatus status = error != 0
+                            ? ToStatus(error, kWhileTrimming, path)
+                            : RemoveTail(old_path, core::Reason::kClosed);
       if (!status.ok()) return status;
     }
     return target_->ReuseWritableFile(path, old_path, options, result, dbg);

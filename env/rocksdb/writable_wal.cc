@@ -17,12 +17,16 @@ using rdb::IOStatus;
 
 class WritableWal final : public rdb::FSWritableFile {
  public:
-  WritableWal(std::unique_ptr<core::WalWriter> writer, std::string path,
+  WritableWal(core::WalWriter writer, std::string path,
               const rdb::FileOptions& options)
       : FSWritableFile(options),
         writer_(std::move(writer)),
         path_(std::move(path)),
         allow_fallocate_(options.allow_fallocate) {}
+
+  ~WritableWal() override {
+    WritableWal::Close({}, nullptr).PermitUncheckedError();
+  }
 
   // The overload with verification data ends up in ours.
   using FSWritableFile::Append;
@@ -30,19 +34,28 @@ class WritableWal final : public rdb::FSWritableFile {
   IOStatus Append(const rdb::Slice& data, const IOOptions& /*options*/,
                   IODebugContext* /*dbg*/) override {
     return Run("While appending to file", [&] {
-      return writer_->Append({data.data(), data.size()});
+      std::string_view rest(data.data(), data.size());
+      const core::Errno error = writer_->Append(&rest);
+      written_bytes_ += data.size() - rest.size();
+      if (error == 0)
+        size_bytes_.store(written_bytes_, std::memory_order_relaxed);
+      return error;
     });
   }
 
   IOStatus Truncate(uint64_t size, const IOOptions& /*options*/,
                     IODebugContext* /*dbg*/) override {
-    return Run("While ftruncate file", [&] { return writer_->Truncate(size); });
+    return Run("While ftruncate file", [&] {
+      const core::Errno error = writer_->Truncate(size);
+      if (error == 0) size_bytes_ = written_bytes_ = size;
+      return error;
+    });
   }
 
   IOStatus Close(const IOOptions& /*options*/,
                  IODebugContext* /*dbg*/) override {
     return Run("While closing file after writing",
-               [&] { return writer_->Close(); });
+               [&] { return writer_->Close(size_bytes_); });
   }
 
   IOStatus Flush(const IOOptions& /*options*/,
@@ -66,13 +79,13 @@ class WritableWal final : public rdb::FSWritableFile {
 
   uint64_t GetFileSize(const IOOptions& /*options*/,
                        IODebugContext* /*dbg*/) override {
-    return writer_->size_bytes();
+    return size_bytes_;
   }
 
   void SetWriteLifeTimeHint(rdb::Env::WriteLifeTimeHint hint) override {
     const uint64_t kernel_hint = hint;
     if (hint != write_hint_ &&
-        core::kernel().Fcntl(writer_->fd(), F_SET_RW_HINT,
+        core::kernel().Fcntl(writer_->OpenDescriptor(), F_SET_RW_HINT,
                              reinterpret_cast<intptr_t>(&kernel_hint)) == 0) {
       write_hint_ = hint;
     }
@@ -80,7 +93,8 @@ class WritableWal final : public rdb::FSWritableFile {
 
   IOStatus InvalidateCache(size_t offset, size_t length) override {
     return Run("While fadvise NotNeeded", [&] {
-      return posix_fadvise(writer_->fd(), static_cast<off_t>(offset),
+      return posix_fadvise(writer_->OpenDescriptor(),
+                           static_cast<off_t>(offset),
                            static_cast<off_t>(length), POSIX_FADV_DONTNEED);
     });
   }
@@ -126,19 +140,24 @@ class WritableWal final : public rdb::FSWritableFile {
       bytes += std::exchange(offset, 0);
     }
     return core::Retry([&] {
-      return core::kernel().SyncFileRange(writer_->fd(), offset, bytes, flags);
+      return core::kernel().SyncFileRange(writer_->OpenDescriptor(), offset,
+                                          bytes, flags);
     });
   }
 
-  const std::unique_ptr<core::WalWriter> writer_;
+  const core::WalWriter writer_;
   const std::string path_;
   const bool allow_fallocate_;
+  // Both count an append only once it returns. If a signal handler closes the
+  // database inside one, RocksDB writes it again, and Close drops the copy.
+  uint64_t written_bytes_ = 0;
+  std::atomic<uint64_t> size_bytes_{0};  // At the last append that succeeded.
 };
 
 }  // namespace
 
 std::unique_ptr<rdb::FSWritableFile> NewWritableWal(
-    std::unique_ptr<core::WalWriter> writer, const std::string& path,
+    core::WalWriter writer, const std::string& path,
     const rdb::FileOptions& options) {
   return std::make_unique<WritableWal>(std::move(writer), path, options);
 }

@@ -12,7 +12,7 @@ namespace prewal {
 
 // Stands in for RocksDB's POSIX writable file, and answers as it does.
 std::unique_ptr<rdb::FSWritableFile> NewWritableWal(
-    std::unique_ptr<core::WalWriter> writer, const std::string& path,
+    core::WalWriter writer, const std::string& path,
     const rdb::FileOptions& options);
 
 }  // namespace prewal

@@ -31,7 +31,7 @@ bool BeginsLikeALog(std::string_view first_bytes) {
       first_bytes.substr(0, core::kBlockBytes));
 }
 
-std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
+std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
   const std::string path = PathOf(fd);
   struct stat status {};
   const int flags = fcntl(fd, F_GETFL);
@@ -40,32 +40,28 @@ std::optional<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
       (flags & (O_APPEND | O_DIRECT | O_DSYNC)) != 0 ||
       (flags & O_ACCMODE) == O_RDONLY ||
       WasReadWhileEmpty(core::IdOf(status))) {
-    return std::nullopt;
+    return nullptr;
   }
 
-  core::Segment::Config config = {options()};
+  core::LiveWal::Config config = {options(), Sink()};
   config.borrows_descriptor = true;
-  config.may_be_a_copy =
-      access((core::ParentOf(path) + "LOCK").c_str(), F_OK) != 0;
-  AdoptedWal wal;
-  wal.fd_ = fd;
-  wal.id_ = core::IdOf(status);
-  wal.adopter_pid_ = getpid();
-  wal.descriptor_flags_ = fcntl(fd, F_GETFD);
+  auto adopted = std::make_unique<AdoptedWal>();
   core::ScopedFd loan(fd);
+  core::Errno error = ENOMEM;
   core::Survive([&] {
-    static_cast<void>(core::WalWriter::Adopt(&loan, path, fork_count, config,
-                                             Sink(), &wal.writer_));
+    error = core::WalWriter::Adopt(&loan, path, fork_count, config,
+                                   &adopted->writer_);
   });
   loan.Release();
-  if (!wal.writer_) return std::nullopt;
+  if (error != 0) return nullptr;
   // A spawned program that inherited the descriptor would keep its lease alive.
-  fcntl(fd, F_SETFD, wal.descriptor_flags_ | FD_CLOEXEC);
+  adopted->descriptor_flags_ = fcntl(fd, F_GETFD);
+  fcntl(fd, F_SETFD, adopted->descriptor_flags_ | FD_CLOEXEC);
   // What the engine has preallocated must come back after a trim.
   if (status.st_blocks * 512 > status.st_blksize) {
-    static_cast<void>(wal.writer_->Reserve(0, status.st_blocks * 512));
+    static_cast<void>(adopted->wal().Reserve(0, status.st_blocks * 512));
   }
-  return wal;
+  return adopted;
 }
 
 core::Errno Decline(int fd, core::Reason reason) {
@@ -81,27 +77,10 @@ core::Errno Decline(int fd, core::Reason reason) {
   return ForwardWal(path, reason);
 }
 
-bool AdoptedWal::IsStillTheWal() const {
-  if (getpid() == adopter_pid_) return true;
-  struct stat status {};
-  if (core::StatOf(fd_, &status) != 0) return false;
-  const bool is_placeholder = (fcntl(fd_, F_GETFL) & O_PATH) != 0;
-  return is_placeholder || core::IdOf(status) == id_;
-}
-
-core::Errno AdoptedWal::Seal(core::Reason reason) {
-  // In a forked child this also puts the file back in its placeholder's place.
-  return writer_->fd() < 0 ? EIO : writer_->Seal(reason);
-}
-
-core::Errno AdoptedWal::HandBack() {
-  const bool is_still_the_wal = IsStillTheWal();
+core::Errno AdoptedWal::Release() {
   const core::Errno error = writer_->Close();
-  if (!is_still_the_wal) return error;
-  // Even before a close, which may fail or spare other threads' descriptors.
-  // Not to our own end: a parent may share the offset, and have written since.
-  lseek(fd_, 0, SEEK_END);
-  fcntl(fd_, F_SETFD, descriptor_flags_);
+  const int fd = writer_->descriptors().Checked();
+  fcntl(fd, F_SETFD, descriptor_flags_);
   return error;
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <string_view>
 
 #include "env/core/wal_writer.h"
@@ -19,28 +18,19 @@ bool BeginsLikeALog(std::string_view first_bytes);
 // An engine's descriptor while the core writes through it.
 class AdoptedWal {
  public:
-  // Empty unless `fd` is, right now, a plainly opened, empty file with a WAL's
+  // Null unless `fd` is, right now, a plainly opened, empty file with a WAL's
   // name. A candidate's number may have been closed and reused unseen.
-  static std::optional<AdoptedWal> Adopt(int fd, uint64_t fork_count);
+  static std::unique_ptr<AdoptedWal> Adopt(int fd, uint64_t fork_count);
 
-  core::WalWriter& writer() { return *writer_; }
-
-  // False in a child that has put the number to other use, unseen by us.
-  bool IsStillTheWal() const;
-
-  // Must succeed before HandBack, unless the descriptor is about to be closed.
-  [[nodiscard]] core::Errno Seal(core::Reason reason);
+  core::LiveWal& wal() const { return *writer_; }
 
   // Leaves the descriptor as plain writes would have. Returns an error that the
   // engine has not heard of.
-  [[nodiscard]] core::Errno HandBack();
+  [[nodiscard]] core::Errno Release();
 
  private:
-  int fd_ = -1;
-  core::FileId id_;
-  pid_t adopter_pid_ = 0;
+  core::WalWriter writer_;
   int descriptor_flags_ = 0;
-  std::unique_ptr<core::WalWriter> writer_;
 };
 
 }  // namespace prewal::preload

@@ -5,12 +5,13 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include <set>
+
 #include "env/core/crashed/cut.h"
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/lease.h"
 #include "env/core/os/lease_holder.h"
 #include "env/core/report/directory.h"
-#include "plugin/preload/file_set.h"
 #include "plugin/preload/host.h"
 
 namespace prewal::preload {
@@ -19,21 +20,46 @@ namespace {
 using core::Errno;
 using core::kBlockBytes;
 
-// Held while a crashed WAL is judged and sealed.
-std::mutex settle_mutex;
+// One thread at a time settles a file. No lock is held meanwhile: its open may
+// wait for a stopped writer's lease, which must hold up no other file.
+class Turn {
+ public:
+  explicit Turn(const core::FileId& id) : claim_(getpid(), id) {
+    while (!TryClaim()) usleep(1000);
+  }
+  Turn(const Turn&) = delete;
+  ~Turn() {
+    const core::MutexLock lock(&core::table_mutex);
+    Claims().erase(claim_);
+  }
 
-__attribute__((constructor)) void WatchForks() {
-  pthread_atfork(nullptr, nullptr, [] { new (&settle_mutex) std::mutex; });
+ private:
+  // With the process, so that a forked child does not wait for its parent's.
+  using Claim = std::pair<pid_t, core::FileId>;
+
+  static std::set<Claim>& Claims() PREWAL_REQUIRES(core::table_mutex) {
+    static auto* const claims = new std::set<Claim>;
+    return *claims;
+  }
+
+  bool TryClaim() {
+    const core::MutexLock lock(&core::table_mutex);
+    return Claims().insert(claim_).second;
+  }
+
+  const Claim claim_;
+};
+
+bool LiesInDatabase(const std::string& path) {
+  return access((core::ParentOf(path) + "CURRENT").c_str(), F_OK) == 0 &&
+         access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
 }
-
-FileSet torn_logs;
 
 // Other programs preallocate files with such names too. This one is an engine's
 // if it lies in a database, or if one of its first blocks starts with a
 // fragment.
 Errno IsEngineLog(int fd, const std::string& path, bool* result) {
-  *result = access((core::ParentOf(path) + "CURRENT").c_str(), F_OK) == 0 &&
-            access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
+  *result = LiesInDatabase(path);
   std::string block(kBlockBytes, '\0');
   for (uint64_t offset = 0; !*result && offset < core::kMaxUnsyncedBytes;
        offset += kBlockBytes) {
@@ -83,8 +109,8 @@ bool SealInPlace(const std::string& path) {
 Errno Settle(const std::string& path, const struct stat& status,
              std::optional<uint64_t>* shown_bytes) {
   if (!S_ISREG(status.st_mode) || !core::MayBeMarked(status.st_size)) return 0;
+  const Turn turn(core::IdOf(status));
   // A lock of this process is then libprewal.so's lease, or the host's own.
-  const std::lock_guard lock(settle_mutex);
   if (core::IsLockedByThisProcess(path)) return 0;
   std::optional<core::LogScan> scan;
   {
@@ -96,9 +122,6 @@ Errno Settle(const std::string& path, const struct stat& status,
     if (Errno error = FindTail(file.get(), path, &scan)) return error;
   }
   if (!scan) return 0;
-  if (scan->record_end != scan->ShownBytes()) {
-    torn_logs.Add(core::IdOf(status), scan->ShownBytes());
-  }
   if (!SealInPlace(path)) *shown_bytes = scan->ShownBytes();
   core::Directory::Containing(path)->DeliverNotes(Sink());
   return 0;
@@ -124,8 +147,13 @@ Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
   return 0;
 }
 
-bool WasShownTorn(const core::FileId& id, uint64_t size_bytes) {
-  return torn_logs.Contains(id, size_bytes);
+Errno RefuseIfTorn(const std::string& path, const struct stat& status) {
+  // If it cannot be read, the open itself has the last word.
+  bool is_torn = false;
+  const bool is_judged = S_ISREG(status.st_mode) && LiesInDatabase(path) &&
+                         !core::IsLockedByThisProcess(path) &&
+                         core::EndsInTornRecord(path, &is_torn) == 0;
+  return is_judged && is_torn ? EBADMSG : 0;
 }
 
 }  // namespace prewal::preload

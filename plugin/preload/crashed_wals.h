@@ -26,8 +26,11 @@ namespace prewal::preload {
 [[nodiscard]] core::Errno CopyStart(const std::string& path, uint64_t bytes,
                                     int flags, int* copy_fd);
 
-// Whether Settle has shown the file, at this size, as ending inside a record.
-bool WasShownTorn(const core::FileId& id, uint64_t size_bytes);
+// Before an open to append: EBADMSG if the file is an engine's log that ends in
+// damage, since later records would be dropped with it. LevelDB then starts a
+// new log; RocksDB only meant to trim this one.
+[[nodiscard]] core::Errno RefuseIfTorn(const std::string& path,
+                                       const struct stat& status);
 
 }  // namespace prewal::preload
 

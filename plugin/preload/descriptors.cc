@@ -3,10 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <forward_list>
-#include <shared_mutex>
-
 #include "plugin/preload/adoption.h"
 #include "plugin/preload/host.h"
 
@@ -18,66 +14,36 @@ namespace {
 
 using core::Errno;
 
-// A slot holds 0, a pointer to an Entry, or a number with one of these tags.
+// A slot holds 0, a pointer to an AdoptedWal, or a number with one of these
+// tags: a candidate's fork count, or an errno for the next sync or close.
 constexpr uintptr_t kTagBits = 2;
-constexpr uintptr_t kCandidate = 1;  // With the fork count.
-constexpr uintptr_t kOwesError =
-    2;  // With an errno for the next sync or close.
+constexpr uintptr_t kCandidate = 1;
+constexpr uintptr_t kOwesError = 2;
 
 uintptr_t TagOf(uintptr_t slot) { return slot & ((1 << kTagBits) - 1); }
 
-// One for each descriptor number that was ever adopted. Never freed, so a
-// pointer that is read from a slot stays good.
-struct Entry {
-  int fd = -1;
-  std::shared_mutex mutex;  // Shared to use `wal`, exclusive to change it.
-  std::optional<AdoptedWal> wal;
-};
-
-// Guarded by core::table_mutex.
-std::forward_list<Entry>* entries = nullptr;
+// The calls that are using a slot's pointer. A count in place of a lock, which
+// a thread would keep for ever if its signal handler never returned.
+std::atomic<int> slot_users[kMaxDescriptors];
 
 std::atomic<unsigned> descriptor_limit{0};  // Above all slots ever used.
 
 std::atomic<bool> has_adopted{false};
 
-Entry* EntryFor(int fd) {
-  const std::lock_guard lock(core::table_mutex);
-  if (entries == nullptr) entries = new std::forward_list<Entry>;
-  for (Entry& entry : *entries) {
-    if (entry.fd == fd) return &entry;
-  }
-  entries->emplace_front().fd = fd;
-  return &entries->front();
-}
-
-// Their holders are threads that the child does not have.
-void ResetLocksInChild() {
-  if (entries == nullptr) return;
-  for (Entry& entry : *entries) new (&entry.mutex) std::shared_mutex;
-}
-
-__attribute__((constructor)) void WatchForks() {
-  pthread_atfork(nullptr, nullptr, ResetLocksInChild);
-}
-
-Entry* AdoptedEntry(uintptr_t slot) {
-  return TagOf(slot) == 0 ? reinterpret_cast<Entry*>(slot) : nullptr;
-}
-
-// Calls `use` with the writer, if `fd` is adopted.
+// Calls `use` with the AdoptedWal, if `fd` has one.
 template <typename Use>
-std::optional<Errno> WithWriter(int fd, const Use& use) {
-  Entry* entry = AdoptedEntry(descriptor_slots[fd]);
-  if (entry == nullptr || core::is_inside_core) return std::nullopt;
-  bool is_adopted = true;
-  const Errno error = EnterCore([&] {
-    const std::shared_lock lock(entry->mutex);
-    is_adopted = entry->wal && entry->wal->IsStillTheWal();
-    return is_adopted ? use(entry->wal->writer()) : 0;
-  });
-  if (!is_adopted) return std::nullopt;
-  return error;
+std::optional<Errno> WithAdopted(int fd, const Use& use) {
+  if (!IsHostCall()) return std::nullopt;
+  std::optional<Errno> error;
+  ++slot_users[fd];
+  if (const uintptr_t slot = descriptor_slots[fd];
+      slot != 0 && TagOf(slot) == 0) {
+    error =
+        EnterCore([&] { return use(*reinterpret_cast<AdoptedWal*>(slot)); });
+  }
+  --slot_users[fd];
+  // Another thread may have handed the descriptor back meanwhile.
+  return error == EBADF ? std::nullopt : error;
 }
 
 std::optional<int> ResultIfAny(std::optional<Errno> error) {
@@ -93,41 +59,41 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
   if (!is_log && !has_adopted) return 0;
   return EnterCore([&] {
     if (!is_log) return Decline(fd, core::Reason::kNotALog);
+    // A child may share it, and would keep a lease alive.
     if (slot >> kTagBits != core::forks_begun) {
-      // A child may write through it too, at the offset that we would not move.
       return Decline(fd, core::Reason::kForked);
     }
     has_adopted = true;
-    Entry* entry = EntryFor(fd);
-    const std::lock_guard lock(entry->mutex);
-    entry->wal = AdoptedWal::Adopt(fd, slot >> kTagBits);
-    if (!entry->wal) return Decline(fd, core::Reason::kForwarded);
-    descriptor_slots[fd] = reinterpret_cast<uintptr_t>(entry);
+    AdoptedWal* adopted = AdoptedWal::Adopt(fd, slot >> kTagBits).release();
+    if (adopted == nullptr) return Decline(fd, core::Reason::kForwarded);
+    descriptor_slots[fd] = reinterpret_cast<uintptr_t>(adopted);
     return 0;
   });
 }
 
-// Returns an error only if the descriptor is still adopted.
-Errno Release(int fd, core::Reason reason) {
-  const bool is_closing = reason == core::Reason::kClosed;
-  if (!IsHostCall()) return 0;
+// Returns an error only if the descriptor is still adopted, which it never is
+// afterwards if `is_closing`.
+Errno Release(int fd, core::Reason reason, bool is_closing) {
   uintptr_t slot = descriptor_slots[fd];
-  if (TagOf(slot) == kCandidate) {
+  if (TagOf(slot) == kCandidate && IsHostCall()) {
     descriptor_slots[fd].compare_exchange_strong(slot, 0);
   }
-  Entry* entry = AdoptedEntry(slot);
-  if (entry == nullptr) return 0;
-  return EnterCore([&] {
-    const std::lock_guard lock(entry->mutex);
-    if (!entry->wal) return 0;
-    const bool stays_open = !is_closing && entry->wal->IsStillTheWal();
-    if (Errno error = stays_open ? entry->wal->Seal(reason) : 0) return error;
-    const uintptr_t owed_error = entry->wal->HandBack();
-    entry->wal.reset();
-    descriptor_slots[fd] =
-        owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError;
+  AdoptedWal* released = nullptr;
+  const std::optional<Errno> error = WithAdopted(fd, [&](AdoptedWal& adopted) {
+    if (Errno seal_error = is_closing ? 0 : adopted.wal().Seal(reason)) {
+      return seal_error;
+    }
+    const uintptr_t owed_error = adopted.Release();
+    slot = reinterpret_cast<uintptr_t>(&adopted);
+    if (descriptor_slots[fd].compare_exchange_strong(
+            slot, owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError)) {
+      released = &adopted;
+    }
     return 0;
   });
+  // If a call is still inside it, which no engine's is, it is left behind.
+  if (slot_users[fd] == 0) core::Survive([&] { delete released; });
+  return error.value_or(0);
 }
 
 Errno TakeOwedError(int fd) {
@@ -142,6 +108,8 @@ Errno TakeOwedError(int fd) {
 void MarkCandidate(int fd, uint64_t fork_count) {
   const auto index = static_cast<unsigned>(fd);
   if (index >= kMaxDescriptors) return;
+  // Its last use may have ended unseen.
+  if (IsKnown(fd)) Forget(fd);
   unsigned limit = descriptor_limit;
   while (limit <= index &&
          !descriptor_limit.compare_exchange_weak(limit, index + 1)) {
@@ -158,22 +126,16 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
     return -1;
   }
 
-  uint64_t written_bytes = 0;
-  const std::optional<Errno> error = WithWriter(fd, [&](core::WalWriter& wal) {
-    // A forked child learns here where the file ends.
-    wal.fd();
-    const uint64_t start = wal.end();
-    const Errno append_error = wal.Append(view);
-    written_bytes = append_error == 0 ? bytes : wal.end() - start;
-    return append_error;
-  });
-  if (written_bytes > 0) return static_cast<ssize_t>(written_bytes);
+  std::string_view rest = view;
+  const std::optional<Errno> error = WithAdopted(
+      fd, [&](AdoptedWal& adopted) { return adopted.wal().Append(&rest); });
+  if (rest.size() < bytes) return static_cast<ssize_t>(bytes - rest.size());
   return ResultIfAny(error);
 }
 
 std::optional<int> Sync(int fd, core::SyncKind kind) {
-  const std::optional<Errno> error =
-      WithWriter(fd, [&](core::WalWriter& wal) { return wal.Sync(kind); });
+  const std::optional<Errno> error = WithAdopted(
+      fd, [&](AdoptedWal& adopted) { return adopted.wal().Sync(kind); });
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
   return std::nullopt;
@@ -181,21 +143,22 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
 
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
   if (offset < 0 || bytes <= 0) return std::nullopt;
-  return ResultIfAny(WithWriter(
-      fd, [&](core::WalWriter& wal) { return wal.Reserve(offset, bytes); }));
+  return ResultIfAny(WithAdopted(fd, [&](AdoptedWal& adopted) {
+    return adopted.wal().Reserve(offset, bytes);
+  }));
 }
 
-std::optional<uint64_t> LogicalSize(int fd) {
-  std::optional<uint64_t> size_bytes;
-  WithWriter(fd, [&](core::WalWriter& wal) {
-    if (wal.fd() >= 0) size_bytes = wal.end();
+uint64_t LogicalSize(int fd) {
+  uint64_t size_bytes = core::kNever;
+  WithAdopted(fd, [&](AdoptedWal& adopted) {
+    size_bytes = adopted.wal().LogicalSize();
     return 0;
   });
   return size_bytes;
 }
 
-bool LetGo(int fd, core::Reason reason) {
-  Errno error = Release(fd, reason);
+bool HandBack(int fd, core::Reason reason) {
+  Errno error = Release(fd, reason, /*is_closing=*/false);
   // A duplicate or a FILE would know nothing of an error that is still owed.
   const uintptr_t slot = descriptor_slots[fd];
   if (error == 0 && TagOf(slot) == kOwesError && IsHostCall()) {
@@ -205,7 +168,7 @@ bool LetGo(int fd, core::Reason reason) {
 }
 
 Errno Forget(int fd) {
-  Release(fd, core::Reason::kClosed);
+  Release(fd, core::Reason::kClosed, /*is_closing=*/true);
   return TakeOwedError(fd);
 }
 

@@ -19,8 +19,8 @@
 //    +------ any other use ---+------- close or other use -----+
 //
 // A candidate is only a mark, checked when it is used, so an ordinary file that
-// is named like a WAL is never touched. While a descriptor is adopted its file
-// offset stands still; it is put right when we let go.
+// is named like a WAL is never touched. A call that passes us by does to an
+// adopted descriptor what it would on stock, and the core notices.
 //
 // A function that returns an empty result has left the call to the C library.
 
@@ -36,7 +36,7 @@ inline bool IsKnown(int fd) {
          descriptor_slots[fd].load(std::memory_order_relaxed) != 0;
 }
 
-// `fd` is new. `fork_count` is from before it was opened. Async-signal-safe.
+// `fd` is new. `fork_count` is from before it was opened.
 void MarkCandidate(int fd, uint64_t fork_count);
 
 // These give the call's result, and set errno if that is -1.
@@ -44,15 +44,15 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);
 std::optional<int> Sync(int fd, core::SyncKind kind);
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 
-// The logical size of an adopted descriptor's file.
-std::optional<uint64_t> LogicalSize(int fd);
+// The size to show for the file; kNever if the real one is right.
+uint64_t LogicalSize(int fd);
 
 // Makes `fd` an ordinary descriptor of a stock file. If that fails, sets errno
 // and returns false, and the call that needed it must not be made.
-bool LetGo(int fd, core::Reason reason = core::Reason::kSealed);
+bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);
 
-// Lets go whatever happens, before `fd` is closed. Returns an error that no
-// call has reported yet.
+// Hands it back whatever happens, before `fd` is closed. Returns an error that
+// no call has reported yet.
 core::Errno Forget(int fd);
 void ForgetRange(unsigned first_fd, unsigned last_fd);
 

@@ -18,18 +18,19 @@ int SyncOr(int fd, core::SyncKind kind, const Real& real) {
 template <typename Real>
 int Fallocate(int fd, int mode, off_t offset, off_t bytes, const Real& real) {
   if (!IsKnown(fd)) return real();
-  if (mode != FALLOC_FL_KEEP_SIZE) return LetGo(fd) ? real() : -1;
+  if (mode != FALLOC_FL_KEEP_SIZE) return HandBack(fd) ? real() : -1;
   const std::optional<int> result = Reserve(fd, offset, bytes);
   return result ? *result : real();
 }
 
 template <typename Real>
 int Fstat(int fd, struct stat* status, const Real& real) {
-  const std::optional<uint64_t> size_bytes =
-      IsKnown(fd) ? LogicalSize(fd) : std::nullopt;
   const int result = real();
-  if (result == 0 && size_bytes) {
-    status->st_size = static_cast<off_t>(*size_bytes);
+  if (result == 0 && IsKnown(fd)) {
+    // The tail may have gone in between, and then the size is new.
+    const uint64_t size_bytes = LogicalSize(fd);
+    if (size_bytes == core::kNever) return real();
+    status->st_size = static_cast<off_t>(size_bytes);
   }
   return result;
 }
@@ -73,10 +74,10 @@ PREWAL_HOOK_FSTAT(fstat, __fxstat)
 PREWAL_HOOK_FSTAT(fstat64, __fxstat64)
 
 // RocksDB truncates each WAL as it closes it, so this is not worth a log line.
-#define PREWAL_HOOK_FTRUNCATE(name)                                \
-  PREWAL_HOOK(name, int, (int fd, off_t size)) {                   \
-    if (IsKnown(fd) && !LetGo(fd, core::Reason::kNone)) return -1; \
-    return next_##name(fd, size);                                  \
+#define PREWAL_HOOK_FTRUNCATE(name)                                     \
+  PREWAL_HOOK(name, int, (int fd, off_t size)) {                        \
+    if (IsKnown(fd) && !HandBack(fd, core::Reason::kClosed)) return -1; \
+    return next_##name(fd, size);                                       \
   }
 PREWAL_HOOK_FTRUNCATE(ftruncate)
 PREWAL_HOOK_FTRUNCATE(ftruncate64)

@@ -17,7 +17,7 @@ namespace prewal::preload {
 class FileSet {
  public:
   void Add(const core::FileId& id, uint64_t size_bytes) {
-    const std::lock_guard lock(core::table_mutex);
+    const core::MutexLock lock(&core::table_mutex);
     if (files_ == nullptr) files_ = new Files;
     Files& files = *files_;
     files.emplace_front(id, size_bytes);
@@ -27,7 +27,7 @@ class FileSet {
   bool Contains(const core::FileId& id, uint64_t size_bytes) const {
     const Files* files = files_;
     if (files == nullptr) return false;
-    const std::lock_guard lock(core::table_mutex);
+    const core::MutexLock lock(&core::table_mutex);
     return std::count(files->begin(), files->end(), std::pair(id, size_bytes)) >
            0;
   }

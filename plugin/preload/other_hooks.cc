@@ -1,4 +1,4 @@
-// Any other use of a WAL's descriptor seals the file and lets it go. An
+// Any other use of a WAL's descriptor seals the file and hands it back. An
 // optional last argument is declared as a plain one, as in path_hooks.cc.
 
 #include <fcntl.h>
@@ -18,7 +18,7 @@
 namespace prewal::preload {
 namespace {
 
-bool IsPlain(int fd) { return !IsKnown(fd) || LetGo(fd); }
+bool IsPlain(int fd) { return !IsKnown(fd) || HandBack(fd); }
 
 // The engines use these on a live WAL, and they touch nothing of ours.
 bool IsHarmless(int command) {
@@ -48,30 +48,31 @@ __attribute__((constructor)) void NoteLoaded() { is_loaded = true; }
   PREWAL_HOOK(name, result, parameters) {                              \
     return (condition) ? next_##name arguments : -1;                   \
   }
-#define PREWAL_LET_GO(name, ...) PREWAL_HOOK_IF(IsPlain(fd), name, __VA_ARGS__)
-#define PREWAL_LET_GO_64(name, ...) \
-  PREWAL_LET_GO(name, __VA_ARGS__) PREWAL_LET_GO(name##64, __VA_ARGS__)
+#define PREWAL_HAND_BACK(name, ...) \
+  PREWAL_HOOK_IF(IsPlain(fd), name, __VA_ARGS__)
+#define PREWAL_HAND_BACK_64(name, ...) \
+  PREWAL_HAND_BACK(name, __VA_ARGS__) PREWAL_HAND_BACK(name##64, __VA_ARGS__)
 
 // clang-format off
-PREWAL_LET_GO_64(lseek, off_t, (int fd, off_t at, int whence), (fd, at, whence))
-PREWAL_LET_GO(dup, int, (int fd), (fd))
-PREWAL_LET_GO(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
+PREWAL_HAND_BACK_64(lseek, off_t, (int fd, off_t at, int whence), (fd, at, whence))
+PREWAL_HAND_BACK(dup, int, (int fd), (fd))
+PREWAL_HAND_BACK(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
 
-PREWAL_LET_GO(writev, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
-PREWAL_LET_GO_64(pwrite, ssize_t, (int fd, const void* data, size_t bytes, off_t at), (fd, data, bytes, at))
-PREWAL_LET_GO_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
-PREWAL_LET_GO(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
-PREWAL_LET_GO(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_HAND_BACK(writev, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
+PREWAL_HAND_BACK_64(pwrite, ssize_t, (int fd, const void* data, size_t bytes, off_t at), (fd, data, bytes, at))
+PREWAL_HAND_BACK_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
+PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
-PREWAL_LET_GO(read, ssize_t, (int fd, void* data, size_t bytes), (fd, data, bytes))
-PREWAL_LET_GO(__read_chk, ssize_t, (int fd, void* data, size_t bytes, size_t room), (fd, data, bytes, room))
-PREWAL_LET_GO(readv, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
-PREWAL_LET_GO_64(pread, ssize_t, (int fd, void* data, size_t bytes, off_t at), (fd, data, bytes, at))
-PREWAL_LET_GO(__pread_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
-PREWAL_LET_GO(__pread64_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
-PREWAL_LET_GO_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
-PREWAL_LET_GO(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
-PREWAL_LET_GO(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_HAND_BACK(read, ssize_t, (int fd, void* data, size_t bytes), (fd, data, bytes))
+PREWAL_HAND_BACK(__read_chk, ssize_t, (int fd, void* data, size_t bytes, size_t room), (fd, data, bytes, room))
+PREWAL_HAND_BACK(readv, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
+PREWAL_HAND_BACK_64(pread, ssize_t, (int fd, void* data, size_t bytes, off_t at), (fd, data, bytes, at))
+PREWAL_HAND_BACK(__pread_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
+PREWAL_HAND_BACK(__pread64_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
+PREWAL_HAND_BACK_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
+PREWAL_HAND_BACK(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
+PREWAL_HAND_BACK(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
 PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
 PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 #include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
 #include "env/core/wal_writer.h"
@@ -28,12 +26,13 @@ bool IsWalCall(const char* path) {
 Errno CorrectStat(const char* path, struct stat* status) {
   if (!core::MayBeMarked(status->st_size)) return 0;
   return EnterCore([&] {
-    if (const auto segment = core::FindLive(core::IdOf(*status))) {
-      status->st_size = std::min<off_t>(status->st_size, segment->end());
-      return 0;
-    }
     std::optional<uint64_t> shown_bytes;
-    if (Errno error = Settle(path, *status, &shown_bytes)) return error;
+    if (const auto wal = core::FindLive(core::IdOf(*status))) {
+      const uint64_t size_bytes = wal->LogicalSize();
+      if (size_bytes != core::kNever) shown_bytes = size_bytes;
+    } else if (Errno error = Settle(path, *status, &shown_bytes)) {
+      return error;
+    }
     if (stat(path, status) != 0) return errno;
     if (shown_bytes) status->st_size = static_cast<off_t>(*shown_bytes);
     return 0;
@@ -46,29 +45,22 @@ Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
     const core::FileId id = core::IdOf(status);
-    // Records behind a torn one would be dropped with it. LevelDB starts a new
-    // log instead; RocksDB only meant to trim this one.
-    const auto refuses_appends = [&](uint64_t size_bytes) {
-      return (flags & O_APPEND) != 0 && WasShownTorn(id, size_bytes);
-    };
-    if (refuses_appends(status.st_size)) return EBADMSG;
+    const bool appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
     // Nothing is locked or allocated for a file that cannot have a tail.
-    if (options().guard_readers && !core::MayBeMarked(status.st_size)) return 0;
+    if (options().guard_readers && !core::MayBeMarked(status.st_size)) {
+      return appends ? RefuseIfTorn(path, status) : 0;
+    }
     if (status.st_size == 0 && (flags & O_ACCMODE) == O_RDONLY) {
       read_while_empty.Add(id, 0);
     }
-    if (const auto segment = core::FindLive(id)) {
+    if (const auto wal = core::FindLive(id)) {
       // The open will break its lease, if it has one.
-      return options().guard_readers ? 0 : segment->Seal(core::Reason::kSealed);
+      return options().guard_readers ? 0 : wal->Seal(core::Reason::kSealed);
     }
     std::optional<uint64_t> shown_bytes;
     if ((flags & O_TRUNC) != 0) return 0;
     if (Errno error = Settle(path, status, &shown_bytes)) return error;
-    if (!shown_bytes) {
-      return stat(path, &status) == 0 && refuses_appends(status.st_size)
-                 ? EBADMSG
-                 : 0;
-    }
+    if (!shown_bytes) return appends ? RefuseIfTorn(path, status) : 0;
     // Appends would land behind the tail. Both engines then start a new WAL.
     if ((flags & O_ACCMODE) != O_RDONLY) return EBUSY;
     return CopyStart(path, *shown_bytes, flags, stand_in_fd);

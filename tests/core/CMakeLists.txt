@@ -1,5 +1,6 @@
 prewal_add_test(core
   SOURCES
+    descriptor_test.cc
     extend_test.cc
     fork_test.cc
     host_test.cc
@@ -8,5 +9,6 @@ prewal_add_test(core
     options_test.cc
     policy_test.cc
     reader_test.cc
-    segment_test.cc
+    state_test.cc
+    tail_test.cc
   LIBRARIES test_support)

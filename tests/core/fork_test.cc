@@ -55,7 +55,7 @@ TEST_F(ForkTest, ForkInsideAnAppendDoesNotHang) {
 
 TEST_F(ForkTest, ForkInsideTheTableDoesNotHang) {
   const TestWal wal(path_);
-  const std::lock_guard lock(core::table_mutex);
+  const core::MutexLock lock(&core::table_mutex);
   EXPECT_EQ(WaitFor(Fork([] {})), 0);
 }
 
@@ -70,6 +70,36 @@ TEST_F(ForkTest, HostsHandlerMaySyncAWalThatIsOpenedAfterIt) {
               EXPECT_EQ(ReadFile(path_), wal->expected());
             })),
             0);
+}
+
+// The first handler has run, and the fork itself is still to come.
+TEST_F(ForkTest, NoTailBeginsWhileAForkIsUnderWay) {
+  TestWal wal(path_, "mode=zeros");
+  ++core::forks_begun;
+  wal.Commit(1);
+  EXPECT_FALSE(wal.HasTail());
+  ++core::forks_finished;
+  wal.Commit(1);
+  EXPECT_TRUE(wal.HasTail());
+}
+
+TEST_F(ForkTest, WaitsForATailThatIsBeginningAndTrimsIt) {
+  TestWal wal(path_, "mode=zeros");
+  std::thread forker;
+  const uint64_t forks = core::forks_begun;
+  kernel_.SetHook([&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kFtruncate && core::forks_begun == forks) {
+      forker = std::thread([&] {
+        EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(FileSize(path_), 107U); })), 0);
+      });
+      while (core::forks_begun == forks) usleep(1000);
+      usleep(50000);
+    }
+    return proceed();
+  });
+  ASSERT_EQ(wal.Append(100), 0);
+  forker.join();
+  kernel_.SetHook(nullptr);
 }
 
 TEST_F(ForkTest, IsNoCancellationPoint) {

@@ -8,7 +8,6 @@
 #include <list>
 #include <thread>
 
-#include "env/core/live/live_table.h"
 #include "env/core/os/lease.h"
 #include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
@@ -103,6 +102,38 @@ TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
               })),
               7);
     EXPECT_EQ(FileSize(path_), 3 * 107U);
+  }
+}
+
+// As the handler of a fault can, which no lock puts off.
+TEST_F(HostTest, EnteringAgainInsideAnAppendDoesNotBlock) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  std::atomic<bool> has_entered{false};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    const ssize_t result = proceed();
+    if (call.op == Op::kPwrite && !call.WritesZeros() &&
+        !has_entered.exchange(true)) {
+      EXPECT_EQ(wal.Append(100), 0);
+      EXPECT_EQ(wal.Sync(), 0);
+    }
+    return result;
+  });
+  wal.Commit(2);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(HostTest, CommitsGoOnWhileTheProcessWideLockIsHeld) {
+  for (const char* options : {"mode=auto", "mode=off"}) {
+    TestWal wal(path_, options);
+    wal.Commit(40);
+    const core::MutexLock lock(&core::table_mutex);
+    std::thread([&] {
+      for (int i = 0; i < 500; ++i) {
+        ASSERT_EQ(wal.Append(2000), 0);
+        ASSERT_EQ(wal.Sync(), 0);
+      }
+    }).join();
   }
 }
 
@@ -285,14 +316,12 @@ TEST_F(HostTest, ForksWhileOtherThreadsWrite) {
     std::vector<int> descriptors;
     for (TestWal& wal : wals) {
       EXPECT_TRUE(Eventually([&] { return wal.Stats().presizing; }));
-      struct stat status {};
-      EXPECT_EQ(stat(wal.path().c_str(), &status), 0);
-      descriptors.push_back(core::FindLive(core::IdOf(status))->fd());
+      descriptors.push_back(wal.writer().OpenDescriptor());
     }
     EXPECT_EQ(WaitFor(Fork([&] {
                 // It has nothing by which to keep a lease of its parent's.
                 for (const int fd : descriptors) {
-                  EXPECT_NE(fcntl(fd, F_GETFL) & O_PATH, 0);
+                  EXPECT_EQ(fcntl(fd, F_GETFL), -1);
                 }
               })),
               0);

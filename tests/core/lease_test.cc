@@ -38,10 +38,12 @@ class LeaseTest : public CoreTest {
 TEST_F(LeaseTest, OpenerFindsAStockFileEachTime) {
   TestWal wal(path_);
   wal.Commit(40);
-  for (const int retry_seconds : {10, 20, 40}) {
+  for (int i = 0; i < 3; ++i) {
+    wal.Commit(30);
     ASSERT_TRUE(wal.HasTail());
     EXPECT_EQ(ReadFile(path_), wal.expected());
-    EXPECT_NEAR(SecondsUntilTail(&wal), retry_seconds, 4);
+    wal.Commit(core::Policy::kResumeSyncs);
+    EXPECT_LE(SecondsUntilTail(&wal), 1);
   }
   EXPECT_EQ(wal.Stats().lease_breaks, 3U);
 }
@@ -68,7 +70,7 @@ TEST_F(LeaseTest, UnguardedWalTakesNone) {
 TEST_F(LeaseTest, DroppedNoticeIsFoundByPolling) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
-  ASSERT_EQ(fcntl(wal.writer().fd(), F_SETOWN, 0), 0);
+  ASSERT_EQ(fcntl(wal.writer().OpenDescriptor(), F_SETOWN, 0), 0);
   EXPECT_EQ(ReadFile(path_), wal.expected());
 }
 
@@ -138,33 +140,33 @@ TEST_F(LeaseTest, TrimThatOutlastsTheLeaseWarns) {
 }
 
 TEST_F(LeaseTest, StuckDiskDoesNotHoldUpAnothersOpeners) {
-  // The first WAL seems to be on another device.
-  std::optional<TestWal> stuck;
-  {
-    const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
-      const ssize_t result = proceed();
-      if (call.op == Op::kFstat) ++call.status->st_dev;
-      return result;
-    });
-    stuck.emplace(dir_ / "000001.log", "mode=zeros");
-  }
-  const ScratchDir other_dir;
-  TestWal other(other_dir / "000001.log", "mode=zeros");
-  other.Commit(1);
-  stuck->Commit(1);
-
+  WriteFile(path_, "");
+  struct stat stuck_file {};
+  ASSERT_EQ(stat(path_.c_str(), &stuck_file), 0);
   std::promise<void> filling;
   std::promise<void> opened;
-  std::atomic<bool> is_first{true};
+  std::atomic<bool> sticks{false};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.WritesZeros() && is_first.exchange(false)) {
+    if (call.WritesZeros() && sticks.exchange(false)) {
       filling.set_value();
       opened.get_future().wait();
     }
-    return proceed();
+    const ssize_t result = proceed();
+    // The first WAL seems to be on another device.
+    if (call.op == Op::kFstat && call.status->st_ino == stuck_file.st_ino) {
+      ++call.status->st_dev;
+    }
+    return result;
   });
-  ASSERT_EQ(stuck->Append(70000), 0);
-  ASSERT_EQ(stuck->Sync(), 0);
+  TestWal stuck(path_, "mode=zeros");
+  const ScratchDir other_dir;
+  TestWal other(other_dir / "000001.log", "mode=zeros");
+  other.Commit(1);
+  stuck.Commit(1);
+
+  sticks = true;
+  ASSERT_EQ(stuck.Append(70000), 0);
+  ASSERT_EQ(stuck.Sync(), 0);
   filling.get_future().wait();
   EXPECT_EQ(ReadFile(other.path()), other.expected());
   opened.set_value();

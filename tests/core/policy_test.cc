@@ -12,17 +12,17 @@ class PolicyTest : public testing::Test {
   Reason Syncs(uint64_t count, uint64_t flush_bytes,
                uint64_t pause_nanos = kMillisecondNanos) {
     for (uint64_t i = 0; i < count; ++i) {
-      const bool was_on = Objection() == Reason::kNone;
+      const bool was_on = Advised() == Reason::kNone;
       now_nanos_ += pause_nanos;
       const uint64_t sync_nanos = was_on ? presized_nanos_ : kPlainNanos;
       policy_.RecordSync(
           {was_on, flush_bytes, now_nanos_ - sync_nanos, now_nanos_});
       if (was_on) ++presized_syncs_;
-      if (was_on != (Objection() == Reason::kNone)) ++changes_;
+      if (was_on != (Advised() == Reason::kNone)) ++changes_;
     }
-    return Objection();
+    return Advised();
   }
-  Reason Objection() const { return policy_.Advise(now_nanos_).objection; }
+  Reason Advised() { return policy_.Advise(now_nanos_).objection; }
 
   static constexpr uint64_t kPlainNanos = 600 * kMicrosecondNanos;
   uint64_t presized_nanos_ = kPlainNanos / 3;
@@ -98,12 +98,12 @@ TEST_F(PolicyTest, DoesNotFlap) {
   EXPECT_LE(changes_, 6);
 }
 
-TEST_F(PolicyTest, ForgetsAfterAMinuteWithoutSyncs) {
+TEST_F(PolicyTest, StopsWhenQuietAndSoonResumesOnceItHasPaid) {
   Syncs(400, 100);
   now_nanos_ += kIdleNanos;
-  EXPECT_EQ(Objection(), Reason::kRarelySynced);
-  EXPECT_EQ(Syncs(1, 100), Reason::kRarelySynced);
-  EXPECT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
+  EXPECT_EQ(Advised(), Reason::kRarelySynced);
+  EXPECT_EQ(Syncs(1, 100), Reason::kIdle);
+  EXPECT_EQ(Syncs(Policy::kResumeSyncs, 100), Reason::kNone);
 }
 
 TEST(WindowTest, StepOfABusyWalFollowsItsFlushSize) {

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 
-#include "env/core/os/background.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -57,7 +56,7 @@ TEST_F(MetricsTest, FileIsReplacedWholeEvenWhileNothingIsPresized) {
            std::string::npos;
   }));
   EXPECT_EQ(ReadFile(dir_ / "first"), first);
-  core::Background::Get().Drain();
+  AwaitBackground();
   const std::filesystem::directory_iterator entries(exported.path());
   EXPECT_EQ(std::distance(entries, {}), 1);
 }

@@ -4,7 +4,6 @@
 
 #include <gtest/gtest.h>
 
-#include "env/core/os/background.h"
 #include "leveldb/db.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
@@ -210,7 +209,7 @@ TEST_F(LevelDbTest, PowerCutAfterEachStep) {
       const bool sync = index % 4 == 3;
       Put(db, index, index + 1, sync, index % 3 == 0 ? 40000 : 700);
       if (sync) acknowledged_by_step[recorder.CountEvents()] = index + 1;
-      core::Background::Get().Drain();
+      AwaitBackground();
     }
     db.reset();
     events = recorder.Events();

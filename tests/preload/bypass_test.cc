@@ -5,6 +5,7 @@
 #include <sys/time.h>
 
 #include <csignal>
+#include <thread>
 
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
@@ -34,6 +35,66 @@ TEST_F(CallsTest, TextThatIsPrintedToTheDescriptorLandsAtTheEnd) {
   EXPECT_EQ(ReadFile(path_), log_.bytes() + "7 bytes");
 }
 
+TEST_F(CallsTest, ThreadsThatWriteAtOnceLoseNothing) {
+  Create();
+  Commit();
+  const auto write_many = [&] {
+    for (int i = 0; i < 5000; ++i) ASSERT_EQ(write(fd_, "0123456789", 10), 10);
+  };
+  std::thread other(write_many);
+  write_many();
+  other.join();
+  std::string expected = log_.bytes();
+  for (int i = 0; i < 10000; ++i) expected += "0123456789";
+  EXPECT_TRUE(ReadFile(path_) == expected);
+}
+
+TEST_F(CallsTest, FileThatTakesTheNumberUnseenIsLeftAlone) {
+  const std::string other = dir_ / "other";
+  const std::string bytes(1 << 20, 'o');
+  for (const bool writes_to_it : {false, true}) {
+    Create();
+    Commit();
+    WriteFile(other, bytes);
+    const int fd = openat(AT_FDCWD, other.c_str(), O_RDWR);
+    ASSERT_EQ(syscall(SYS_dup3, fd, fd_, 0), fd_);
+    close(fd);
+    if (writes_to_it) ASSERT_EQ(write(fd_, "o", 1), 1);
+    EXPECT_EQ(ReadFile(path_), log_.bytes());
+    struct stat status {};
+    ASSERT_EQ(fstat(fd_, &status), 0);
+    EXPECT_EQ(status.st_size, 1 << 20);
+    ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
+    EXPECT_TRUE(ReadFile(other) == bytes);
+  }
+}
+
+TEST_F(CallsTest, ParentAndChildShareTheOffset) {
+  Create();
+  Commit();
+  const std::string record = log_.Add(100);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              EXPECT_GT(syscall(SYS_write, fd_, record.data(), record.size()),
+                        0);
+            })),
+            0);
+  Commit();
+  EXPECT_EQ(ReadFile(path_), log_.bytes());
+}
+
+// The child would keep the lease after its parent's death.
+TEST_F(CallsTest, NoTailWhileAChildHasTheDescriptor) {
+  Create();
+  Commit();
+  const pid_t child = Fork([] { pause(); });
+  Commit();
+  EXPECT_FALSE(HasTail());
+  kill(child, SIGKILL);
+  WaitFor(child);
+  Commit();
+  EXPECT_TRUE(HasTail());
+}
+
 TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
   auto* acknowledged_bytes =
       static_cast<size_t*>(mmap(nullptr, sizeof(size_t), PROT_READ | PROT_WRITE,
@@ -52,7 +113,8 @@ TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
                   if (i > 0) continue;
                   // As the destructor of a static database does.
                   ASSERT_EQ(atexit([] {
-                              if (write(fd, "bye", 3) != 3) _exit(1);
+                              if (write(fd, "bye", 3) != 3 || close(fd) != 0)
+                                _exit(1);
                             }),
                             0);
                   ASSERT_NE(signal(SIGALRM, [](int) { std::exit(7); }),

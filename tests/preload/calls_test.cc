@@ -265,11 +265,40 @@ TEST_F(CallsTest, SuccessorThatIsNotAdoptedStillSealsTheOlderWal) {
 }
 
 TEST_F(CallsTest, TornLogIsNotAppendedTo) {
+  for (const char* name : {"CURRENT", "LOCK"}) WriteFile(dir_ / name, "");
   Plant(Padded(log_.Add(100) + "torn"));
+  // Another process looks first.
+  ASSERT_EQ(Subprocess({"sh", "-c", "test -s \"$0\"", path_}).Wait(), 0);
   for (int attempt = 0; attempt < 2; ++attempt) {
     EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
     EXPECT_EQ(errno, EBADMSG);
   }
+}
+
+TEST_F(CallsTest, OpenThatWaitsForAStoppedWriterHoldsUpNoOther) {
+  const pid_t writer = Fork([&] {
+    Create();
+    Commit();
+    EXPECT_EQ(raise(SIGSTOP), 0);
+  });
+  ASSERT_EQ(waitpid(writer, nullptr, WUNTRACED), writer);
+  std::atomic<bool> has_opened{false};
+  std::thread opener([&] {
+    ReadFile(path_);
+    has_opened = true;
+  });
+  EXPECT_TRUE(Eventually([] {
+    return ReadFile("/proc/locks").find("BREAKER") != std::string::npos;
+  }));
+  const ScratchDir other_dir;
+  WriteFile(other_dir / "planted", Padded(log_.Add(100)));
+  std::filesystem::rename(other_dir / "planted", other_dir / "1.log");
+  EXPECT_EQ(ReadFile(other_dir / "1.log"), log_.bytes());
+  EXPECT_FALSE(has_opened);
+  EXPECT_TRUE(IsLeased(path_));
+  kill(writer, SIGKILL);
+  WaitFor(writer);
+  opener.join();
 }
 
 TEST_F(CallsTest, HostKeepsItsLockOnAFileOfItsOwn) {

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "env/core/os/background.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
 
@@ -38,7 +37,7 @@ TEST_F(ManyDatabasesTest, ShareTheThreadsAndPadLittle) {
   options.manifest_preallocation_size = 4 * core::kKiB;
   const Db first = Open(options, path_);
   PutRange(first.get(), 0, 3);
-  core::Background::Get().Drain();
+  AwaitBackground();
   const int threads_for_one = CountPrewalThreads();
   ASSERT_GT(threads_for_one, 0);
 
@@ -47,7 +46,7 @@ TEST_F(ManyDatabasesTest, ShareTheThreadsAndPadLittle) {
   ForEachDatabase(
       [&](int index) { dbs[index] = Open(options, path_of(index)); });
   ForEachDatabase([&](int index) { PutRange(dbs[index].get(), 0, 3); });
-  core::Background::Get().Drain();
+  AwaitBackground();
   EXPECT_EQ(CountPrewalThreads(), threads_for_one);
 
   ForEachDatabase([&](int index) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 
+#include <csignal>
 #include <filesystem>
 #include <functional>
 
@@ -10,6 +11,7 @@
 #include "rocksdb/env_encryption.h"
 #include "rocksdb/iostats_context.h"
 #include "rocksdb/perf_level.h"
+#include "tests/support/log_builder.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
 
@@ -18,6 +20,37 @@ namespace {
 
 using testing::IsSubstring;
 using WritingTest = DbTest;
+
+// RocksDB does so if a signal handler closes it before an append has returned.
+TEST_F(WritingTest, RecordThatIsWrittenAgainInsideItsAppendIsDroppedAtClose) {
+  const rdb::Options options = PluginOptions("mode=zeros");
+  const auto& file_system = options.env->GetFileSystem();
+  const std::string path = dir_ / "000001.log";
+  static std::unique_ptr<rdb::FSWritableFile> file;
+  static const std::string record = LogBuilder().Add(100);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              ASSERT_OK(file_system->NewWritableFile(
+                  path, file_system->OptimizeForLogWrite({}, options), &file,
+                  nullptr));
+              ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
+              ASSERT_NE(signal(SIGUSR1,
+                               [](int) {
+                                 _exit(file->Append(record, {}, nullptr).ok() &&
+                                               file->Close({}, nullptr).ok()
+                                           ? 7
+                                           : 1);
+                               }),
+                        SIG_ERR);
+              kernel_.SetHook([](Call& call, const Proceed& proceed) {
+                if (call.op == Op::kPwrite && call.offset == 0)
+                  EXPECT_EQ(raise(SIGUSR1), 0);
+                return proceed();
+              });
+              EXPECT_OK(file->Append(record, {}, nullptr));
+            })),
+            7);
+  EXPECT_EQ(ReadFile(path), record);
+}
 
 struct Variant {
   const char* name;

@@ -2,7 +2,6 @@
 
 #include <list>
 
-#include "env/core/os/background.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_wal.h"
@@ -39,11 +38,11 @@ class CoreCrashTest : public testing::TestWithParam<int> {
     TestWal& wal = wals_.back();
     const std::string record = wal.log().Add(payload_bytes);
     const size_t first_bytes = split ? Below(record.size()) : 0;
-    ASSERT_EQ(wal.writer().Append(record.substr(0, first_bytes)), 0);
+    ASSERT_EQ(wal.Write(record.substr(0, first_bytes)), 0);
     if (split && Below(2) == 0) {
       ASSERT_EQ(wal.Sync(), 0);
     }
-    ASSERT_EQ(wal.writer().Append(record.substr(first_bytes)), 0);
+    ASSERT_EQ(wal.Write(record.substr(first_bytes)), 0);
   }
 
   void Sync() {
@@ -70,7 +69,7 @@ class CoreCrashTest : public testing::TestWithParam<int> {
     } else {
       NewWal();
     }
-    core::Background::Get().Drain();
+    AwaitBackground();
   }
 
   static std::string NameOf(const TestWal& wal) {

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 
-#include "env/core/live/live_table.h"
 #include "env/core/os/background.h"
 #include "tests/simulation/fault.h"
 #include "tests/simulation/oracle.h"
@@ -11,16 +10,20 @@
 namespace prewal::test {
 namespace {
 
+constexpr std::string_view kAuto = "mode=auto";
+
 // Like an engine, it stops writing at its first error.
 class FaultyRun {
  public:
-  FaultyRun(const char* options, bool waits_for_background)
+  FaultyRun(std::string_view options, bool waits_for_background)
       : options_(options), waits_for_background_(waits_for_background) {}
 
   bool operator()(const ArmFault& arm) {
     const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
     TestWal first(dir / "1.log", options_);
     TestWal second(dir / "2.log", options_);
+    if (options_ == kAuto) first.Commit(core::Policy::kWarmUpSyncs);
+    synced_[&first] = first.expected().size();
     fault_ = arm();
     for (const size_t bytes : {100, 50000, 50000, 50000, 400000}) {
       Commit(&first, bytes);
@@ -33,7 +36,7 @@ class FaultyRun {
     Commit(&second, 100);
     Append(&second, 100);
     for (TestWal* wal : {&first, &second}) Check(wal->writer().Close());
-    core::Background::Get().Drain();
+    AwaitBackground();
 
     EXPECT_FALSE(fault_->TakeFailedSync() && !has_failed_)
         << "a failed sync was never reported";
@@ -64,22 +67,19 @@ class FaultyRun {
     EXPECT_FALSE(fault_->TakeFailedSync())
         << "acknowledged after a failed sync";
     synced_[wal] = wal->expected().size();
-    if (waits_for_background_) core::Background::Get().Drain();
+    if (waits_for_background_) AwaitBackground();
   }
 
   // Without waiting in open(), which a failing trim would make slow.
   static void BreakLease(TestWal& wal) {
     const int fd = open(wal.path().c_str(), O_RDONLY | O_NONBLOCK);
     if (fd >= 0) close(fd);
-    struct stat status {};
-    ASSERT_EQ(fstat(wal.writer().fd(), &status), 0);
-    const auto segment = core::FindLive(core::IdOf(status));
-    if (!segment->NeedsTending()) return;
-    core::Background::Get().Request(segment);
-    core::Background::Get().Drain();
+    if (!wal.writer().NeedsWork()) return;
+    core::Background::Get().Request(&wal.writer());
+    AwaitBackground();
   }
 
-  const char* options_;
+  const std::string options_;
   bool waits_for_background_;
   std::shared_ptr<Fault> fault_;
   std::map<TestWal*, size_t> synced_;
@@ -106,6 +106,9 @@ INSTANTIATE_TEST_SUITE_P(Faults, CoreFaultTest, testing::ValuesIn(Plans()));
 TEST_P(CoreFaultTest, LosesNothingAndHidesNothing) {
   const bool is_slow = GetParam().error == kSlowFill;
   EXPECT_GT(ForEachFault(GetParam(), FaultyRun("mode=zeros", !is_slow)), 0);
+  if (!is_slow) {
+    EXPECT_GT(ForEachFault(GetParam(), FaultyRun(kAuto, true)), 0);
+  }
   if (GetParam().error == ENOSPC || GetParam().error == EOPNOTSUPP) {
     EXPECT_GT(ForEachFault(GetParam(), FaultyRun("mode=fallocate", true)), 0);
   }

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "env/core/format/log_format.h"
-#include "env/core/os/background.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_db.h"
@@ -108,7 +107,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
       milestone.acknowledged.merge(unsynced_);
       milestones_.push_back(milestone);
     }
-    core::Background::Get().Drain();
+    AwaitBackground();
   }
 
   // Opens what is in the directory, does `work`, and is killed. Then cuts the
@@ -160,7 +159,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
 
   // Earns a tail, and ends with unsynced records in it.
   void LeaveWorkInATail() {
-    for (int i = 0; i < 40 && !StatsOf(path_).presizing; ++i) Put(30, true);
+    for (int i = 0; i < 70 && !StatsOf(path_).presizing; ++i) Put(30, true);
     Put(700, true);
     for (int i = 0; i < 3; ++i) Put(15000, false);
     ASSERT_TRUE(StatsOf(path_).presizing);

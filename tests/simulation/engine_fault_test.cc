@@ -1,7 +1,6 @@
 // Fails each of the core's system calls in turn under real RocksDB, from its
 // recovery of a padded WAL to its close.
 
-#include "env/core/os/background.h"
 #include "tests/simulation/fault.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/test_db.h"
@@ -34,7 +33,7 @@ bool RecoverAndWrite(const ArmFault& arm) {
     }
     // What was flushed no longer depends on its WAL.
     if (i == 4) fault->TakeFailedSync();
-    core::Background::Get().Drain();
+    AwaitBackground();
   }
   EXPECT_TRUE(status.ok() || !has_opened || fault->MayFailWork())
       << status.ToString();

@@ -1,5 +1,7 @@
 #include "tests/simulation/recorder.h"
 
+#include <fcntl.h>
+
 #include <filesystem>
 
 #include "env/core/format/log_format.h"
@@ -38,6 +40,8 @@ ssize_t Recorder::Record(const Call& call, const Proceed& proceed) {
   if (call.op == Op::kOpen) {
     wal_names_[result] =
         core::WalNumber(bytes) ? std::filesystem::path(bytes).filename() : "";
+  } else if (call.op == Op::kFcntl && call.flags == F_DUPFD_CLOEXEC) {
+    wal_names_[result] = name;
   } else if (name.empty()) {
     return result;
   } else if (call.op == Op::kPwrite) {

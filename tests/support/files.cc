@@ -83,12 +83,13 @@ std::vector<std::string> WalsIn(const std::string& directory) {
 
 std::string PeekFile(const std::string& path) {
   struct stat status {};
-  const auto segment = stat(path.c_str(), &status) == 0
-                           ? core::FindLive(core::IdOf(status))
-                           : nullptr;
-  if (!segment) return ReadFile(path);
+  const auto wal = stat(path.c_str(), &status) == 0
+                       ? core::FindLive(core::IdOf(status))
+                       : nullptr;
+  if (!wal) return ReadFile(path);
   std::string bytes(status.st_size, '\0');
-  const ssize_t count = pread(segment->fd(), bytes.data(), bytes.size(), 0);
+  const ssize_t count =
+      pread(wal->descriptors().engines(), bytes.data(), bytes.size(), 0);
   if (count < 0) throw std::runtime_error("cannot peek at " + path);
   bytes.resize(count);
   return bytes;

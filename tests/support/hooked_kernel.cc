@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "env/core/format/log_format.h"
+#include "env/core/live/live_wal.h"
 
 namespace prewal::test {
 
@@ -21,8 +22,13 @@ ssize_t Fail(int error) {
   return -1;
 }
 
+void AwaitBackground() {
+  while (!core::Background::Get().IsIdle()) usleep(20);
+}
+
 HookedKernel& HookedKernel::Install() {
   static auto* const instance = new HookedKernel;
+  core::checks_invariants = true;
   instance->SetHook(nullptr);
   instance->file_system_magic = EXT4_SUPER_MAGIC;
   instance->is_linux_6_1 = false;
@@ -140,7 +146,9 @@ int HookedKernel::StartThread(void* (*body)(void*)) {
              [&](const Call&) { return Kernel::StartThread(body); });
 }
 
-core::LinuxRelease HookedKernel::Release() { return {6, is_linux_6_1 ? 1 : 15}; }
+core::LinuxRelease HookedKernel::Release() {
+  return {6, is_linux_6_1 ? 1 : 15};
+}
 
 uint64_t HookedKernel::NowNanos() {
   return Kernel::NowNanos() + clock_offset_nanos_;

@@ -55,7 +55,8 @@ ssize_t Fail(int error);
 // It reports ext4, so that tests behave alike on any local file system.
 class HookedKernel final : public core::Kernel {
  public:
-  // Installs the one instance, with all of its settings reset.
+  // Installs the one instance, with all of its settings reset, and has the
+  // core check its invariants.
   static HookedKernel& Install();
 
   // Returns once no call is left in the previous hook.
@@ -97,6 +98,9 @@ class HookedKernel final : public core::Kernel {
   std::shared_ptr<Hook> hook_;
   std::atomic<uint64_t> clock_offset_nanos_{0};
 };
+
+// Returns once the background threads have nothing left to do.
+void AwaitBackground();
 
 // Sets a hook for as long as what it captures lives.
 class ScopedHook {

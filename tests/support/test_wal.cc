@@ -5,7 +5,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "env/core/os/background.h"
 #include "env/core/os/process.h"
 #include "env/core/policy/options.h"
 
@@ -13,34 +12,33 @@ namespace prewal::test {
 
 TestWal::TestWal(std::string path, const std::string& options)
     : path_(std::move(path)) {
-  core::Segment::Config config;
+  core::LiveWal::Config config;
   std::string error;
   if (!core::ParseOptions(options, &config.options, &error)) {
     throw std::runtime_error(error);
   }
-  const auto sink = [this](core::Severity, const std::string& line) {
-    const std::lock_guard lock(mutex_);
-    info_log_ += line + "\n";
+  config.sink = [lines = info_log_](core::Severity, const std::string& line) {
+    const std::lock_guard lock(lines->mutex);
+    lines->text += line + "\n";
   };
   const uint64_t fork_count = core::forks_finished;
   core::ScopedFd file;
   if (file.Open(path_, O_RDWR | O_CREAT | O_TRUNC, 0644) != 0 ||
-      core::WalWriter::Adopt(&file, path_, fork_count, config, sink,
-                             &writer_) != 0) {
+      core::WalWriter::Adopt(&file, path_, fork_count, config, &writer_) != 0) {
     throw std::runtime_error("cannot create " + path_);
   }
 }
 
 core::Errno TestWal::Append(size_t payload_bytes) {
   const auto letter = static_cast<char>('a' + log_.size() % 26);
-  return writer_->Append(log_.Add(std::string(payload_bytes, letter)));
+  return Write(log_.Add(std::string(payload_bytes, letter)));
 }
 
 void TestWal::Commit(int count, size_t payload_bytes) {
   for (int i = 0; i < count; ++i) {
     ASSERT_EQ(Append(payload_bytes), 0);
     ASSERT_EQ(Sync(), 0);
-    core::Background::Get().Drain();
+    AwaitBackground();
   }
 }
 
@@ -49,8 +47,8 @@ DirectoryStats TestWal::Stats() const {
 }
 
 std::string TestWal::InfoLog() {
-  const std::lock_guard lock(mutex_);
-  return info_log_;
+  const std::lock_guard lock(info_log_->mutex);
+  return info_log_->text;
 }
 
 }  // namespace prewal::test

@@ -24,25 +24,30 @@ class TestWal {
   const std::string& path() const { return path_; }
   const std::string& expected() const { return log_.bytes(); }
   LogBuilder& log() { return log_; }
-  core::WalWriter& writer() { return *writer_; }
+  core::LiveWal& writer() { return *writer_; }
 
   core::Errno Append(size_t payload_bytes);
+  core::Errno Write(std::string_view bytes) { return writer_->Append(&bytes); }
   core::Errno Sync() { return writer_->Sync(core::SyncKind::kData); }
 
   // Appends and syncs `count` records, expecting success. The background
   // catches up after each.
   void Commit(int count, size_t payload_bytes = 200);
 
-  bool HasTail() const { return FileSize(path_) > writer_->size_bytes(); }
+  bool HasTail() const { return FileSize(path_) > writer_->end(); }
   DirectoryStats Stats() const;
   std::string InfoLog();
 
  private:
+  struct Lines {
+    std::mutex mutex;
+    std::string text;
+  };
+
   std::string path_;
   LogBuilder log_;
-  std::mutex mutex_;
-  std::string info_log_;
-  std::unique_ptr<core::WalWriter> writer_;
+  const std::shared_ptr<Lines> info_log_ = std::make_shared<Lines>();
+  core::WalWriter writer_;
 };
 
 class CoreTest : public testing::Test {

@@ -63,6 +63,15 @@ Errno JudgeLeftover(int fd, const std::string& path,
   return 0;
 }
 
+Errno EndsInTornRecord(const std::string& path, bool* result) {
+  ScopedFd file;
+  LogScan scan;
+  Errno error = file.Open(path, O_RDONLY);
+  if (error == 0) error = ScanLog(file.get(), std::nullopt, &scan);
+  *result = scan.record_end != scan.ShownBytes();
+  return error == ENOENT ? 0 : error;
+}
+
 Errno TrimLeftover(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? 0 : errno;

@@ -22,6 +22,10 @@ namespace prewal::core {
 [[nodiscard]] Errno JudgeLeftover(int fd, const std::string& path,
                                   std::optional<LogScan>* scan);
 
+// Whether records that are appended to the WAL at `path` would be dropped with
+// a damaged one before them. Reads all of it.
+[[nodiscard]] Errno EndsInTornRecord(const std::string& path, bool* result);
+
 // Cuts a marked WAL to the size that an engine is shown, durably. Any other
 // file, or none, is left alone. Only for the owner of the database's lock.
 [[nodiscard]] Errno TrimLeftover(const std::string& path);

@@ -13,8 +13,9 @@ using std::chrono::nanoseconds;
 
 constexpr size_t kMaxScans = 1024;
 
-// Newest first. Guarded by table_mutex.
-std::deque<std::pair<FileVersion, LogScan>>& Scans() {
+// Newest first.
+std::deque<std::pair<FileVersion, LogScan>>& Scans()
+    PREWAL_REQUIRES(table_mutex) {
   static auto* const scans = new std::deque<std::pair<FileVersion, LogScan>>;
   return *scans;
 }
@@ -32,7 +33,7 @@ FileVersion VersionOf(const struct stat& status,
 }
 
 std::optional<LogScan> RecallScan(const FileVersion& version) {
-  const std::lock_guard lock(table_mutex);
+  const MutexLock lock(&table_mutex);
   for (const auto& [scanned_version, scan] : Scans()) {
     if (scanned_version == version) return scan;
   }
@@ -49,7 +50,7 @@ bool AwaitSettledChangeTime(const struct stat& status) {
 }
 
 void RememberScan(const FileVersion& version, const LogScan& scan) {
-  const std::lock_guard lock(table_mutex);
+  const MutexLock lock(&table_mutex);
   Scans().emplace_front(version, scan);
   if (Scans().size() > kMaxScans) Scans().pop_back();
 }

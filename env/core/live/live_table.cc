@@ -1,153 +1,157 @@
 #include "env/core/live/live_table.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <map>
-#include <optional>
+#include <vector>
 
-#include "env/core/os/background.h"
-#include "env/core/os/process.h"
+#include "env/core/format/log_format.h"
 
 namespace prewal::core {
 namespace {
 
-using Segments = std::vector<std::shared_ptr<Segment>>;
+using Wals = std::vector<std::shared_ptr<LiveWal>>;
 
-// Guarded by table_mutex.
 struct Table {
-  std::multimap<FileId, std::shared_ptr<Segment>> by_id;
-  std::multimap<const Directory*, std::shared_ptr<Segment>> by_directory;
+  Wals wals;
+  std::map<std::weak_ptr<Directory>, std::shared_ptr<Policy>, std::owner_less<>>
+      policies;
 };
 
-Table& table() {
+Table& table() PREWAL_REQUIRES(table_mutex) {
   static auto* const table = new Table;
   return *table;
 }
 
-template <typename Iterator>
-Segments Values(Iterator begin, Iterator end) {
-  Segments segments;
-  for (; begin != end; ++begin) segments.push_back(begin->second);
-  return segments;
-}
-
-template <typename Index, typename Key>
-void Erase(const Key& key, const std::shared_ptr<Segment>& segment,
-           Index* index) {
-  const auto [begin, end] = index->equal_range(key);
-  const auto found = std::find_if(
-      begin, end, [&](const auto& entry) { return entry.second == segment; });
-  if (found != end) index->erase(found);
-}
-
-std::shared_ptr<Segment> Find(const FileId& id) {
-  auto [entry, end] = table().by_id.equal_range(id);
-  for (; entry != end; ++entry) {
-    if (!entry->second->is_final()) return entry->second;
+// Of all directories if `directory` is null.
+Wals LiveIn(const Directory* directory) {
+  const MutexLock lock(&table_mutex);
+  Wals wals;
+  for (const auto& wal : table().wals) {
+    if (directory == nullptr || &wal->directory() == directory) {
+      wals.push_back(wal);
+    }
   }
-  return nullptr;
+  return wals;
 }
 
-// Returns false if the table is stuck.
-bool ForEachLive(void (Segment::*action)()) noexcept {
-  std::unique_lock table_lock = LockUnlessStuck(&table_mutex);
-  if (!table_lock) return false;
-  Survive([&] {
-    const Segments all = Values(table().by_id.begin(), table().by_id.end());
-    table_lock.unlock();
-    for (const auto& segment : all) ((*segment).*action)();
-  });
-  return true;
-}
-
+// A child that is forked with a lock held can only exec or exit.
 thread_local bool holds_table_for_fork = false;
 
-void BeforeFork() {
+void BeforeFork() PREWAL_UNCHECKED_LOCKING {
   ++forks_begun;
-  holds_table_for_fork = ForEachLive(&Segment::TrimBeforeFork);
-  if (holds_table_for_fork) table_mutex.lock();
+  holds_table_for_fork = !Mutex::IsAnyHeldByThisThread();
+  if (!holds_table_for_fork) return;
+  Survive([] {
+    for (const auto& wal : LiveIn(nullptr)) wal->PrepareForFork();
+  });
+  table_mutex.Lock();
 }
 
-void AfterForkInParent() {
-  if (holds_table_for_fork) table_mutex.unlock();
+void AfterForkInParent() PREWAL_UNCHECKED_LOCKING {
   ++forks_finished;
+  if (holds_table_for_fork) table_mutex.Unlock();
 }
 
-void AfterForkInChild() {
-  // Forked from a signal handler, such a child can only exec or exit.
+void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   if (!holds_table_for_fork) return;
   const int saved_errno = errno;
   const InsideCore inside;
-  ScopedFd placeholder;
-  if (!table().by_id.empty()) static_cast<void>(placeholder.Open("/", O_PATH));
-  for (const auto& [id, segment] : table().by_id) {
-    segment->ParkInChild(placeholder);
-  }
-  table().by_id.clear();
-  table().by_directory.clear();
+  for (const auto& wal : table().wals) wal->SealInChild();
+  table().wals.clear();
   Background::Get().ResetInChild();
-  table_mutex.unlock();
   forks_finished = forks_begun.load();
+  table_mutex.Unlock();
   errno = saved_errno;
 }
 
 // Many programs exit without closing their database.
-void AtExit() { ForEachLive(&Segment::SealAtExit); }
+void AtExit() {
+  if (Mutex::IsAnyHeldByThisThread()) return;
+  Survive([] {
+    for (const auto& wal : LiveIn(nullptr)) {
+      static_cast<void>(wal->Seal(Reason::kClosed));
+    }
+  });
+}
 
 // Before a fork, handlers run from the newest to the oldest. The host's may
 // wait for a writer, so they must come before BeforeFork locks the table: hence
 // this runs at load. An allocator's must come after: hence it allocates first.
 __attribute__((constructor(101))) void InstallForkHandlers() {
-  table();
   Background::Get();
   pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
 }
 
 }  // namespace
 
-bool AddLive(const std::shared_ptr<Segment>& segment, uint64_t fork_count) {
+bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count) {
   // As late as can be, so that it runs before a handler that calls _exit.
   static std::atomic<bool> has_exit_handler{false};
   if (!has_exit_handler.exchange(true)) static_cast<void>(atexit(AtExit));
 
-  const std::lock_guard lock(table_mutex);
-  table().by_directory.emplace(&segment->directory(), segment);
-  table().by_id.emplace(segment->id(), segment);
+  const MutexLock lock(&table_mutex);
+  table().wals.push_back(wal);
   return forks_begun == fork_count;
 }
 
-void RemoveLive(const std::shared_ptr<Segment>& segment) {
-  const std::lock_guard lock(table_mutex);
-  Erase(segment->id(), segment, &table().by_id);
-  Erase(&segment->directory(), segment, &table().by_directory);
+bool RemoveLive(const LiveWal& wal) {
+  const MutexLock lock(&table_mutex);
+  Wals& wals = table().wals;
+  const auto found =
+      std::find(wals.begin(), wals.end(), wal.shared_from_this());
+  if (found == wals.end()) return false;
+  wals.erase(found);
+  return std::none_of(wals.begin(), wals.end(), [&](const auto& other) {
+    return &other->directory() == &wal.directory();
+  });
 }
 
-Segments LiveIn(const Directory& directory) {
-  const std::lock_guard lock(table_mutex);
-  const auto [begin, end] = table().by_directory.equal_range(&directory);
-  return Values(begin, end);
+bool IsFirstWal(const Directory& directory, const LiveWal::Config& config) {
+  return config.borrows_descriptor ? !directory.is_open()
+                                   : LiveIn(&directory).empty();
 }
 
-std::shared_ptr<Segment> FindLive(const FileId& id) {
-  const std::lock_guard lock(table_mutex);
-  return Find(id);
+std::shared_ptr<Policy> PolicyOf(const std::shared_ptr<Directory>& directory,
+                                 const LiveWal::Config& config) {
+  const bool is_first = IsFirstWal(*directory, config);
+  const MutexLock lock(&table_mutex);
+  auto& policies = table().policies;
+  for (auto entry = policies.begin(); entry != policies.end();) {
+    entry = entry->first.expired() ? policies.erase(entry) : std::next(entry);
+  }
+  std::shared_ptr<Policy>& policy = policies[directory];
+  if (is_first || !policy) {
+    policy = std::make_shared<Policy>(config.options.max_flush_bytes);
+  }
+  return policy;
+}
+
+std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user) {
+  const MutexLock lock(&table_mutex);
+  for (const auto& wal : table().wals) {
+    if (wal->descriptors().id() != id || wal->is_final()) continue;
+    if (adds_user) wal->AddUser();
+    return wal;
+  }
+  return nullptr;
 }
 
 Errno SealIfLive(const std::string& path, Reason reason) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return 0;
-  const std::shared_ptr<Segment> segment = FindLive(IdOf(status));
-  return segment ? segment->Seal(reason) : 0;
+  const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
+  return wal ? wal->Seal(reason) : 0;
 }
 
-std::shared_ptr<Segment> UseLive(const FileId& id) {
-  const std::lock_guard lock(table_mutex);
-  std::shared_ptr<Segment> segment = Find(id);
-  if (segment) segment->AddUser();
-  return segment;
+Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {
+  for (const auto& wal : LiveIn(&directory)) {
+    if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
+    if (Errno error = wal->Seal(Reason::kClosed)) return error;
+  }
+  return 0;
 }
 
 }  // namespace prewal::core

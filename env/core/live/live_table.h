@@ -2,11 +2,9 @@
 #define PREWAL_ENV_CORE_LIVE_LIVE_TABLE_H_
 
 #include <memory>
-#include <vector>
+#include <string>
 
-#include "env/core/live/segment.h"
-#include "env/core/os/io.h"
-#include "env/core/report/directory.h"
+#include "env/core/live/live_wal.h"
 
 // The WALs that this process is writing. The table also takes them through
 // fork and exit. All functions are thread-safe.
@@ -16,21 +14,31 @@ namespace prewal::core {
 // `fork_count` is forks_finished from before the WAL was opened. Returns false
 // if the process has forked since: a child may then share the descriptor, and
 // it must never be leased.
-bool AddLive(const std::shared_ptr<Segment>& segment, uint64_t fork_count);
+bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count);
 
-void RemoveLive(const std::shared_ptr<Segment>& segment);
+// Returns whether it was there, and the last of its directory.
+bool RemoveLive(const LiveWal& wal);
 
-std::vector<std::shared_ptr<Segment>> LiveIn(const Directory& directory);
+// Whether a new WAL there would be a database's first. A borrowed WAL is first
+// seen at its first write, often after the one before it has been closed.
+bool IsFirstWal(const Directory& directory, const LiveWal::Config& config);
 
-// The segment that writes this file, or null if none could give it a tail.
-std::shared_ptr<Segment> FindLive(const FileId& id);
+// The policy that follows a database across its WALs.
+std::shared_ptr<Policy> PolicyOf(const std::shared_ptr<Directory>& directory,
+                                 const LiveWal::Config& config);
+
+// The WAL that writes this file, or null if none could give it a tail. With
+// `adds_user`, after LiveWal::AddUser.
+std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 
 // Seals the WAL at `path` if this process is writing it. For calls that give
 // the file another name, or change it behind its writer's back.
 [[nodiscard]] Errno SealIfLive(const std::string& path, Reason reason);
 
-// As FindLive, after Segment::AddUser.
-std::shared_ptr<Segment> UseLive(const FileId& id);
+// A later WAL may record an earlier one's size (track_and_verify_wals). If a
+// crash left the earlier one padded, stock recovery would drop all later ones.
+[[nodiscard]] Errno SealOlderWals(const Directory& directory,
+                                  const std::string& newer_path);
 
 }  // namespace prewal::core
 

@@ -8,12 +8,15 @@
 
 namespace prewal::core {
 
-PaddedFile::PaddedFile(int fd, Mechanism mechanism, bool allow_fallocate)
-    : fd_(fd),
+PaddedFile::PaddedFile(const Descriptors* descriptors, uint64_t end,
+                       Mechanism mechanism, bool allow_fallocate)
+    : descriptors_(*descriptors),
       mechanism_(mechanism == Mechanism::kFallocate && !allow_fallocate
                      ? Mechanism::kZeros
                      : mechanism),
-      allow_fallocate_(allow_fallocate) {}
+      allow_fallocate_(allow_fallocate),
+      was_resumed_(end > 0),
+      end_(end) {}
 
 uint64_t PaddedFile::UnsyncedLimit() const {
   // Recovery measures from the start of the bad fragment, or of the padding
@@ -42,29 +45,32 @@ void PaddedFile::ContinueFragment() {
   }
 }
 
-Errno PaddedFile::Write(std::string_view* data) {
+Errno PaddedFile::Write(uint64_t room_bytes, std::string_view* data) {
   size_t written_bytes = 0;
-  const Errno error =
-      WriteAt(fd_, kOwnOffset, data->substr(0, RoomBytes()), &written_bytes);
-  end_.store(end_ + written_bytes, std::memory_order_release);
+  const Errno error = WriteAt(descriptors_.engines(), kOwnOffset,
+                              data->substr(0, room_bytes), &written_bytes);
+  end_ += written_bytes;
   data->remove_prefix(written_bytes);
   return error;
 }
 
-bool PaddedFile::CatchUp() {
-  const off_t offset = lseek(fd_, 0, SEEK_CUR);
-  if (offset <= static_cast<off_t>(end_)) return false;
-  end_ = offset;
-  return true;
+bool PaddedFile::IsBeingBypassed() {
+  const uint64_t offset = OffsetOf(descriptors_.Checked());
+  return offset > end_ && std::exchange(bypassed_end_, offset) != offset;
 }
 
 Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
+  // Before Linux 6.13, growing a file on ext4 exposes what a crash left behind
+  // its end in its last block. A truncation clears that.
+  if (was_resumed_) {
+    if (Errno error = Resize(descriptors_.Checked(), end_)) return error;
+  }
   // The new size could reach the disk before older data, and expose its holes.
-  if (unsynced_bytes() > 0 || has_unsynced_trim_) {
+  if (unsynced_bytes() > 0 || has_unsynced_trim_ || was_resumed_) {
     if (Errno error = SyncPrivately()) return error;
   }
-  if (Errno error =
-          Extend(fd_, Mechanism::kSparse, end_, size_bytes, zero_bytes)) {
+  if (Errno error = Extend(descriptors_.Checked(), Mechanism::kSparse, end_,
+                           size_bytes, zero_bytes)) {
     return error;
   }
   ++epoch_;
@@ -78,7 +84,8 @@ Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
 Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
   if (size_bytes <= size_bytes_) return 0;
   const uint64_t from = size_bytes_ - kBlockBytes;
-  Errno error = Extend(fd_, Mechanism::kSparse, from, size_bytes, zero_bytes);
+  Errno error = Extend(descriptors_.Checked(), Mechanism::kSparse, from,
+                       size_bytes, zero_bytes);
   if (error == 0) error = Allocate(from, size_bytes - kBlockBytes, zero_bytes);
   // The old blank block stays unwritable until a sync has seen this size.
   if (error == 0) size_bytes_ = size_bytes;
@@ -87,36 +94,56 @@ Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
 
 Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
                            uint64_t* zero_bytes) const {
+  const int fd = descriptors_.Checked();
   if (mechanism_ != Mechanism::kZeros) {
-    return Fill(fd_, mechanism_, from, to, zero_bytes);
+    return Fill(fd, mechanism_, from, to, zero_bytes);
   }
   // The zeros follow in steps. Allocating at once keeps them contiguous.
-  const Errno error = allow_fallocate_ ? Reserve(fd_, from, to) : 0;
+  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : 0;
   return IsUnsupported(error) ? 0 : error;
+}
+
+Errno PaddedFile::Zero(uint64_t from, uint64_t to, uint64_t* zero_bytes) {
+  const int fd = descriptors_.Checked();
+  if (mechanism_ != Mechanism::kZeros || OffsetOf(fd) > from) return 0;
+  const Errno error = Fill(fd, mechanism_, from, to, zero_bytes);
+  // A write that bypassed us has come this far, and may have lost to the zeros.
+  if (OffsetOf(descriptors_.Checked()) > from) kept_error_ = EIO;
+  return error;
 }
 
 Errno PaddedFile::Trim() {
   // No file system orders an overwrite before a truncation. A crash could keep
   // the new size and lose data below it: a hole in a file with no mark.
-  CatchUp();
-  if (unsynced_bytes() > 0) SyncPrivately();
-  CatchUp();
-  if (Errno error = Resize(fd_, end_)) return error;
+  if (unsynced_bytes() > 0 || WasBypassed()) SyncPrivately();
+  const int fd = descriptors_.Checked();
+  // With no descriptor left, the file stays as a crash would leave it.
+  if (fd >= 0) {
+    // The host may have cut it unseen.
+    struct stat status {};
+    const uint64_t size_bytes =
+        StatOf(fd, &status) == 0 ? status.st_size : kNever;
+    const uint64_t end = std::max<uint64_t>(end_, OffsetOf(fd));
+    if (Errno error = Resize(fd, std::min(end, size_bytes))) return error;
+    // A write that bypassed us just now may have been cut off.
+    if (OffsetOf(fd) > end) kept_error_ = EIO;
+    end_ = end;
+  }
   ++epoch_;
   size_bytes_ = 0;
   fence_ = 0;
-  has_unsynced_trim_ = true;
+  has_unsynced_trim_ = fd >= 0;
   return 0;
 }
 
 Errno PaddedFile::Truncate(uint64_t size_bytes) {
-  if (Errno error = Resize(fd_, size_bytes)) return error;
+  if (Errno error = Resize(descriptors_.Checked(), size_bytes)) return error;
   ResumeAt(size_bytes);
   return 0;
 }
 
 void PaddedFile::ResumeAt(uint64_t end) {
-  lseek(fd_, static_cast<off_t>(end), SEEK_SET);
+  lseek(descriptors_.engines(), static_cast<off_t>(end), SEEK_SET);
   ++epoch_;
   end_ = end;
   size_bytes_ = 0;
@@ -125,16 +152,12 @@ void PaddedFile::ResumeAt(uint64_t end) {
 
 Errno PaddedFile::ReserveForEngine(uint64_t from, uint64_t to) {
   reserved_end_ = std::max(reserved_end_, to);
-  return Reserve(fd_, from, to);
+  return Reserve(descriptors_.engines(), from, to);
 }
 
 void PaddedFile::RestoreReservation() {
-  if (reserved_end_ > end_)
-    static_cast<void>(Reserve(fd_, end_, reserved_end_));
-}
-
-void PaddedFile::DropReservation(uint64_t size_bytes) {
-  if (reserved_end_ != 0) static_cast<void>(Truncate(size_bytes));
+  if (reserved_end_ <= end_) return;
+  static_cast<void>(Reserve(descriptors_.Checked(), end_, reserved_end_));
 }
 
 void PaddedFile::NoteDurable(const SyncPoint& point) {
@@ -155,10 +178,10 @@ Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
 
 Errno PaddedFile::SyncPrivately() {
   const SyncPoint point = StartSync();
-  const Errno error = SyncFile(fd_, SyncKind::kData);
+  const Errno error = SyncFile(descriptors_.Checked(), SyncKind::kData);
   if (error == 0) {
     NoteDurable(point);
-  } else if (kept_error_ == 0) {
+  } else if (kept_error_ == 0 && error != EBADF) {
     kept_error_ = error;
   }
   return error;

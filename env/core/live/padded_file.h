@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "env/core/live/descriptors.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/io.h"
 
@@ -17,7 +18,8 @@ namespace prewal::core {
 //   | synced | unsynced, <= 2 MiB | zeros, allocated or a hole | blank block |
 //   0                            end                                      size
 //
-// Its owner serialises all calls, except where noted.
+// Appends move the descriptor's own offset, so a write that bypasses this class
+// lands at the end too. Its owner serialises all calls, except where noted.
 class PaddedFile {
  public:
   // What a sync that starts now will have made durable.
@@ -27,15 +29,15 @@ class PaddedFile {
     uint64_t epoch;
   };
 
-  // `fd` is not owned. The file is empty, or ResumeAt says where it ends.
-  PaddedFile(int fd, Mechanism mechanism, bool allow_fallocate);
+  // The file holds `end` bytes, and its descriptor stands there.
+  PaddedFile(const Descriptors* descriptors, uint64_t end, Mechanism mechanism,
+             bool allow_fallocate);
 
   // These three may be called at any time.
   uint64_t end() const { return end_; }
   uint64_t size_bytes() const { return size_bytes_; }  // 0 without a tail.
   bool has_tail() const { return size_bytes_ != 0; }
 
-  Mechanism mechanism() const { return mechanism_; }
   uint64_t unsynced_bytes() const { return end_ - synced_end_; }
 
   // Whether the disk may still hold a tail that Trim has removed.
@@ -50,29 +52,35 @@ class PaddedFile {
   // Says that the next Write continues a fragment.
   void ContinueFragment();
 
-  // Appends at most RoomBytes(), and drops what it wrote from `*data`.
-  [[nodiscard]] Errno Write(std::string_view* data);
+  // Appends at most `room_bytes`, and drops what it wrote from `*data`. Without
+  // a tail it may be called at any time.
+  [[nodiscard]] Errno Write(uint64_t room_bytes, std::string_view* data);
 
-  // Takes the end from the descriptor. True if a write has bypassed Write.
-  bool CatchUp();
+  // Whether the engine's descriptor was written, moved or closed unseen.
+  bool WasBypassed() const { return OffsetOf(descriptors_.engines()) != end_; }
+
+  // Whether such writes have gone on since the last call.
+  bool IsBeingBypassed();
 
   // Gives the file a tail. After an error has_tail() may be true: Trim.
   [[nodiscard]] Errno BeginTail(uint64_t size_bytes, uint64_t* zero_bytes);
 
-  // Lengthens the tail. May run beside anything but Trim and another Grow.
+  // Lengthen the tail, and write zeros where no append can be yet. They may run
+  // beside anything but Trim and each other.
   [[nodiscard]] Errno Grow(uint64_t size_bytes, uint64_t* zero_bytes);
+  [[nodiscard]] Errno Zero(uint64_t from, uint64_t to, uint64_t* zero_bytes);
 
   // Removes the tail. Follow it with SyncPrivately.
   [[nodiscard]] Errno Trim();
 
-  // Sets the end of a file without a tail.
+  // Set the end of a file without a tail.
   [[nodiscard]] Errno Truncate(uint64_t size_bytes);
   void ResumeAt(uint64_t end);
 
   // The engine's own preallocation, which Trim drops with the tail.
   [[nodiscard]] Errno ReserveForEngine(uint64_t from, uint64_t to);
   void RestoreReservation();
-  void DropReservation(uint64_t size_bytes);
+  bool has_reservation() const { return reserved_end_ != 0; }
 
   // Bracket a sync that the engine asked for. FinishSync takes its result and
   // returns the one to report.
@@ -82,25 +90,27 @@ class PaddedFile {
   // A sync of our own. The kernel reports a write error to a descriptor only
   // once, so an error is also kept for the engine.
   Errno SyncPrivately();
-  Errno TakeKeptError() { return std::exchange(kept_error_, 0); }
+  Errno TakeKeptError() { return kept_error_.exchange(0); }
 
  private:
   uint64_t UnsyncedLimit() const;
   void NoteDurable(const SyncPoint& point);
   Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) const;
 
-  const int fd_;
+  const Descriptors& descriptors_;
   const Mechanism mechanism_;
   const bool allow_fallocate_;
-  std::atomic<uint64_t> end_{0};
+  const bool was_resumed_;
+  std::atomic<uint64_t> end_;
   std::atomic<uint64_t> size_bytes_{0};
+  std::atomic<Errno> kept_error_{0};
   uint64_t synced_end_ = 0;
   uint64_t writable_end_ = 0;  // The blank block of the shortest size on disk.
   uint64_t fence_ = 0;         // Writes stop here until it is synced.
   uint64_t reserved_end_ = 0;
+  uint64_t bypassed_end_ = 0;
   uint64_t epoch_ = 0;  // Changes when the file shrinks or a tail begins.
   bool has_unsynced_trim_ = false;
-  Errno kept_error_ = 0;
 };
 
 }  // namespace prewal::core

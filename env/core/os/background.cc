@@ -3,15 +3,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <chrono>
 #include <csignal>
-#include <thread>
 #include <vector>
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/lease.h"
-#include "env/core/os/process.h"
 #include "env/core/os/units.h"
 
 namespace prewal::core {
@@ -21,7 +17,7 @@ constexpr size_t kMaxWorkers = 3;
 
 // Notices can be dropped, so the leases are also polled.
 constexpr timespec kPollInterval = {0, 500 * kMillisecondNanos};
-constexpr std::chrono::milliseconds kPollIntervalWithoutNotices(20);
+constexpr useconds_t kPollMicrosWithoutNotices = 20000;
 
 // Waits for a notice or the next poll. Returns false if it took a signal that
 // was meant for the host, which is sent again, or if a filter forbids waiting.
@@ -45,19 +41,22 @@ Background& Background::Get() {
   return *background;
 }
 
+Background::Background() {
+  sem_init(&first_watched_, 0, 0);
+  sem_init(&requested_, 0, 0);
+}
+
 Errno Background::Start(pid_t* watcher_thread) {
-  std::unique_lock lock(table_mutex);
-  if (workers_ == 0) {
-    if (Errno error = StartWorker()) return error;
-  }
-  if (!watcher_started_) {
-    if (kernel().StartThread([](void*) -> void* { Get().RunWatcher(); }) != 0) {
+  if (watcher_thread_ == 0) {
+    const MutexLock lock(&table_mutex);
+    if (Errno error = workers_ == 0 ? StartWorker() : 0) return error;
+    if (watcher_thread_ == 0 &&
+        kernel().StartThread([](void*) -> void* { Get().RunWatcher(); }) != 0) {
       return errno;
     }
-    watcher_started_ = true;
+    if (watcher_thread_ == 0) watcher_thread_ = -1;
   }
-  watcher_changed_.wait(lock, [&] { return watcher_thread_ != 0; });
-  *watcher_thread = watcher_thread_;
+  while ((*watcher_thread = watcher_thread_) < 0) usleep(50);
   return 0;
 }
 
@@ -69,75 +68,64 @@ Errno Background::StartWorker() {
   return 0;
 }
 
-void Background::Watch(const std::shared_ptr<Tended>& file) {
-  const std::lock_guard lock(table_mutex);
-  watched_.insert(file);
-  watcher_changed_.notify_all();
+void Background::Watch(const std::shared_ptr<Watched>& file) {
+  const MutexLock lock(&table_mutex);
+  if (watched_.empty()) sem_post(&first_watched_);
+  if (watched_.insert(file).second) file->ticket_ = 0;
 }
 
-void Background::Unwatch(const std::shared_ptr<Tended>& file) {
-  const std::lock_guard lock(table_mutex);
+void Background::Unwatch(const std::shared_ptr<Watched>& file) {
+  const MutexLock lock(&table_mutex);
   watched_.erase(file);
 }
 
-void Background::Request(const std::shared_ptr<Tended>& file) {
-  Enqueue(file, /*urgent=*/false);
-}
-
-void Background::Enqueue(const std::shared_ptr<Tended>& file, bool urgent) {
-  std::unique_lock lock(table_mutex);
-  const auto queued = std::find(queue_.begin(), queue_.end(), file);
-  if (queued == queue_.end()) {
-    queue_.insert(urgent ? queue_.begin() : queue_.end(), file);
-  } else if (urgent) {
-    std::rotate(queue_.begin(), queued, queued + 1);
+void Background::Request(Watched* file) {
+  uint64_t none = 0;
+  if (file->ticket_.compare_exchange_strong(none, ++last_ticket_)) {
+    sem_post(&requested_);
   }
-  // Without another worker the request just waits for one of those there are.
-  if (busy_devices_.size() == workers_ && workers_ < kMaxWorkers &&
-      NextRunnable() != queue_.end()) {
-    StartWorker();
+}
+
+bool Background::IsIdle() {
+  const MutexLock lock(&table_mutex);
+  return busy_devices_.empty() && !NextRunnable();
+}
+
+std::shared_ptr<Watched> Background::NextRunnable() {
+  std::shared_ptr<Watched> next;
+  for (const auto& file : watched_) {
+    if (file->ticket_ != 0 && (!next || file->ticket_ < next->ticket_) &&
+        busy_devices_.count(file->device()) == 0) {
+      next = file;
+    }
   }
-  lock.unlock();
-  work_queued_.notify_one();
-}
-
-Background::Queue::iterator Background::NextRunnable() {
-  return std::find_if(queue_.begin(), queue_.end(), [&](const auto& file) {
-    return busy_devices_.count(file->device()) == 0;
-  });
-}
-
-void Background::Drain() {
-  std::unique_lock lock(table_mutex);
-  work_done_.wait(lock,
-                  [&] { return queue_.empty() && busy_devices_.empty(); });
+  return next;
 }
 
 void Background::RunWorker() {
   prctl(PR_SET_NAME, "prewal-worker");
-  while (true) {
-    Survive([&] {
-      std::unique_lock lock(table_mutex);
-      work_queued_.wait(lock, [&] { return NextRunnable() != queue_.end(); });
-      const auto next = NextRunnable();
-      const std::shared_ptr<Tended> file = *next;
-      busy_devices_.insert(file->device());
-      queue_.erase(next);
-      lock.unlock();
-      Survive([&] { file->Tend(); });
-      lock.lock();
-      busy_devices_.erase(file->device());
-      work_done_.notify_all();
-    });
+  while (true) Survive([&] { WorkOnNext(); });
+}
+
+void Background::WorkOnNext() {
+  std::shared_ptr<Watched> file;
+  {
+    const MutexLock lock(&table_mutex);
+    file = NextRunnable();
+    if (file) busy_devices_.insert(file->device());
   }
+  if (!file) return static_cast<void>(sem_wait(&requested_));
+  file->ticket_ = 0;
+  Survive([&] { file->Work(); });
+  const MutexLock lock(&table_mutex);
+  busy_devices_.erase(file->device());
 }
 
 void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
   {
-    const std::lock_guard lock(table_mutex);
+    const MutexLock wait_for_start(&table_mutex);
     watcher_thread_ = gettid();
-    watcher_changed_.notify_all();
   }
   // A host that waits for our signal itself gets to keep it.
   bool uses_notices = true;
@@ -146,33 +134,37 @@ void Background::RunWatcher() {
     if (uses_notices) {
       uses_notices = AwaitNotice();
     } else {
-      std::this_thread::sleep_for(kPollIntervalWithoutNotices);
+      usleep(kPollMicrosWithoutNotices);
     }
   }
 }
 
 void Background::InspectWatched() {
-  std::unique_lock lock(table_mutex);
-  watcher_changed_.wait(lock, [&] { return !watched_.empty(); });
-  const std::vector<std::shared_ptr<Tended>> files(watched_.begin(),
-                                                   watched_.end());
-  lock.unlock();
+  std::vector<std::shared_ptr<Watched>> files;
+  do {
+    const MutexLock lock(&table_mutex);
+    files.assign(watched_.begin(), watched_.end());
+  } while (files.empty() && sem_wait(&first_watched_) == 0);
   for (const auto& file : files) {
-    if (file->NeedsTending()) Enqueue(file, /*urgent=*/true);
+    if (file->NeedsWork() && file->ticket_.exchange(1) == 0) {
+      sem_post(&requested_);
+    }
+  }
+  // Without another worker a request just waits for one of those there are.
+  const MutexLock lock(&table_mutex);
+  if (busy_devices_.size() == workers_ && workers_ < kMaxWorkers &&
+      NextRunnable()) {
+    StartWorker();
   }
 }
 
 void Background::ResetInChild() {
   watched_.clear();
-  queue_.clear();
   busy_devices_.clear();
-  watcher_started_ = false;
-  watcher_thread_ = 0;
   workers_ = 0;
-  // They still count the parent's threads as waiting.
-  new (&watcher_changed_) std::condition_variable;
-  new (&work_queued_) std::condition_variable;
-  new (&work_done_) std::condition_variable;
+  watcher_thread_ = 0;
+  sem_init(&first_watched_, 0, 0);
+  sem_init(&requested_, 0, 0);
 }
 
 }  // namespace prewal::core

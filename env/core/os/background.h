@@ -1,30 +1,35 @@
 #ifndef PREWAL_ENV_CORE_OS_BACKGROUND_H_
 #define PREWAL_ENV_CORE_OS_BACKGROUND_H_
 
+#include <semaphore.h>
 #include <sys/types.h>
 
-#include <condition_variable>
+#include <atomic>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <set>
 
 #include "env/core/os/io.h"
+#include "env/core/os/process.h"
 
 namespace prewal::core {
 
 // A WAL with a tail, or a metrics file, as the background threads see it.
-class Tended {
+class Watched {
  public:
-  virtual ~Tended() = default;
+  virtual ~Watched() = default;
 
   virtual dev_t device() const = 0;
 
-  // Called by the watcher. Must take no lock and wait for no disk.
-  virtual bool NeedsTending() = 0;
+  // Called by the watcher. Must wait for no disk, nor for a lock that does.
+  virtual bool NeedsWork() = 0;
 
   // Called by a worker, never twice at once.
-  virtual void Tend() = 0;
+  virtual void Work() = 0;
+
+ private:
+  friend class Background;
+  std::atomic<uint64_t> ticket_{0};  // Its place in the queue; 0 for none.
 };
 
 // The threads that all databases of a process share: one watcher, which waits
@@ -39,38 +44,34 @@ class Background {
   // Makes sure that the watcher and a worker run.
   [[nodiscard]] Errno Start(pid_t* watcher_thread);
 
-  void Watch(const std::shared_ptr<Tended>& file);
-  void Unwatch(const std::shared_ptr<Tended>& file);
+  void Watch(const std::shared_ptr<Watched>& file);
+  void Unwatch(const std::shared_ptr<Watched>& file);
 
-  // Has file->Tend() called soon. Requires Start().
-  void Request(const std::shared_ptr<Tended>& file);
+  // Has file->Work() called soon, if it is watched. Takes no lock.
+  void Request(Watched* file);
 
-  // Returns once no request is left.
-  void Drain();
+  // Whether no request is left.
+  bool IsIdle();
 
-  // In a forked child, which has none of the threads. Requires table_mutex.
-  void ResetInChild();
+  // In a forked child, which has none of the threads.
+  void ResetInChild() PREWAL_REQUIRES(table_mutex);
 
  private:
-  using Queue = std::deque<std::shared_ptr<Tended>>;
-
+  Background();
   [[noreturn]] void RunWatcher();
   [[noreturn]] void RunWorker();
   void InspectWatched();
-  void Enqueue(const std::shared_ptr<Tended>& file, bool urgent);
-  Queue::iterator NextRunnable();
-  Errno StartWorker();
+  void WorkOnNext();
+  std::shared_ptr<Watched> NextRunnable() PREWAL_REQUIRES(table_mutex);
+  Errno StartWorker() PREWAL_REQUIRES(table_mutex);
 
-  // Guarded by table_mutex.
-  std::set<std::shared_ptr<Tended>> watched_;
-  Queue queue_;
-  std::set<dev_t> busy_devices_;
-  bool watcher_started_ = false;
-  pid_t watcher_thread_ = 0;
-  size_t workers_ = 0;
-  std::condition_variable watcher_changed_;  // watched_ or watcher_thread_.
-  std::condition_variable work_queued_;
-  std::condition_variable work_done_;
+  std::set<std::shared_ptr<Watched>> watched_ PREWAL_GUARDED_BY(table_mutex);
+  std::set<dev_t> busy_devices_ PREWAL_GUARDED_BY(table_mutex);
+  size_t workers_ PREWAL_GUARDED_BY(table_mutex) = 0;
+  std::atomic<pid_t> watcher_thread_{0};  // -1 while it starts.
+  std::atomic<uint64_t> last_ticket_{1};  // The watcher's requests all have 1.
+  sem_t first_watched_;
+  sem_t requested_;
 };
 
 }  // namespace prewal::core

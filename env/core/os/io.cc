@@ -2,7 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <climits>
 #include <cstdlib>
@@ -104,6 +106,8 @@ Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
   }
   return 0;
 }
+
+uint64_t OffsetOf(int fd) { return std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0); }
 
 Errno StatOf(int fd, struct stat* status) {
   return Retry([&] { return kernel().Fstat(fd, status); });

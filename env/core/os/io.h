@@ -83,6 +83,9 @@ constexpr uint64_t kOwnOffset = UINT64_MAX;
 [[nodiscard]] Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
                            size_t* read_bytes);
 
+// 0 if `fd` has none.
+uint64_t OffsetOf(int fd);
+
 [[nodiscard]] Errno StatOf(int fd, struct stat* status);
 [[nodiscard]] Errno Resize(int fd, uint64_t size_bytes);
 

@@ -4,13 +4,23 @@
 #include <csignal>
 #include <mutex>
 
+// Clang's thread-safety analysis, which scripts/lint runs.
+#ifdef __clang__
+#define PREWAL_LOCKING(attribute) __attribute__((attribute))
+#else
+#define PREWAL_LOCKING(attribute)
+#endif
+#define PREWAL_GUARDED_BY(mutex) PREWAL_LOCKING(guarded_by(mutex))
+#define PREWAL_REQUIRES(mutex) PREWAL_LOCKING(requires_capability(mutex))
+#define PREWAL_UNCHECKED_LOCKING PREWAL_LOCKING(no_thread_safety_analysis)
+
 namespace prewal::core {
 
 // A lock whose holder takes no signal. A handler that called exit would
 // otherwise keep it for ever, from the host's destructors and other threads.
-class Mutex {
+class PREWAL_LOCKING(capability("mutex")) Mutex {
  public:
-  void lock() {
+  void Lock() PREWAL_LOCKING(acquire_capability()) {
     if (held_by_thread_ == 0) {
       sigset_t signals;
       sigfillset(&signals);
@@ -24,21 +34,36 @@ class Mutex {
     mutex_.lock();
   }
 
-  void unlock() {
+  void Unlock() PREWAL_LOCKING(release_capability()) {
     mutex_.unlock();
-    if (--held_by_thread_ == 0) {
-      pthread_sigmask(SIG_SETMASK, &host_mask_, nullptr);
-    }
+    if (--held_by_thread_ > 0) return;
+    pthread_sigmask(SIG_SETMASK, &host_mask_, nullptr);
   }
 
-  // Whether this thread holds any. If so, it has entered prewal a second time.
-  static bool IsAnyHeld() { return held_by_thread_ > 0; }
+  // Its holder may be a thread that a forked child does not have.
+  void ResetInChild() { new (&mutex_) std::mutex; }
+
+  // True on entry to prewal only in the handler of a fault.
+  static bool IsAnyHeldByThisThread() { return held_by_thread_ > 0; }
 
  private:
   static inline thread_local int held_by_thread_ = 0;
   static inline thread_local sigset_t host_mask_;
 
   std::mutex mutex_;
+};
+
+class PREWAL_LOCKING(scoped_lockable) MutexLock {
+ public:
+  explicit MutexLock(Mutex* mutex) PREWAL_LOCKING(acquire_capability(mutex))
+      : mutex_(mutex) {
+    mutex_->Lock();
+  }
+  MutexLock(const MutexLock&) = delete;
+  ~MutexLock() PREWAL_LOCKING(release_capability()) { mutex_->Unlock(); }
+
+ private:
+  Mutex* const mutex_;
 };
 
 }  // namespace prewal::core

@@ -4,20 +4,19 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstdint>
 #include <exception>
-#include <mutex>
-#include <thread>
 #include <utility>
+
+#include "env/core/os/mutex.h"
 
 // What all of the core shares within a process.
 
 namespace prewal::core {
 
-// Guards all process-wide bookkeeping. It is the innermost lock, is never held
-// across I/O, and is held across fork(), so a child finds the tables whole.
-inline std::mutex table_mutex;
+// Guards all process-wide bookkeeping. It is the innermost lock, and is held
+// across fork but never across I/O. No commit takes it unless a state changes.
+inline Mutex table_mutex;
 
 // They differ while a fork is under way.
 inline std::atomic<uint64_t> forks_begun{0};
@@ -54,18 +53,6 @@ void Survive(const Work& work) {
     work();
   } catch (const std::exception&) {
   }
-}
-
-// For fork and exit handlers. A signal handler may have called them on a thread
-// that holds `mutex`, so the result owns nothing if it stays locked for a
-// second.
-inline std::unique_lock<std::mutex> LockUnlessStuck(std::mutex* mutex) {
-  const InsideCore inside;
-  std::unique_lock lock(*mutex, std::defer_lock);
-  for (int attempt = 0; attempt < 5000 && !lock.try_lock(); ++attempt) {
-    std::this_thread::sleep_for(std::chrono::microseconds(150));
-  }
-  return lock;
 }
 
 }  // namespace prewal::core

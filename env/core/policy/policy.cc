@@ -7,8 +7,10 @@ namespace prewal::core {
 namespace {
 
 constexpr uint64_t kMaxWarmUpSyncs = 4096;
-// A tail that served this many syncs was clearly worth having.
-constexpr uint64_t kPaidSyncs = 256;
+// A tail that served this many syncs was clearly worth having. It takes more to
+// show that when the writes themselves ended it, as its trim then delays one.
+constexpr uint64_t kPaidSyncs = 24;
+constexpr uint64_t kPaidSyncsIfWritesChanged = 256;
 
 // The mean covers about 16 syncs. One outlier counts as at most 8 times the
 // limit, so it cannot end a tail on its own.
@@ -48,14 +50,22 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   return credit_syncs_ >= 0;
 }
 
-void Policy::RecordSync(const SyncRecord& sync) {
+Advice Policy::RecordSync(const SyncRecord& sync) {
+  {
+    const MutexLock lock(&mutex_);
+    Follow(sync);
+  }
+  return Advise(sync.end_nanos);
+}
+
+void Policy::Follow(const SyncRecord& sync) {
   if (sync.flush_bytes == 0) return;
   // Syncs may overlap.
   const uint64_t now_nanos = std::max(sync.end_nanos, last_sync_nanos_);
   const uint64_t pause_nanos = now_nanos - last_sync_nanos_;
   last_sync_nanos_ = now_nanos;
   if (objection_ == Reason::kNone && pause_nanos >= kIdleNanos) {
-    Interrupt(Reason::kRarelySynced);
+    EndStreak(Reason::kIdle);
   }
 
   const auto bytes = static_cast<double>(sync.flush_bytes);
@@ -66,14 +76,14 @@ void Policy::RecordSync(const SyncRecord& sync) {
       (std::min(bytes, kOutlierFactor * max_flush_bytes_) - mean_flush_bytes_);
   const bool gains = KeepsGaining(sync);
   if (mean_flush_bytes_ > max_flush_bytes_) {
-    return Interrupt(Reason::kLargeFlushes);
+    return EndStreak(Reason::kLargeFlushes);
   }
-  if (!gains) return Interrupt(Reason::kNoGain);
+  if (!gains) return EndStreak(Reason::kNoGain);
 
   if (objection_ != Reason::kNone) {
     if (streak_syncs_ == 0) streak_start_nanos_ = now_nanos;
     if (now_nanos - streak_start_nanos_ > warm_up_syncs_ * kSecondNanos) {
-      Interrupt(Reason::kRarelySynced);
+      EndStreak(Reason::kRarelySynced);
       streak_start_nanos_ = now_nanos;
     }
   }
@@ -81,18 +91,31 @@ void Policy::RecordSync(const SyncRecord& sync) {
 }
 
 void Policy::Interrupt(Reason reason) {
+  const MutexLock lock(&mutex_);
+  EndStreak(reason);
+}
+
+void Policy::EndStreak(Reason reason) {
   if (objection_ == Reason::kNone) {
-    const bool paid = streak_syncs_ >= warm_up_syncs_ + kPaidSyncs;
+    const bool writes_changed =
+        reason >= Reason::kRarelySynced && reason <= Reason::kSplitRecords;
     // A trial that loses costs more than a tail that is merely short.
     const uint64_t factor = reason == Reason::kNoGain ? 8 : 2;
-    warm_up_syncs_ = paid ? kWarmUpSyncs
-                          : std::min(factor * warm_up_syncs_, kMaxWarmUpSyncs);
+    if (streak_syncs_ <
+        warm_up_syncs_ +
+            (writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs)) {
+      warm_up_syncs_ =
+          std::clamp(factor * warm_up_syncs_, kWarmUpSyncs, kMaxWarmUpSyncs);
+    } else {
+      warm_up_syncs_ = writes_changed ? kWarmUpSyncs : kResumeSyncs;
+    }
   }
   objection_ = reason;
   streak_syncs_ = 0;
 }
 
-Advice Policy::Advise(uint64_t now_nanos) const {
+Advice Policy::Advise(uint64_t now_nanos) {
+  const MutexLock lock(&mutex_);
   if (objection_ == Reason::kNone &&
       now_nanos >= last_sync_nanos_ + kIdleNanos) {
     return {};

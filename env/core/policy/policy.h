@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "env/core/os/mutex.h"
 #include "env/core/os/units.h"
 #include "env/core/policy/reason.h"
 
@@ -25,38 +26,45 @@ struct SyncRecord {
   uint64_t end_nanos = 0;
 };
 
-// Follows one database's workload, across its WALs. Makes no system calls.
-// Not thread-safe.
+// Follows one database's workload, across its WALs. Does no I/O. Thread-safe.
 class Policy {
  public:
   // Small syncs in a row, at one a second or more, that earn a tail. Starting
   // and ending one costs about as much as eight syncs gain.
   static constexpr uint64_t kWarmUpSyncs = 32;
+  static constexpr uint64_t kResumeSyncs = 4;
 
   explicit Policy(uint64_t max_flush_bytes = 0)
       : max_flush_bytes_(static_cast<double>(max_flush_bytes)) {}
 
-  void RecordSync(const SyncRecord& sync);
+  // Returns the advice that follows.
+  Advice RecordSync(const SyncRecord& sync);
 
-  // The tail has ended, and the next must be earned again. Each tail that
-  // ends before it has paid doubles the warm-up, so nothing flaps for long.
+  // The tail has ended, and the next needs another warm-up: a short one if this
+  // tail has paid, else one twice as long as the last, so nothing flaps.
   void Interrupt(Reason reason);
 
-  Advice Advise(uint64_t now_nanos) const;
+  Advice Advise(uint64_t now_nanos);
+
+  void ResetInChild() { mutex_.ResetInChild(); }
 
  private:
-  bool KeepsGaining(const SyncRecord& sync);
+  void Follow(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
+  bool KeepsGaining(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
+  void EndStreak(Reason reason) PREWAL_REQUIRES(mutex_);
 
-  double max_flush_bytes_;
-  Reason objection_ = Reason::kRarelySynced;
-  double mean_flush_bytes_ = 0;
-  double recent_bytes_ = 0;
-  double plain_sync_nanos_ = 0;  // The mean, when last appending plainly.
-  double credit_syncs_ = 0;      // The time that the tail has saved, in those.
-  uint64_t last_sync_nanos_ = 0;
-  uint64_t streak_start_nanos_ = 0;
-  uint64_t streak_syncs_ = 0;
-  uint64_t warm_up_syncs_ = kWarmUpSyncs;
+  const double max_flush_bytes_;
+  Mutex mutex_;
+  Reason objection_ PREWAL_GUARDED_BY(mutex_) = Reason::kRarelySynced;
+  double mean_flush_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+  double recent_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+  // The mean of the last plain syncs, and how many such the tail has saved.
+  double plain_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  double credit_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t streak_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t warm_up_syncs_ PREWAL_GUARDED_BY(mutex_) = kWarmUpSyncs;
 };
 
 }  // namespace prewal::core

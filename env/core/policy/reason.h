@@ -1,6 +1,8 @@
 #ifndef PREWAL_ENV_CORE_POLICY_REASON_H_
 #define PREWAL_ENV_CORE_POLICY_REASON_H_
 
+#include "env/core/os/units.h"
+
 namespace prewal::core {
 
 // Why a WAL is appended to plainly.
@@ -46,12 +48,17 @@ enum class Reason {
 
 constexpr int kReasonCount = static_cast<int>(Reason::kIoError) + 1;
 
-struct ReasonText {
+struct ReasonInfo {
   const char* name;  // Stable: logs and counters carry it.
   const char* explanation;
+  uint64_t retry_nanos = 0;  // How long it keeps a WAL plain, at least.
 };
 
-ReasonText Describe(Reason reason);
+ReasonInfo Describe(Reason reason);
+
+inline bool IsLasting(Reason reason) {
+  return Describe(reason).retry_nanos == kNever;
+}
 
 }  // namespace prewal::core
 

@@ -9,17 +9,16 @@
 #include <vector>
 
 #include "env/core/os/io.h"
+#include "env/core/os/process.h"
 #include "env/core/policy/policy.h"
-#include "env/core/policy/reason.h"
-#include "env/core/report/log_sink.h"
+#include "env/core/report/counters.h"
 #include "env/core/report/note_queue.h"
 #include "prewal/options.h"
-#include "prewal/stats.h"
 
 namespace prewal::core {
 
-// What outlives a single WAL: its database's workload, counters and lines for
-// the info log. Thread-safe.
+// What is reported of a database, across its WALs: counters, and lines for the
+// info log. It decides nothing. Thread-safe; a sync takes no lock here.
 class Directory {
  public:
   // The one object for the directory that `file_path` lies in.
@@ -35,52 +34,41 @@ class Directory {
   explicit Directory(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
+  Counters& counters() { return counters_; }
 
   // A database opens here. If this may only be a copy of one, its counters and
-  // lines stay hidden until a WAL is synced twice, as no copy is.
+  // lines stay hidden until Reveal: no copy of a WAL is synced twice.
   void Open(const Options& options, const char* file_system,
             bool may_be_a_copy);
-  bool is_open() const;
+  void Reveal() { is_hidden_ = false; }
+  bool is_open() const { return reason_ != Reason::kClosed; }
 
   // It has closed its last WAL. Unless `is_certain`, only the counters say so,
-  // and only until the next decision or sync.
+  // and only until the next report.
   void Close(bool is_certain);
 
-  // Reports whether the newest WAL is pre-sized. Only a change has an effect.
-  void Decide(Reason reason, Errno cause = 0);
+  // Says whether the newest WAL is pre-sized. Only a change has an effect.
+  void Report(Reason reason, Errno cause = 0);
 
-  Advice RecordSync(const SyncRecord& sync, bool is_first_of_its_wal);
-  Advice Advise() const;
-  Advice Interrupt(Reason reason);
-
-  void CountActivation() { ++activations_; }
-  void CountLeaseBreak() { ++lease_breaks_; }
-  void CountZeros(uint64_t bytes) { zero_bytes_ += bytes; }
-
-  // Lines wait here until one of the engine's threads comes by with a sink.
+  // Lines wait here until a thread that holds no lock comes by with a sink.
   void Note(Severity severity, const std::string& text);
-  void DeliverNotes(const LogSink& sink) {
-    if (notes_.has_lines()) DeliverWaitingNotes(sink);
-  }
+  void DeliverNotes(const LogSink& sink);
+
+  // Lets a line pass that the limit has held back, if its time has come.
+  void ReleaseNotes(uint64_t now_nanos);
 
  private:
-  static void ForgetOldestClosed();
-  DirectoryStats Stats() const;
-  void DeliverWaitingNotes(const LogSink& sink);
+  static void ForgetOldestClosed() PREWAL_REQUIRES(table_mutex);
+  DirectoryStats Stats() const PREWAL_REQUIRES(table_mutex);
 
   const std::string path_;
-  std::atomic<uint64_t> activations_{0};
-  std::atomic<uint64_t> lease_breaks_{0};
-  std::atomic<uint64_t> zero_bytes_{0};
-
-  // Guarded by table_mutex.
-  Policy policy_;
-  Reason reason_ = Reason::kClosed;
-  bool seems_closed_ = false;
-  bool is_hidden_ = false;
-  DirectoryStats stats_;
-  uint64_t opened_nanos_ = 0;
-  NoteQueue notes_;
+  Counters counters_;
+  std::atomic<Reason> reason_{Reason::kClosed};  // The last that was reported.
+  std::atomic<bool> is_between_wals_{false};
+  std::atomic<bool> is_hidden_{false};
+  const char* file_system_ PREWAL_GUARDED_BY(table_mutex) = "";
+  uint64_t opened_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
+  NoteQueue notes_;  // Under table_mutex, except where its header says so.
 };
 
 }  // namespace prewal::core

@@ -18,19 +18,29 @@ namespace {
 constexpr uint64_t kRefreshNanos = 5 * kSecondNanos;
 
 using Files = std::map<std::string, std::shared_ptr<MetricsFile>>;
-Files* files = nullptr;  // Guarded by table_mutex.
+Files* files PREWAL_GUARDED_BY(table_mutex) = nullptr;
+
+std::atomic<pid_t> last_keeper_pid{0};
+std::atomic<uint64_t> fork_count_when_kept{0};
+
+Files AllFiles() {
+  const MutexLock lock(&table_mutex);
+  return *files;
+}
 
 }  // namespace
 
 Errno MetricsFile::Keep(const std::string& path) {
-  std::unique_lock lock(table_mutex);
-  const bool is_first = files == nullptr;
-  if (is_first) files = new Files;
-  const std::shared_ptr<MetricsFile> file =
-      files->emplace(path, std::make_shared<MetricsFile>(path)).first->second;
-  lock.unlock();
-  if (is_first) static_cast<void>(atexit(WriteAllAtExit));
-
+  std::shared_ptr<MetricsFile> file = std::make_shared<MetricsFile>(path);
+  {
+    const MutexLock lock(&table_mutex);
+    if (files == nullptr) files = new Files;
+    file = files->emplace(path, file).first->second;
+  }
+  fork_count_when_kept = forks_finished.load();
+  if (last_keeper_pid.exchange(getpid()) == 0) {
+    static_cast<void>(atexit(WriteAllAtExit));
+  }
   const bool is_new = file->keeper_pid_.exchange(getpid()) != getpid();
   const Errno write_error = is_new ? file->Write() : 0;
   pid_t watcher_thread = 0;
@@ -39,13 +49,18 @@ Errno MetricsFile::Keep(const std::string& path) {
   return write_error;
 }
 
+void MetricsFile::TakeOverIfOrphaned() {
+  if (last_keeper_pid == 0 || fork_count_when_kept == forks_finished ||
+      getppid() == last_keeper_pid) {
+    return;
+  }
+  for (const auto& [path, file] : AllFiles()) static_cast<void>(Keep(path));
+}
+
 void MetricsFile::WriteAllAtExit() {
+  if (Mutex::IsAnyHeldByThisThread()) return;
   Survive([] {
-    std::unique_lock lock = LockUnlessStuck(&table_mutex);
-    if (!lock) return;
-    const Files all = *files;
-    lock.unlock();
-    for (const auto& [path, file] : all) {
+    for (const auto& [path, file] : AllFiles()) {
       if (file->keeper_pid_ == getpid()) file->Write();
     }
   });
@@ -71,9 +86,9 @@ Errno MetricsFile::Write() {
   return error;
 }
 
-bool MetricsFile::NeedsTending() { return kernel().NowNanos() >= due_nanos_; }
+bool MetricsFile::NeedsWork() { return kernel().NowNanos() >= due_nanos_; }
 
-void MetricsFile::Tend() {
+void MetricsFile::Work() {
   // The exporter shows a file that has gone stale by its modification time.
   Write();
 }

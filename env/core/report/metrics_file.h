@@ -12,18 +12,21 @@ namespace prewal::core {
 
 // A file with the metrics of all of this process's directories, which the
 // background keeps fresh. Thread-safe.
-class MetricsFile final : public Tended {
+class MetricsFile final : public Watched {
  public:
   // Has the file written every five seconds, and once more when the process
   // exits. The first call for a path also writes it now.
   [[nodiscard]] static Errno Keep(const std::string& path);
 
+  // A forked daemon keeps its parent's files, once that has gone.
+  static void TakeOverIfOrphaned();
+
   explicit MetricsFile(std::string path) : path_(std::move(path)) {}
 
   // No disk has this number, so a slow file holds up no WAL's work.
   dev_t device() const override { return 0; }
-  bool NeedsTending() override;
-  void Tend() override;
+  bool NeedsWork() override;
+  void Work() override;
 
  private:
   static void WriteAllAtExit();
@@ -32,7 +35,7 @@ class MetricsFile final : public Tended {
   Errno Write();
 
   const std::string path_;
-  std::atomic<pid_t> keeper_pid_{0};  // A forked child must call Keep too.
+  std::atomic<pid_t> keeper_pid_{0};
   std::atomic<uint64_t> due_nanos_{0};
 };
 

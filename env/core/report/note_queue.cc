@@ -30,10 +30,12 @@ void NoteQueue::AddDecision(NoteLine line, uint64_t now_nanos) {
 }
 
 void NoteQueue::ReleaseIfDue(uint64_t now_nanos) {
-  if (!held_decision_ ||
-      debt_nanos_ > now_nanos + (kDecisionBurst - 1) * kDecisionIntervalNanos) {
-    return;
-  }
+  constexpr uint64_t kBurstNanos =
+      (kDecisionBurst - 1) * kDecisionIntervalNanos;
+  if (!held_decision_) return;
+  release_nanos_ = debt_nanos_ - std::min(debt_nanos_, kBurstNanos);
+  if (now_nanos < release_nanos_) return;
+  release_nanos_ = kNever;
   debt_nanos_ = std::max(debt_nanos_, now_nanos) + kDecisionIntervalNanos;
   if (skipped_decisions_ > 0) {
     held_decision_->text += " (" + std::to_string(skipped_decisions_) +

@@ -18,7 +18,7 @@ struct NoteLine {
 
 // Lines on their way to an info log. Decisions pass ten at once, then one every
 // ten seconds; of those over that limit, the latest is held back. Makes no
-// system calls. Only has_lines() is thread-safe.
+// system calls. Only has_lines() and release_nanos() are thread-safe.
 class NoteQueue {
  public:
   // Only the last 64 wait.
@@ -32,6 +32,8 @@ class NoteQueue {
   void ReleaseIfDue(uint64_t now_nanos);
   void Release() { ReleaseIfDue(debt_nanos_); }
 
+  uint64_t release_nanos() const { return release_nanos_; }
+
   void ResetLimit() { debt_nanos_ = 0; }
 
   bool has_lines() const { return has_lines_.load(std::memory_order_relaxed); }
@@ -40,6 +42,7 @@ class NoteQueue {
  private:
   std::vector<NoteLine> lines_;
   std::atomic<bool> has_lines_{false};
+  std::atomic<uint64_t> release_nanos_{UINT64_MAX};  // Of the held decision.
   std::optional<NoteLine> held_decision_;
   uint64_t skipped_decisions_ = 0;
   uint64_t debt_nanos_ = 0;  // When the limit is fully recovered.

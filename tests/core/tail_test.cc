@@ -20,7 +20,7 @@ using core::kMiB;
 using core::kSecondNanos;
 using testing::IsSubstring;
 
-using SegmentTest = CoreTest;
+using TailTest = CoreTest;
 
 void ExpectMarked(const TestWal& wal) {
   const std::string file = PeekFile(wal.path());
@@ -30,7 +30,7 @@ void ExpectMarked(const TestWal& wal) {
   EXPECT_TRUE(core::IsBlank(file.substr(wal.expected().size())));
 }
 
-TEST_F(SegmentTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
+TEST_F(TailTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
   for (const char* mode : {"auto", "zeros", "fallocate", "sparse"}) {
     SCOPED_TRACE(mode);
     TestWal wal(path_, std::string("mode=") + mode);
@@ -44,7 +44,7 @@ TEST_F(SegmentTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
   }
 }
 
-TEST_F(SegmentTest, CommitsLandOnWrittenZeros) {
+TEST_F(TailTest, CommitsLandOnWrittenZeros) {
   TestWal wal(path_);
   std::atomic<uint64_t> zeros_end{0};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -65,7 +65,7 @@ TEST_F(SegmentTest, CommitsLandOnWrittenZeros) {
   EXPECT_GT(stats.zero_bytes, 500U * 2500);
 }
 
-TEST_F(SegmentTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
+TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
   TestWal wal(path_);
   for (int i = 0; i < 100; ++i) {
     wal.Commit(10);
@@ -79,7 +79,7 @@ TEST_F(SegmentTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
   EXPECT_TRUE(wal.HasTail());
 }
 
-TEST_F(SegmentTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
+TEST_F(TailTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
   TestWal wal(path_, "mode=zeros;prealloc_bytes=1M");
   EXPECT_EQ(FileSize(path_), 0U);
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -94,7 +94,7 @@ TEST_F(SegmentTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
   ExpectMarked(wal);
 }
 
-TEST_F(SegmentTest, AutoAppliesPreallocOnceItPresizes) {
+TEST_F(TailTest, AutoAppliesPreallocOnceItPresizes) {
   TestWal wal(path_, "prealloc_bytes=8M");
   wal.Commit(10);
   EXPECT_FALSE(wal.HasTail());
@@ -102,17 +102,43 @@ TEST_F(SegmentTest, AutoAppliesPreallocOnceItPresizes) {
   EXPECT_EQ(FileSize(path_), 8 * kMiB);
 }
 
-TEST_F(SegmentTest, OnlyALogGetsATail) {
+TEST_F(TailTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
+  LogBuilder log;
+  WriteFile(path_, log.Add(100));
+  core::ScopedFd file;
+  core::WalWriter writer;
+  ASSERT_EQ(file.Open(path_, O_RDWR), 0);
+  ASSERT_EQ(core::WalWriter::Adopt(&file, path_, core::forks_finished,
+                                   {{Mode::kSparse}}, &writer),
+            0);
+  ASSERT_EQ(writer->Sync(core::SyncKind::kData), 0);
+  std::string calls;
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.op == Op::kFtruncate)
+        calls += call.offset == 107 ? "cut " : "grow ";
+      if (call.IsSync()) calls += "sync ";
+      return proceed();
+    });
+    const std::string record = log.Add(100);
+    std::string_view rest = record;
+    ASSERT_EQ(writer->Append(&rest), 0);
+  }
+  EXPECT_EQ(calls, "cut sync grow ");
+  EXPECT_EQ(ReadFile(path_), log.bytes());
+}
+
+TEST_F(TailTest, OnlyALogGetsATail) {
   TestWal wal(path_, "mode=zeros");
   std::string ciphertext = wal.log().Add(100);
   ciphertext[20] ^= 1;
-  ASSERT_EQ(wal.writer().Append(ciphertext), 0);
+  ASSERT_EQ(wal.Write(ciphertext), 0);
   wal.Commit(5);
   EXPECT_FALSE(wal.HasTail());
   EXPECT_EQ(wal.Stats().reason, "not_a_log");
 }
 
-TEST_F(SegmentTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
+TEST_F(TailTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
   const std::pair<uint32_t, std::string> cases[] = {
       {XFS_SUPER_MAGIC, ""},           {BTRFS_SUPER_MAGIC, "copy_on_write_fs"},
       {TMPFS_MAGIC, "memory_fs"},      {NFS_SUPER_MAGIC, "network_fs"},
@@ -129,7 +155,7 @@ TEST_F(SegmentTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
   }
 }
 
-TEST_F(SegmentTest, AutoFollowsTheFlushSize) {
+TEST_F(TailTest, AutoFollowsTheFlushSize) {
   TestWal wal(path_, "max_flush_bytes=8K");
   wal.Commit(40);
   wal.Commit(40, 20000);
@@ -140,7 +166,7 @@ TEST_F(SegmentTest, AutoFollowsTheFlushSize) {
   EXPECT_EQ(wal.Stats().fallbacks["large_flushes"], 1U);
 }
 
-TEST_F(SegmentTest, AtMostTwoMebibytesAreUnsyncedInATail) {
+TEST_F(TailTest, AtMostTwoMebibytesAreUnsyncedInATail) {
   for (const std::string mode : {"auto", "zeros"}) {
     TestWal wal(path_, "mode=" + mode);
     wal.Commit(40);
@@ -162,17 +188,17 @@ TEST_F(SegmentTest, AtMostTwoMebibytesAreUnsyncedInATail) {
   }
 }
 
-TEST_F(SegmentTest, AutoStandsAsideForSplitRecords) {
+TEST_F(TailTest, AutoStandsAsideForSplitRecords) {
   TestWal wal(path_);
   wal.Commit(40);
   const std::string record = wal.log().Add(3000);
-  ASSERT_EQ(wal.writer().Append(record.substr(0, 1000)), 0);
-  ASSERT_EQ(wal.writer().Append(record.substr(1000)), 0);
+  ASSERT_EQ(wal.Write(record.substr(0, 1000)), 0);
+  ASSERT_EQ(wal.Write(record.substr(1000)), 0);
   EXPECT_EQ(wal.Stats().reason, "split_records");
   EXPECT_TRUE(PeekFile(path_) == wal.expected());
 }
 
-TEST_F(SegmentTest, GivesUpItsTailWhenSpaceRunsLow) {
+TEST_F(TailTest, GivesUpItsTailWhenSpaceRunsLow) {
   TestWal wal(path_);
   wal.Commit(40);
   kernel_.free_bytes = 10 * kMiB;
@@ -185,7 +211,7 @@ TEST_F(SegmentTest, GivesUpItsTailWhenSpaceRunsLow) {
   EXPECT_TRUE(wal.HasTail());
 }
 
-TEST_F(SegmentTest, WritesUpToTheFileSizeLimitWithoutASignal) {
+TEST_F(TailTest, WritesUpToTheFileSizeLimitWithoutASignal) {
   EXPECT_EQ(WaitFor(Fork([&] {
               const rlimit limit = {kMiB, kMiB};
               ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
@@ -197,7 +223,7 @@ TEST_F(SegmentTest, WritesUpToTheFileSizeLimitWithoutASignal) {
             0);
 }
 
-TEST_F(SegmentTest, WriterWaitsForZerosThatAreOnTheirWay) {
+TEST_F(TailTest, WriterWaitsForZerosThatAreOnTheirWay) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   std::promise<void> filling;
@@ -216,7 +242,7 @@ TEST_F(SegmentTest, WriterWaitsForZerosThatAreOnTheirWay) {
   ExpectMarked(wal);
 }
 
-TEST_F(SegmentTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
+TEST_F(TailTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   TestWal older(path_);
   older.Commit(40);
   TestWal newer(dir_ / "000009.log");
@@ -225,12 +251,13 @@ TEST_F(SegmentTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   EXPECT_EQ(FileSize(newer.path()), 0U);
 
   std::atomic<bool> synced_after_trim{false};
-  const int older_fd = older.writer().fd();
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.fd == older_fd && call.IsSync() && !older.HasTail()) {
+    if (call.op == Op::kFstat) return proceed();
+    const bool is_older = older.writer().descriptors().IsTheWal(call.fd);
+    if (is_older && call.IsSync() && !older.HasTail()) {
       synced_after_trim = true;
     }
-    if (call.fd != older_fd && call.op == Op::kPwrite) {
+    if (!is_older && call.op == Op::kPwrite) {
       EXPECT_TRUE(synced_after_trim);
     }
     return proceed();
@@ -242,7 +269,7 @@ TEST_F(SegmentTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   EXPECT_TRUE(newer.Stats().presizing);
 }
 
-TEST_F(SegmentTest, ErrorOfAPrivateSyncReachesTheEngine) {
+TEST_F(TailTest, ErrorOfAPrivateSyncReachesTheEngine) {
   TestWal wal(path_, "mode=zeros");
   std::atomic<bool> failed{false};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -254,18 +281,18 @@ TEST_F(SegmentTest, ErrorOfAPrivateSyncReachesTheEngine) {
   EXPECT_EQ(wal.Stats().reason, "io_error");
 }
 
-TEST_F(SegmentTest, TruncateDiscardsBytes) {
+TEST_F(TailTest, TruncateDiscardsBytes) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);
   const std::string kept = wal.expected();
   wal.Commit(1);
   ASSERT_EQ(wal.writer().Truncate(kept.size()), 0);
-  EXPECT_EQ(wal.writer().size_bytes(), kept.size());
+  EXPECT_EQ(wal.writer().end(), kept.size());
   ASSERT_EQ(wal.writer().Close(), 0);
   EXPECT_EQ(ReadFile(path_), kept);
 }
 
-TEST_F(SegmentTest, LogsEachDecisionButNotAFlood) {
+TEST_F(TailTest, LogsEachDecisionButNotAFlood) {
   TestWal wal(path_, "mode=sparse");
   for (int i = 0; i < 50; ++i) {
     wal.Commit(1);
