@@ -24,6 +24,7 @@ add_library(prewal_core STATIC
   os/lease.cc
   os/lease_holder.cc
   policy/options.cc
+  policy/pause.cc
   policy/policy.cc
   policy/reason.cc
   policy/text.cc

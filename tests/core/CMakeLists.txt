@@ -7,6 +7,7 @@ prewal_add_test(core
     lease_test.cc
     log_scan_test.cc
     options_test.cc
+    pause_test.cc
     policy_test.cc
     reader_test.cc
     state_test.cc

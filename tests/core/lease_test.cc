@@ -48,6 +48,33 @@ TEST_F(LeaseTest, OpenerFindsAStockFileEachTime) {
   EXPECT_EQ(wal.Stats().lease_breaks, 3U);
 }
 
+TEST_F(LeaseTest, OpenerThatIsTurnedAwayIsReportedAtOnce) {
+  for (const bool is_old_kernel : {false, true}) {
+    const ScratchDir dir;
+    TestWal wal(dir / "1.log", "mode=zeros");
+    const core::Counter& turned_away =
+        wal.writer().directory().counters().openers_turned_away;
+    wal.Commit(1);
+    kernel_.is_linux_5_4 = is_old_kernel;
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      const ssize_t result = proceed();
+      // There, a waiting opener is no obstacle to a lease.
+      return is_old_kernel && call.op == Op::kFcntl && call.flags == F_SETLEASE
+                 ? 0
+                 : result;
+    });
+    EXPECT_EQ(ReadFile(wal.path()), wal.expected());
+    ASSERT_LE(SecondsUntilTail(&wal), 1);
+    EXPECT_EQ(turned_away, 0U);
+    EXPECT_EQ(core::ScopedFd().Open(wal.path(), O_RDONLY | O_NONBLOCK), EAGAIN);
+    EXPECT_TRUE(Eventually([&] {
+      return wal.InfoLog().find("Start `prewal guard`") != std::string::npos;
+    }));
+    EXPECT_EQ(turned_away, 1U);
+    kernel_.is_linux_5_4 = false;
+  }
+}
+
 TEST_F(LeaseTest, NoTailWhileTheFileIsOpenElsewhere) {
   TestWal wal(path_);
   {

@@ -90,6 +90,23 @@ TEST(WindowTest, ZerosStayAheadOfTheWriterAndInsideTheNewSize) {
   }
 }
 
+TEST_F(PolicyTest, BurstsKeepTheirGain) {
+  for (int burst = 0; burst < 20; ++burst) {
+    Syncs(200, 100);
+    now_nanos_ += 10 * kSecondNanos;
+  }
+  EXPECT_GT(presized_syncs_, 20 * 190);
+}
+
+TEST_F(PolicyTest, BurstsThatAreTooShortToPayGetFewTails) {
+  int tails = 0;
+  for (int burst = 0; burst < 500; ++burst) {
+    if (Syncs(6, 100) == Reason::kNone) ++tails;
+    now_nanos_ += 3 * kSecondNanos;
+  }
+  EXPECT_LE(tails, 7);
+}
+
 TEST_F(PolicyTest, DoesNotFlap) {
   for (int round = 0; round < 200; ++round) {
     Syncs(100, 100);

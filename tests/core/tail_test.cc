@@ -72,7 +72,7 @@ TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
     ASSERT_LE(FileSize(path_) - wal.expected().size(), 256 * kKiB);
   }
   ASSERT_TRUE(wal.HasTail());
-  kernel_.AdvanceClock(61 * kSecondNanos);
+  kernel_.AdvanceClock(core::kIdleNanos);
   EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "idle"; }));
   EXPECT_FALSE(wal.HasTail());
   wal.Commit(40);
@@ -206,7 +206,7 @@ TEST_F(TailTest, GivesUpItsTailWhenSpaceRunsLow) {
   EXPECT_FALSE(wal.HasTail());
   EXPECT_EQ(wal.Stats().reason, "low_space");
   kernel_.free_bytes = core::kNever;
-  kernel_.AdvanceClock(11 * kSecondNanos);
+  kernel_.AdvanceClock(kSecondNanos);
   wal.Commit(2);
   EXPECT_TRUE(wal.HasTail());
 }

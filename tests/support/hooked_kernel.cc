@@ -31,6 +31,7 @@ HookedKernel& HookedKernel::Install() {
   core::checks_invariants = true;
   instance->SetHook(nullptr);
   instance->file_system_magic = EXT4_SUPER_MAGIC;
+  instance->is_linux_5_4 = false;
   instance->is_linux_6_1 = false;
   instance->free_bytes = core::kNever;
   core::SetKernel(instance);
@@ -147,6 +148,7 @@ int HookedKernel::StartThread(void* (*body)(void*)) {
 }
 
 core::LinuxRelease HookedKernel::Release() {
+  if (is_linux_5_4) return {5, 4};
   return {6, is_linux_6_1 ? 1 : 15};
 }
 

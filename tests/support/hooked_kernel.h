@@ -66,6 +66,7 @@ class HookedKernel final : public core::Kernel {
   // 0 reports the real type.
   std::atomic<uint32_t> file_system_magic{0};
   // Otherwise a recent one.
+  std::atomic<bool> is_linux_5_4{false};
   std::atomic<bool> is_linux_6_1{false};
   // kNever reports the real values.
   std::atomic<uint64_t> free_bytes{core::kNever};

@@ -1,5 +1,6 @@
 // Where a live WAL's events come from, and what its actions do.
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include "env/core/live/live_wal.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/lease.h"
+#include "env/core/policy/pause.h"
 #include "env/core/policy/window.h"
 
 namespace prewal::core {
@@ -125,22 +127,33 @@ Reason LiveWal::DueTrim() {
   return now_nanos >= trim_due_nanos_ ? Reason::kIdle : Reason::kNone;
 }
 
-bool LiveWal::NeedsWork() { return DueTrim() != Reason::kNone; }
+// Without a lease, nothing tells of a pause.
+bool LiveWal::NeedsWork() {
+  return DueTrim() != Reason::kNone ||
+         (file_.has_tail() && !config_.options.guard_readers);
+}
 
 void LiveWal::Work() {
+  Reason due = DueTrim();
+  if (due == Reason::kLeaseBroken) {
+    // An opener that was turned away takes a moment to let go of the file.
+    usleep(1000);
+  } else if (ScopedFd directory;
+             due == Reason::kNone && !config_.options.guard_readers &&
+             directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY) == 0) {
+    due = FindPause(directory.get());
+  }
   {
     const MutexLock lock(&mutex_);
-    const Reason due = DueTrim();
+    if (due != Reason::kPaused && due != Reason::kBeingRead) due = DueTrim();
     const auto* presized = std::get_if<Presized>(&state_);
     if (presized == nullptr) {
       if (file_.has_tail()) Apply(WhyPlain(state_));
     } else if (due == Reason::kNone) {
       const Window window(policy_->Advise(kernel().NowNanos()), end());
       Apply(FillWanted{end(), window.NextZerosEnd(presized->zeros_end)});
-    } else if (due == Reason::kLeaseBroken) {
-      ++directory_->counters().lease_breaks;
-      Apply(Objection{due});
-    } else if (!file_.IsBeingBypassed()) {
+    } else if (due != Reason::kIdle || !file_.IsBeingBypassed()) {
+      if (due == Reason::kLeaseBroken) ++directory_->counters().lease_breaks;
       Apply(Objection{due});
     }
   }
@@ -183,6 +196,12 @@ Errno LiveWal::BeginTail(uint64_t append_bytes) {
 }
 
 Objection LiveWal::Lease() {
+  // Also before the lease, which would turn a backup away even in passing.
+  ScopedFd directory;
+  static_cast<void>(directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY));
+  Objection refusal = {FindPause(directory.get())};
+  if (refusal.reason != Reason::kNone) return refusal;
+
   pid_t watcher_thread = 0;
   if (Errno error = Background::Get().Start(&watcher_thread)) {
     return {Reason::kNoThread, error};
@@ -193,9 +212,9 @@ Objection LiveWal::Lease() {
   if (error == 0 && config_.options.guard_readers) {
     error = TakeLease(descriptors_.leased(), watcher_thread);
   }
-  if (error == 0) return {};
-  ReleaseTail();
-  return {Reason::kNoLease, error};
+  refusal = {error != 0 ? Reason::kNoLease : FindPause(directory.get()), error};
+  if (refusal.reason != Reason::kNone) ReleaseTail();
+  return refusal;
 }
 
 Errno LiveWal::Fill(const Presized& fill) {
@@ -245,11 +264,17 @@ Errno LiveWal::Trim() {
     Apply(TrimEnded{error});
     return error;
   }
+  const bool was_broken =
+      config_.options.guard_readers && !IsLeaseIntact(descriptors_.leased());
   // The process or its disk may have stood still for so long that the kernel
   // let an opener in before the trim.
   const bool was_lease_lost =
-      config_.options.guard_readers && !IsLeaseIntact(descriptors_.leased()) &&
+      was_broken &&
       kernel().NowNanos() - lease_intact_nanos_ >= LeaseBreakNanos();
+  if (was_broken && !was_lease_lost &&
+      WasOpenerTurnedAway(descriptors_.leased())) {
+    directory_->ReportTurnedAway(name_);
+  }
   // Openers need not wait for the sync.
   if (config_.options.guard_readers) ReleaseLease(descriptors_.Checked());
   if (file_.has_unsynced_trim()) error = file_.SyncPrivately();

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "env/core/os/kernel.h"
+#include "env/core/os/lease_holder.h"
 #include "env/core/os/units.h"
 
 namespace prewal::core {
@@ -29,6 +30,13 @@ void ReleaseLease(int fd) { Control(fd, F_SETLEASE, F_UNLCK); }
 
 bool IsLeaseIntact(int fd) {
   return kernel().Fcntl(fd, F_GETLEASE, 0) == F_WRLCK;
+}
+
+bool WasOpenerTurnedAway(int fd) {
+  // A waiting opener stands in the way of a new lease, but only from Linux 6.1
+  // on. /proc/locks shows it too, at the cost of some milliseconds.
+  return Control(fd, F_SETLEASE, F_WRLCK) == 0 &&
+         (kernel().Release() >= LinuxRelease{6, 1} || !ShowsWaitingOpener(fd));
 }
 
 uint64_t LeaseBreakNanos() {

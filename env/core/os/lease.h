@@ -25,6 +25,10 @@ void ReleaseLease(int fd);
 // False once someone is waiting, or has given up waiting. Waits for no disk.
 bool IsLeaseIntact(int fd);
 
+// Of a lease that is breaking: whether nobody waits for it. That opener had
+// O_NONBLOCK and got EAGAIN, or was interrupted.
+bool WasOpenerTurnedAway(int fd);
+
 // How long the kernel keeps an opener waiting before it revokes the lease.
 uint64_t LeaseBreakNanos();
 

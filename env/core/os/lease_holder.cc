@@ -52,36 +52,50 @@ FileId IdInLockTable(int fd, const struct stat& status) {
 struct Lock {
   pid_t holder;
   bool is_write_lease;
+  bool has_waiter = false;
 };
 
-std::vector<Lock> LocksOn(const std::string& path) {
+std::vector<Lock> LocksOn(int fd) {
   std::vector<Lock> found;
-  ScopedFd name_only;
   struct stat status {};
-  if (name_only.Open(path, O_PATH) != 0 ||
-      StatOf(name_only.get(), &status) != 0) {
-    return found;
-  }
-  const FileId wanted = IdInLockTable(name_only.get(), status);
+  if (StatOf(fd, &status) != 0) return found;
+  const FileId wanted = IdInLockTable(fd, status);
 
   // "1: LEASE  ACTIVE    WRITE 4711 fe:00:1234 0 EOF". A waiter's line has "->"
   // for its kind, and a lease that is breaking shows what it will become.
   std::ifstream locks("/proc/locks");
+  std::string found_ordinal;
   for (std::string line; std::getline(locks, line);) {
     std::istringstream words(line);
     std::string ordinal, kind, state, access;
     pid_t holder = 0;
-    words >> ordinal >> kind >> state >> access >> holder >> std::hex;
+    words >> ordinal >> kind;
+    if (kind == "->" && ordinal == found_ordinal)
+      found.back().has_waiter = true;
+    words >> state >> access >> holder >> std::hex;
     FileId id(ReadDevice(words), 0);
     words.ignore() >> std::dec >> id.second;
     if (!words || id != wanted) continue;
+    found_ordinal = ordinal;
     const bool is_read_lease = state == "ACTIVE" && access == "READ";
     found.push_back({holder, kind == "LEASE" && !is_read_lease});
   }
   return found;
 }
 
+std::vector<Lock> LocksOn(const std::string& path) {
+  ScopedFd name_only;
+  static_cast<void>(name_only.Open(path, O_PATH));
+  return LocksOn(name_only.get());
+}
+
 }  // namespace
+
+bool ShowsWaitingOpener(int fd) {
+  const std::vector<Lock> locks = LocksOn(fd);
+  return std::any_of(locks.begin(), locks.end(),
+                     [](const Lock& lock) { return lock.has_waiter; });
+}
 
 std::optional<pid_t> FindLeaseHolder(const std::string& path) {
   for (const Lock& lock : LocksOn(path)) {

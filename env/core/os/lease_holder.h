@@ -16,6 +16,9 @@ namespace prewal::core {
 // file for one in another subvolume.
 std::optional<pid_t> FindLeaseHolder(const std::string& path);
 
+// Whether /proc/locks shows someone who waits for the lease on `fd`.
+bool ShowsWaitingOpener(int fd);
+
 // Whether this process holds a lease or a lock of any kind on it. Opening the
 // file would break the one, and closing it would release the other.
 bool IsLockedByThisProcess(const std::string& path);

@@ -10,7 +10,7 @@
 namespace prewal::core {
 
 // A tail that nothing was written to for this long is trimmed.
-constexpr uint64_t kIdleNanos = 60 * kSecondNanos;
+constexpr uint64_t kIdleNanos = 2 * kSecondNanos;
 
 // What a database's syncs say about pre-sizing its WALs.
 struct Advice {

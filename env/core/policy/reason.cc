@@ -8,6 +8,8 @@ namespace {
 // Long enough for the opener to get in, or for a refusal to cost nothing.
 constexpr uint64_t kLeaseRetryNanos = 50 * kMillisecondNanos;
 
+constexpr uint64_t kPauseRetryNanos = 100 * kMillisecondNanos;
+
 // In the order of the enumeration.
 constexpr ReasonInfo kReasons[] = {
     {"", ""},
@@ -17,7 +19,7 @@ constexpr ReasonInfo kReasons[] = {
     {"large_flushes", "syncs carry more than max_flush_bytes"},
     {"no_gain", "syncs of this size were slower with zeros"},
     {"split_records", "the engine splits records across writes"},
-    {"idle", "nothing was written for a minute"},
+    {"idle", "nothing was written for two seconds"},
     {"copy_on_write_fs", "the file system never overwrites in place", kNever},
     {"memory_fs", "the file system has no disk to sync", kNever},
     {"network_fs", "readers on other hosts cannot be guarded", kNever},
@@ -35,6 +37,9 @@ constexpr ReasonInfo kReasons[] = {
      "this process or its disk stood still while someone opened the "
      "WAL; that reader may miss writes until it is restarted",
      kNever},
+    {"paused", "someone ran `prewal pause`", kPauseRetryNanos},
+    {"being_read", "the guard keeps the WAL stock while the directory is read",
+     kPauseRetryNanos},
     {"forked", "the process forked"},
     {"sealed", "the WAL was linked, renamed, truncated or put to other use",
      kNever},

@@ -31,6 +31,8 @@ enum class Reason {
   kNoLease,
   kLeaseBroken,
   kLeaseLost,
+  kPaused,
+  kBeingRead,
   kForked,
   kSealed,
 

@@ -32,7 +32,7 @@ class AtomicHistogram {
   Counter sum_{0};
 };
 
-// Those of DirectoryStats.
+// Those of DirectoryStats, and the later ones that it has no room for.
 struct Counters {
   void AddSync(const SyncRecord& sync) {
     ++(sync.presized ? presized_syncs : plain_syncs);
@@ -47,6 +47,7 @@ struct Counters {
   Counter activations{0};
   Counter zero_bytes{0};
   Counter lease_breaks{0};
+  Counter openers_turned_away{0};
   Counter fallbacks[kReasonCount] = {};
 };
 

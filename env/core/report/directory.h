@@ -50,6 +50,9 @@ class Directory {
   // Says whether the newest WAL is pre-sized. Only a change has an effect.
   void Report(Reason reason, Errno cause = 0);
 
+  // Counts an opener of that WAL who got EAGAIN, and warns.
+  void ReportTurnedAway(const std::string& wal_name);
+
   // Lines wait here until a thread that holds no lock comes by with a sink.
   void Note(Severity severity, const std::string& text);
   void DeliverNotes(const LogSink& sink);
@@ -68,6 +71,7 @@ class Directory {
   std::atomic<bool> is_hidden_{false};
   const char* file_system_ PREWAL_GUARDED_BY(table_mutex) = "";
   uint64_t opened_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
+  uint64_t next_warning_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
   NoteQueue notes_;  // Under table_mutex, except where its header says so.
 };
 
