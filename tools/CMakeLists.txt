@@ -1,5 +1,10 @@
 # What the subcommands do, apart from flags and output.
-add_library(prewal_tools STATIC executable.cc in_use.cc survey.cc trim.cc)
+add_library(prewal_tools STATIC
+  executable.cc
+  in_use.cc
+  open_databases.cc
+  survey.cc
+  trim.cc)
 target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command
