@@ -264,19 +264,19 @@ Errno LiveWal::Trim() {
     Apply(TrimEnded{error});
     return error;
   }
-  const bool was_broken =
-      config_.options.guard_readers && !IsLeaseIntact(descriptors_.leased());
+  const int leased_fd =
+      config_.options.guard_readers ? descriptors_.Checked() : -1;
+  const bool was_broken = leased_fd >= 0 && !IsLeaseIntact(leased_fd);
   // The process or its disk may have stood still for so long that the kernel
   // let an opener in before the trim.
   const bool was_lease_lost =
       was_broken &&
       kernel().NowNanos() - lease_intact_nanos_ >= LeaseBreakNanos();
-  if (was_broken && !was_lease_lost &&
-      WasOpenerTurnedAway(descriptors_.leased())) {
+  if (was_broken && !was_lease_lost && WasOpenerTurnedAway(leased_fd)) {
     directory_->ReportTurnedAway(name_);
   }
   // Openers need not wait for the sync.
-  if (config_.options.guard_readers) ReleaseLease(descriptors_.Checked());
+  if (leased_fd >= 0) ReleaseLease(leased_fd);
   if (file_.has_unsynced_trim()) error = file_.SyncPrivately();
   if (reason != Reason::kClosed) file_.RestoreReservation();
   ReleaseTail();

@@ -35,7 +35,8 @@ bool IsLeaseIntact(int fd) {
 bool WasOpenerTurnedAway(int fd) {
   // A waiting opener stands in the way of a new lease, but only from Linux 6.1
   // on. /proc/locks shows it too, at the cost of some milliseconds.
-  return Control(fd, F_SETLEASE, F_WRLCK) == 0 &&
+  return Control(fd, F_SETSIG, kLeaseSignal) == 0 &&
+         Control(fd, F_SETLEASE, F_WRLCK) == 0 &&
          (kernel().Release() >= LinuxRelease{6, 1} || !ShowsWaitingOpener(fd));
 }
 
