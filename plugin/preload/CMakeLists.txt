@@ -6,7 +6,9 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   host.cc
   other_hooks.cc
   path_hooks.cc
-  paths.cc)
+  paths.cc
+  reader_hooks.cc
+  readers.cc)
 target_link_libraries(prewal_preload PRIVATE prewal_core)
 # Each file of hooks must see only the system headers that it includes.
 set_target_properties(prewal_preload PROPERTIES UNITY_BUILD OFF)

@@ -5,45 +5,19 @@
 
 #include "plugin/preload/adoption.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/readers.h"
 
 namespace prewal::preload {
-
-std::atomic<uintptr_t> descriptor_slots[kMaxDescriptors];
 
 namespace {
 
 using core::Errno;
 
-// A slot holds 0, a pointer to an AdoptedWal, or a number with one of these
-// tags: a candidate's fork count, or an errno for the next sync or close.
-constexpr uintptr_t kTagBits = 2;
-constexpr uintptr_t kCandidate = 1;
-constexpr uintptr_t kOwesError = 2;
-
-uintptr_t TagOf(uintptr_t slot) { return slot & ((1 << kTagBits) - 1); }
-
-// The calls that are using a slot's pointer. A count in place of a lock, which
-// a thread would keep for ever if its signal handler never returned.
-std::atomic<int> slot_users[kMaxDescriptors];
-
-std::atomic<unsigned> descriptor_limit{0};  // Above all slots ever used.
-
 std::atomic<bool> has_adopted{false};
 
-// Calls `use` with the AdoptedWal, if `fd` has one.
 template <typename Use>
 std::optional<Errno> WithAdopted(int fd, const Use& use) {
-  if (!IsHostCall()) return std::nullopt;
-  std::optional<Errno> error;
-  ++slot_users[fd];
-  if (const uintptr_t slot = descriptor_slots[fd];
-      slot != 0 && TagOf(slot) == 0) {
-    error =
-        EnterCore([&] { return use(*reinterpret_cast<AdoptedWal*>(slot)); });
-  }
-  --slot_users[fd];
-  // Another thread may have handed the descriptor back meanwhile.
-  return error == EBADF ? std::nullopt : error;
+  return WithSlot<kAdopted, AdoptedWal>(fd, use);
 }
 
 std::optional<int> ResultIfAny(std::optional<Errno> error) {
@@ -78,22 +52,19 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
   if (TagOf(slot) == kCandidate && IsHostCall()) {
     descriptor_slots[fd].compare_exchange_strong(slot, 0);
   }
-  AdoptedWal* released = nullptr;
-  const std::optional<Errno> error = WithAdopted(fd, [&](AdoptedWal& adopted) {
-    if (Errno seal_error = is_closing ? 0 : adopted.wal().Seal(reason)) {
-      return seal_error;
-    }
-    const uintptr_t owed_error = adopted.Release();
-    slot = reinterpret_cast<uintptr_t>(&adopted);
-    if (descriptor_slots[fd].compare_exchange_strong(
-            slot, owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError)) {
-      released = &adopted;
-    }
-    return 0;
-  });
-  // If a call is still inside it, which no engine's is, it is left behind.
-  if (slot_users[fd] == 0) core::Survive([&] { delete released; });
-  return error.value_or(0);
+  if (TagOf(slot) == kReader) return ReleaseReader(fd, is_closing);
+  return WithAdopted(
+             fd,
+             [&](AdoptedWal* adopted) {
+               if (Errno error = is_closing ? 0 : adopted->wal().Seal(reason))
+                 return error;
+               const uintptr_t owed_error = adopted->Release();
+               RetireSlot<kAdopted>(
+                   fd, adopted,
+                   owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError);
+               return 0;
+             })
+      .value_or(0);
 }
 
 Errno TakeOwedError(int fd) {
@@ -110,11 +81,7 @@ void MarkCandidate(int fd, uint64_t fork_count) {
   if (index >= kMaxDescriptors) return;
   // Its last use may have ended unseen.
   if (IsKnown(fd)) Forget(fd);
-  unsigned limit = descriptor_limit;
-  while (limit <= index &&
-         !descriptor_limit.compare_exchange_weak(limit, index + 1)) {
-  }
-  descriptor_slots[fd] = fork_count << kTagBits | kCandidate;
+  SetSlot(index, fork_count << kTagBits | kCandidate);
 }
 
 std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
@@ -128,33 +95,26 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
 
   std::string_view rest = view;
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal& adopted) { return adopted.wal().Append(&rest); });
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Append(&rest); });
   if (rest.size() < bytes) return static_cast<ssize_t>(bytes - rest.size());
   return ResultIfAny(error);
 }
 
 std::optional<int> Sync(int fd, core::SyncKind kind) {
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal& adopted) { return adopted.wal().Sync(kind); });
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
+  if (Errno reader_error = ReleaseReader(fd, /*is_closing=*/false))
+    return ResultOf(reader_error);
   return std::nullopt;
 }
 
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
   if (offset < 0 || bytes <= 0) return std::nullopt;
-  return ResultIfAny(WithAdopted(fd, [&](AdoptedWal& adopted) {
-    return adopted.wal().Reserve(offset, bytes);
+  return ResultIfAny(WithAdopted(fd, [&](AdoptedWal* adopted) {
+    return adopted->wal().Reserve(offset, bytes);
   }));
-}
-
-uint64_t LogicalSize(int fd) {
-  uint64_t size_bytes = core::kNever;
-  WithAdopted(fd, [&](AdoptedWal& adopted) {
-    size_bytes = adopted.wal().LogicalSize();
-    return 0;
-  });
-  return size_bytes;
 }
 
 bool HandBack(int fd, core::Reason reason) {

@@ -3,13 +3,13 @@
 
 #include <sys/types.h>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 
 #include "env/core/os/io.h"
 #include "env/core/policy/reason.h"
+#include "plugin/preload/slots.h"
 
 // The engine's descriptors of its WALs.
 //
@@ -26,16 +26,6 @@
 
 namespace prewal::preload {
 
-// Higher descriptors are left alone. Untouched pages take no memory.
-constexpr unsigned kMaxDescriptors = 1 << 20;
-extern std::atomic<uintptr_t> descriptor_slots[kMaxDescriptors];
-
-// All that an unrelated call pays.
-inline bool IsKnown(int fd) {
-  return static_cast<unsigned>(fd) < kMaxDescriptors &&
-         descriptor_slots[fd].load(std::memory_order_relaxed) != 0;
-}
-
 // `fd` is new. `fork_count` is from before it was opened.
 void MarkCandidate(int fd, uint64_t fork_count);
 
@@ -44,11 +34,9 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);
 std::optional<int> Sync(int fd, core::SyncKind kind);
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 
-// The size to show for the file; kNever if the real one is right.
-uint64_t LogicalSize(int fd);
-
-// Makes `fd` an ordinary descriptor of a stock file. If that fails, sets errno
-// and returns false, and the call that needed it must not be made.
+// Makes `fd`, a writer's or a reader's, an ordinary descriptor of a stock file.
+// If that fails, sets errno and returns false, and the call that needed it must
+// not be made.
 bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);
 
 // Hands it back whatever happens, before `fd` is closed. Returns an error that

@@ -5,6 +5,7 @@
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/paths.h"
 
 namespace prewal::preload {
 namespace {
@@ -26,13 +27,9 @@ int Fallocate(int fd, int mode, off_t offset, off_t bytes, const Real& real) {
 template <typename Real>
 int Fstat(int fd, struct stat* status, const Real& real) {
   const int result = real();
-  if (result == 0 && IsKnown(fd)) {
-    // The tail may have gone in between, and then the size is new.
-    const uint64_t size_bytes = LogicalSize(fd);
-    if (size_bytes == core::kNever) return real();
-    status->st_size = static_cast<off_t>(size_bytes);
-  }
-  return result;
+  if (result != 0 || !IsKnown(fd) || !IsHostCall()) return result;
+  // Otherwise the tail may have gone only just now.
+  return LimitIfLive(status) ? 0 : real();
 }
 
 }  // namespace

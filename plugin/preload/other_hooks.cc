@@ -14,6 +14,7 @@
 
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
+#include "plugin/preload/readers.h"
 
 namespace prewal::preload {
 namespace {
@@ -54,7 +55,7 @@ __attribute__((constructor)) void NoteLoaded() { is_loaded = true; }
   PREWAL_HAND_BACK(name, __VA_ARGS__) PREWAL_HAND_BACK(name##64, __VA_ARGS__)
 
 // clang-format off
-PREWAL_HAND_BACK_64(lseek, off_t, (int fd, off_t at, int whence), (fd, at, whence))
+PREWAL_HOOK_IF(!IsStandIn(fd) || IsPlain(fd), flock, int, (int fd, int operation), (fd, operation))
 PREWAL_HAND_BACK(dup, int, (int fd), (fd))
 PREWAL_HAND_BACK(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
 
@@ -64,12 +65,7 @@ PREWAL_HAND_BACK_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, of
 PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
-PREWAL_HAND_BACK(read, ssize_t, (int fd, void* data, size_t bytes), (fd, data, bytes))
-PREWAL_HAND_BACK(__read_chk, ssize_t, (int fd, void* data, size_t bytes, size_t room), (fd, data, bytes, room))
 PREWAL_HAND_BACK(readv, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
-PREWAL_HAND_BACK_64(pread, ssize_t, (int fd, void* data, size_t bytes, off_t at), (fd, data, bytes, at))
-PREWAL_HAND_BACK(__pread_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
-PREWAL_HAND_BACK(__pread64_chk, ssize_t, (int fd, void* data, size_t bytes, off_t at, size_t room), (fd, data, bytes, at, room))
 PREWAL_HAND_BACK_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
 PREWAL_HAND_BACK(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
@@ -115,10 +111,6 @@ PREWAL_HOOK_MMAP(mmap)
 PREWAL_HOOK_MMAP(mmap64)
 
 // NOLINTEND(bugprone-macro-parentheses)
-
-PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
-  return IsPlain(fd) ? next_fdopen(fd, mode) : nullptr;
-}
 
 PREWAL_HOOK(close_range, int,
             (unsigned first_fd, unsigned last_fd, int flags)) {

@@ -22,12 +22,20 @@ bool CreatesPlainFile(int flags) {
 
 template <typename Real>
 int Open(const char* path, int flags, const Real& real) {
-  if (!IsWalCall(path)) return real();
+  if (!IsWalCall(path)) return real(flags);
   int fd = -1;
   if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;
   const uint64_t fork_count = core::forks_finished;
-  fd = real();
-  if (fd >= 0 && CreatesPlainFile(flags)) MarkCandidate(fd, fork_count);
+  if (!CreatesPlainFile(flags)) return real(flags);
+  // Readers in this process will go through this descriptor.
+  struct stat status {};
+  const int saved_errno = errno;
+  if (fstatat(AT_FDCWD, path, &status, 0) != 0 || S_ISREG(status.st_mode)) {
+    fd = real((flags & ~O_ACCMODE) | O_RDWR);
+  }
+  errno = saved_errno;
+  if (fd < 0) fd = real(flags);
+  if (fd >= 0) MarkCandidate(fd, fork_count);
   return fd;
 }
 
@@ -58,16 +66,18 @@ bool MayName(const char* path, const char* new_path) {
 
 }  // namespace
 
-#define PREWAL_HOOK_OPEN(name)                                                \
-  PREWAL_HOOK(name, int, (const char* path, int flags, mode_t mode)) {        \
-    return Open(path, flags, [&] { return next_##name(path, flags, mode); }); \
+#define PREWAL_HOOK_OPEN(name)                                            \
+  PREWAL_HOOK(name, int, (const char* path, int flags, mode_t mode)) {    \
+    return Open(path, flags,                                              \
+                [&](int with) { return next_##name(path, with, mode); }); \
   }
 PREWAL_HOOK_OPEN(open)
 PREWAL_HOOK_OPEN(open64)
 
-#define PREWAL_HOOK_FORTIFIED_OPEN(name)                                \
-  PREWAL_HOOK(name, int, (const char* path, int flags)) {               \
-    return Open(path, flags, [&] { return next_##name(path, flags); }); \
+#define PREWAL_HOOK_FORTIFIED_OPEN(name)                            \
+  PREWAL_HOOK(name, int, (const char* path, int flags)) {           \
+    return Open(path, flags,                                        \
+                [&](int with) { return next_##name(path, with); }); \
   }
 PREWAL_HOOK_FORTIFIED_OPEN(__open_2)
 PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)

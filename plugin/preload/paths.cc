@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
+
 #include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
 #include "env/core/wal_writer.h"
 #include "plugin/preload/crashed_wals.h"
 #include "plugin/preload/file_set.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/readers.h"
 
 namespace prewal::preload {
 namespace {
@@ -23,16 +26,23 @@ bool IsWalCall(const char* path) {
   return path != nullptr && core::WalNumber(path) && IsHostCall();
 }
 
+bool LimitIfLive(struct stat* status) {
+  uint64_t size_bytes = core::kNever;
+  EnterCore([&] {
+    // Also without a tail: stat sees an append before a reader does.
+    if (const auto wal = core::FindLive(core::IdOf(*status)))
+      size_bytes = wal->ReadableBytes();
+    return 0;
+  });
+  status->st_size = std::min<uint64_t>(status->st_size, size_bytes);
+  return size_bytes != core::kNever;
+}
+
 Errno CorrectStat(const char* path, struct stat* status) {
-  if (!core::MayBeMarked(status->st_size)) return 0;
+  if (LimitIfLive(status) || !core::MayBeMarked(status->st_size)) return 0;
   return EnterCore([&] {
     std::optional<uint64_t> shown_bytes;
-    if (const auto wal = core::FindLive(core::IdOf(*status))) {
-      const uint64_t size_bytes = wal->LogicalSize();
-      if (size_bytes != core::kNever) shown_bytes = size_bytes;
-    } else if (Errno error = Settle(path, *status, &shown_bytes)) {
-      return error;
-    }
+    if (Errno error = Settle(path, *status, &shown_bytes)) return error;
     if (stat(path, status) != 0) return errno;
     if (shown_bytes) status->st_size = static_cast<off_t>(*shown_bytes);
     return 0;
@@ -45,15 +55,16 @@ Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
     const core::FileId id = core::IdOf(status);
+    const auto wal = core::FindLive(id);
+    if (wal && (*stand_in_fd = OpenStandIn(wal, path, flags)) >= 0) return 0;
     const bool appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
-    // Nothing is locked or allocated for a file that cannot have a tail.
     if (options().guard_readers && !core::MayBeMarked(status.st_size)) {
       return appends ? RefuseIfTorn(path, status) : 0;
     }
     if (status.st_size == 0 && (flags & O_ACCMODE) == O_RDONLY) {
       read_while_empty.Add(id, 0);
     }
-    if (const auto wal = core::FindLive(id)) {
+    if (wal) {
       // The open will break its lease, if it has one.
       return options().guard_readers ? 0 : wal->Seal(core::Reason::kSealed);
     }

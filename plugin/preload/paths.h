@@ -15,11 +15,15 @@ namespace prewal::preload {
 // Async-signal-safe.
 bool IsWalCall(const char* path);
 
+// Corrects the size, and returns true, if this process may pre-size the file.
+bool LimitIfLive(struct stat* status);
+
 // Corrects what stat has found.
 [[nodiscard]] core::Errno CorrectStat(const char* path, struct stat* status);
 
 // Call before opening `path` with `flags`. If it sets `*stand_in_fd`, that is
-// the descriptor to return: a private copy of what the file shows.
+// the descriptor to return: a live WAL's stand-in, or a private copy of what a
+// crashed one shows.
 [[nodiscard]] core::Errno PrepareToOpen(const char* path, int flags,
                                         int* stand_in_fd);
 

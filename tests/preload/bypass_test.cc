@@ -22,7 +22,7 @@ TEST_F(CallsTest, UnseenWriteLandsAtTheEndOfTheLog) {
       const std::string record = log_.Add(3000);
       ASSERT_GT(syscall(SYS_write, fd_, record.data(), record.size()), 0);
       if (goes_on) Commit();
-      EXPECT_TRUE(ReadFile(path_) == log_.bytes()) << commits << goes_on;
+      EXPECT_TRUE(ReadAsOutsider() == log_.bytes()) << commits << goes_on;
     }
   }
 }
@@ -32,7 +32,7 @@ TEST_F(CallsTest, TextThatIsPrintedToTheDescriptorLandsAtTheEnd) {
   Commit();
   ASSERT_EQ(dprintf(fd_, "%d bytes", 7), 7);
   ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
-  EXPECT_EQ(ReadFile(path_), log_.bytes() + "7 bytes");
+  EXPECT_EQ(ReadAsOutsider(), log_.bytes() + "7 bytes");
 }
 
 TEST_F(CallsTest, ThreadsThatWriteAtOnceLoseNothing) {
@@ -46,7 +46,7 @@ TEST_F(CallsTest, ThreadsThatWriteAtOnceLoseNothing) {
   other.join();
   std::string expected = log_.bytes();
   for (int i = 0; i < 10000; ++i) expected += "0123456789";
-  EXPECT_TRUE(ReadFile(path_) == expected);
+  EXPECT_TRUE(ReadAsOutsider() == expected);
 }
 
 TEST_F(CallsTest, FileThatTakesTheNumberUnseenIsLeftAlone) {
@@ -60,7 +60,7 @@ TEST_F(CallsTest, FileThatTakesTheNumberUnseenIsLeftAlone) {
     ASSERT_EQ(syscall(SYS_dup3, fd, fd_, 0), fd_);
     close(fd);
     if (writes_to_it) ASSERT_EQ(write(fd_, "o", 1), 1);
-    EXPECT_EQ(ReadFile(path_), log_.bytes());
+    EXPECT_EQ(ReadAsOutsider(), log_.bytes());
     struct stat status {};
     ASSERT_EQ(fstat(fd_, &status), 0);
     EXPECT_EQ(status.st_size, 1 << 20);
@@ -79,7 +79,7 @@ TEST_F(CallsTest, ParentAndChildShareTheOffset) {
             })),
             0);
   Commit();
-  EXPECT_EQ(ReadFile(path_), log_.bytes());
+  EXPECT_EQ(ReadAsOutsider(), log_.bytes());
 }
 
 // The child would keep the lease after its parent's death.
@@ -125,7 +125,7 @@ TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
                 pause();
               })),
               7);
-    const std::string file = ReadFile(path_);
+    const std::string file = ReadAsOutsider();
     ASSERT_GE(file.size(), *acknowledged_bytes + 3);
     ASSERT_TRUE(file == whole.bytes().substr(0, file.size() - 3) + "bye");
   }

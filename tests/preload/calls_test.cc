@@ -75,8 +75,7 @@ TEST_F(CallsTest, AnyOtherUseSealsAndWritingGoesOn) {
       [&] {
         return munmap(mmap(nullptr, 1, PROT_READ, MAP_SHARED, fd_, 0), 1) == 0;
       },
-      [&] { return ReadFile(path_) == log_.bytes(); },
-      [&] { return close(__open_2(path_.c_str(), O_RDONLY)) == 0; },
+      [&] { return close(__open_2(path_.c_str(), O_RDWR)) == 0; },
       [&] {
         return rename(path_.c_str(), other.c_str()) == 0 &&
                rename(other.c_str(), path_.c_str()) == 0;
@@ -331,6 +330,9 @@ TEST_F(UnguardedTest, ReaderInThisProcessNeverSeesATail) {
   Commit();
   ASSERT_TRUE(HasTail());
   EXPECT_EQ(ReadFile(path_), log_.bytes());
+  const core::ScopedFd reader(open(path_.c_str(), O_RDONLY));
+  const core::ScopedFd duplicate(dup(reader.get()));
+  EXPECT_FALSE(HasTail());
 
   Create();
   const core::ScopedFd early_reader(open(path_.c_str(), O_RDONLY));

@@ -35,6 +35,16 @@ class CallsTest : public testing::Test {
 
   bool HasTail() const { return FileSize(path_) > log_.size(); }
 
+  // The preload does not see this open, so it breaks the lease.
+  std::string ReadAsOutsider() const {
+    const int fd = openat(AT_FDCWD, path_.c_str(), O_RDONLY);
+    std::string bytes(FileSize(path_), '\0');
+    EXPECT_EQ(read(fd, bytes.data(), bytes.size()),
+              static_cast<ssize_t>(bytes.size()));
+    close(fd);
+    return bytes;
+  }
+
   // Writes a crashed WAL where the preload cannot see it.
   void Plant(const std::string& bytes) {
     WriteFile(dir_ / "planted", bytes);

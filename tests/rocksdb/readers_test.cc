@@ -30,9 +30,12 @@ class ReadersTest : public DbTest {
         100);
   }
 
-  // The preload's readers break the lease like any other.
   void ExpectUndisturbed() {
-    if (IsPreloaded()) return;
+    // The preload's counters are out of our reach.
+    if (IsPreloaded()) {
+      EXPECT_TRUE(IsLeased(Wal()));
+      return;
+    }
     EXPECT_TRUE(StatsOf(path_).presizing);
     EXPECT_EQ(StatsOf(path_).lease_breaks, 0U);
   }

@@ -81,6 +81,7 @@ void AtExit() {
 // wait for a writer, so they must come before BeforeFork locks the table: hence
 // this runs at load. An allocator's must come after: hence it allocates first.
 __attribute__((constructor(101))) void InstallForkHandlers() {
+  LiveIn(nullptr);
   Background::Get();
   pthread_atfork(BeforeFork, AfterForkInParent, AfterForkInChild);
 }

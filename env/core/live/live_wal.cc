@@ -189,7 +189,7 @@ Errno LiveWal::Read(uint64_t offset, size_t bytes, char* data,
                     size_t* read_bytes) {
   *read_bytes = 0;
   if (Errno error = ReopenInChild()) return error;
-  const uint64_t limit = is_final_ ? kNever : end();
+  const uint64_t limit = ReadableBytes();
   if (offset >= limit) return 0;
   return ReadAt(descriptors_.engines(), offset,
                 std::min<uint64_t>(bytes, limit - offset), data, read_bytes);
@@ -199,10 +199,12 @@ int LiveWal::OpenDescriptor() {
   return ReopenInChild() == 0 ? descriptors_.engines() : -1;
 }
 
-uint64_t LiveWal::LogicalSize() {
-  const MutexLock lock(&mutex_);
-  if (file_.has_tail()) NoticeBypass();
-  return file_.has_tail() ? end() : kNever;
+uint64_t LiveWal::ReadableBytes() const {
+  if (is_final_) return kNever;
+  // Only a borrowed descriptor takes writes that we do not see.
+  return config_.borrows_descriptor
+             ? std::max(end(), OffsetOf(descriptors_.Checked()))
+             : end();
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {

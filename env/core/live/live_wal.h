@@ -70,8 +70,8 @@ class LiveWal final : public Watched,
   // For calls that change neither size nor data. -1 if there is none.
   int OpenDescriptor();
 
-  // The size to show in place of the real one; kNever if that is right.
-  uint64_t LogicalSize();
+  // How far a reader may go; kNever once the real size is right for good.
+  uint64_t ReadableBytes() const;
 
   // Makes the file a stock one, durably and for good. `reason` is a lasting
   // one, and is reported unless it is kClosed. May be repeated after an error.
