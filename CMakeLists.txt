@@ -20,11 +20,12 @@ find_path(LEVELDB_INCLUDE_DIR leveldb/env.h)
 option(PREWAL_WITH_ROCKSDB "Build the plugin for RocksDB" ON)
 cmake_dependent_option(PREWAL_WITH_LEVELDB "Build the Env for LevelDB" ON
                        "LEVELDB_LIBRARY;LEVELDB_INCLUDE_DIR" OFF)
-# The hooks take off_t and off64_t for the same. A sanitizer's runtime must come
-# first in its process, so it cannot be inside a preload.
+# The hooks take off_t and off64_t for the same. AddressSanitizer's runtime must
+# come first in its process, so it cannot be behind a preload.
 cmake_dependent_option(PREWAL_WITH_PRELOAD "Build the preload"
                        ${PROJECT_IS_TOP_LEVEL}
-                       "CMAKE_SIZEOF_VOID_P EQUAL 8;NOT PREWAL_SANITIZER" OFF)
+                       "CMAKE_SIZEOF_VOID_P EQUAL 8;NOT PREWAL_SANITIZER MATCHES address"
+                       OFF)
 option(PREWAL_BUILD_PROGRAMS "Build the command and the comparisons"
        ${PROJECT_IS_TOP_LEVEL})
 cmake_dependent_option(PREWAL_BUILD_TESTS "Build the tests" OFF

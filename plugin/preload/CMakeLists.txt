@@ -12,6 +12,12 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
 target_link_libraries(prewal_preload PRIVATE prewal_core)
 # Each file of hooks must see only the system headers that it includes.
 set_target_properties(prewal_preload PROPERTIES UNITY_BUILD OFF)
+if(PREWAL_SANITIZER)
+  # The sanitizer calls mmap before it can run instrumented code.
+  set_source_files_properties(other_hooks.cc PROPERTIES
+                              COMPILE_OPTIONS -fno-sanitize=all)
+  return()
+endif()
 # It carries a private C++ runtime, which cannot clash with its host's.
 target_link_options(prewal_preload PRIVATE
   -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)

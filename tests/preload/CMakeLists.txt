@@ -1,5 +1,12 @@
 # Runs a whole GoogleTest program under the preload.
 function(prewal_add_preloaded_test name target options filter)
+  if(PREWAL_SANITIZER)
+    # It turns vfork into fork, and cp cannot load an instrumented preload.
+    if(NOT filter MATCHES "-")
+      string(APPEND filter "-")
+    endif()
+    string(APPEND filter ":*.ChildrenDoNotDisturbTheWal:*.PlainCopy")
+  endif()
   add_test(NAME preload.${name}
     COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
             "PREWAL_OPTIONS=${options}" "$<TARGET_FILE:${target}>"
@@ -17,6 +24,11 @@ prewal_add_preloaded_test(unguarded preloaded_calls
 # LOG; the other expects that a reader never seals a file.
 prewal_add_preloaded_test(drop_in rocksdb_test mode=zeros
   "*VariantTest*:ReadersTest.*:RecoveryTest.*-*CutIsLogged*:*ReadOnlyOpenChanges*")
+
+# The rest preloads programs that are not built with the sanitizer.
+if(PREWAL_SANITIZER)
+  return()
+endif()
 
 add_executable(test_static_program static_main.cc)
 target_link_options(test_static_program PRIVATE -static)
