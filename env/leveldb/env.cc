@@ -36,11 +36,11 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
       return target()->NewAppendableFile(path, result);
     *result = nullptr;
     return LevelDbStatusOf(path, [&] {
+      if (Errno error = core::TrimLeftover(path)) return error;
       bool is_torn = false;
       if (Errno error = core::EndsInTornRecord(path, &is_torn)) return error;
       // What was appended to a torn record would be dropped with it.
       if (is_torn) return EBADMSG;
-      if (Errno error = core::TrimLeftover(path)) return error;
       return OpenLog(path, 0, result);
     });
   }
@@ -86,16 +86,17 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
                 leveldb::WritableFile** result) {
     if (Errno error = core::SealIfLive(path, core::Reason::kClosed))
       return error;
+    const core::LogSink sink =
+        core::ChooseSink(options_, info_logs_.SinkFor(path));
+    if (Errno error = core::CutHiddenTears(path, sink)) return error;
     const uint64_t fork_count = core::forks_finished;
     core::ScopedFd file;
     core::WalWriter writer;
     if (Errno error = file.Open(path, O_RDWR | O_CREAT | flags, 0644)) {
       return error;
     }
-    if (Errno error = core::WalWriter::Adopt(
-            &file, path, fork_count,
-            {options_, core::ChooseSink(options_, info_logs_.SinkFor(path))},
-            &writer)) {
+    if (Errno error = core::WalWriter::Adopt(&file, path, fork_count,
+                                             {options_, sink}, &writer)) {
       return error;
     }
     *result = NewWritableLog(std::move(writer), path);

@@ -60,8 +60,12 @@ IOStatus PrewalFileSystem::NewWritableFile(
     const ScopedAnnouncement announcement;
     if (IOStatus status = SealIfLive(path); !status.ok()) return status;
     const auto sink = AnnouncedWal(options, options_);
-    if (sink && IsOurs(path)) {
-      return CreateWal(path, options, *sink, result, dbg);
+    if (IsOurs(path)) {
+      if (const core::Errno error =
+              core::CutHiddenTears(path, sink.value_or(nullptr))) {
+        return ToStatus(error, "While cutting the torn WAL before", path);
+      }
+      if (sink) return CreateWal(path, options, *sink, result, dbg);
     }
     if (sink && *sink && core::WalNumber(path)) {
       (*sink)(core::Severity::kWarning,

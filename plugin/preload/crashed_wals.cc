@@ -7,7 +7,6 @@
 
 #include <set>
 
-#include "env/core/crashed/cut.h"
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/lease.h"
 #include "env/core/os/lease_holder.h"
@@ -98,7 +97,7 @@ bool SealInPlace(const std::string& path) {
   std::optional<core::LogScan> scan;
   const bool is_sealed =
       FindTail(file.get(), path, &scan) == 0 &&
-      (!scan || core::CutLog(file.get(), path, *scan, scan->ShownBytes()) == 0);
+      (!scan || core::CutLeftover(file.get(), path, *scan) == 0);
   // A child that was forked meanwhile would keep it beyond our close.
   core::ReleaseLease(file.get());
   return is_sealed;

@@ -66,6 +66,26 @@ INSTANTIATE_TEST_SUITE_P(Headers, LogScanTest, testing::Bool(),
                            return test.param ? "Recyclable" : "Legacy";
                          });
 
+TEST_P(LogScanTest, OnlyAWholeRecordBehindATearKeepsItShown) {
+  Add(100);
+  const size_t torn = Add(2000);
+  const size_t small = Add(2000);
+  Add(3 * kBlockBytes);
+  const std::string file = Zeroed(File(), torn, 1024);
+  const auto shown_as_newest = [](const std::string& bytes) {
+    LogScan scan = Scan(bytes);
+    scan.is_newest = true;
+    return scan.ShownBytes();
+  };
+  const std::string without_small = Zeroed(file, small, small + 512);
+  EXPECT_EQ(shown_as_newest(without_small), torn + 1);
+  for (size_t block = 0; block < 4; ++block) {
+    const size_t hole = block * kBlockBytes + (block == 0 ? 8192 : 512);
+    EXPECT_EQ(shown_as_newest(Zeroed(file, hole, hole + 512)), torn + 1);
+    EXPECT_EQ(shown_as_newest(Zeroed(without_small, hole, hole + 512)), torn);
+  }
+}
+
 TEST_P(LogScanTest, OnlyZerosIsEmpty) { ExpectClean(File(), 0); }
 
 TEST_P(LogScanTest, RecordsThenZerosEndCleanly) {

@@ -117,9 +117,55 @@ TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {
       if (call.op == Op::kPread) read_bytes += call.bytes;
       return proceed();
     });
-    EXPECT_EQ(ShownSize(path_), lost_bytes == 0 ? log.size() : whole_bytes + 1);
+    EXPECT_EQ(ShownSize(path_), lost_bytes == 0 ? log.size() : whole_bytes);
     EXPECT_LT(read_bytes, core::kJudgedBytes + core::kMiB);
   }
+}
+
+TEST_F(ReaderTest, FindsTheStartOfATornRecordOfAnySize) {
+  LogBuilder log;
+  const std::string first = log.Add(100);
+  log.Add(core::kJudgedBytes + core::kMiB);
+  for (const uint64_t end :
+       {log.size() - 1, core::RoundDown(log.size(), core::kBlockBytes)}) {
+    WriteFile(path_, Padded(log.bytes().substr(0, end)));
+    EXPECT_EQ(ShownSize(path_), first.size());
+  }
+}
+
+TEST_F(ReaderTest, TornEndIsHiddenUnlessALaterWalShowsAByte) {
+  const std::string record = LogBuilder().Add(100);
+  const std::string part = record.substr(0, 50);
+  const std::string later = dir_ / "000010.log";
+  const std::string archived = dir_ / "archive/000006.log";
+  std::filesystem::create_directory(dir_ / "archive");
+  WriteFile(path_, Padded(record + part));
+  WriteFile(archived, Padded(record + part));
+  EXPECT_EQ(ShownSize(archived), 108U);
+  const std::pair<std::string, uint64_t> cases[] = {
+      {"", 107},   {record, 108},       {Padded(""), 107},
+      {part, 108}, {Padded(part), 107}, {Padded(record), 108}};
+  for (const auto& [later_bytes, shown_bytes] : cases) {
+    WriteFile(later, later_bytes);
+    EXPECT_EQ(ShownSize(path_), shown_bytes);
+    ASSERT_EQ(core::TrimLeftover(later), 0);
+    EXPECT_EQ(ShownSize(path_), shown_bytes);
+  }
+}
+
+TEST_F(ReaderTest, HiddenTearIsOwedUntilItsCutIsSynced) {
+  const std::string later = dir_ / "000008.log";
+  WriteFile(path_, Padded(LogBuilder().Add(100) + "torn"));
+  ASSERT_EQ(ShownSize(path_), 107U);
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      return call.IsSync() && FileSize(path_) == 107 ? Fail(EIO) : proceed();
+    });
+    EXPECT_EQ(core::CutHiddenTears(later, nullptr), EIO);
+    EXPECT_EQ(core::CutHiddenTears(later, nullptr), EIO);
+  }
+  EXPECT_EQ(core::CutHiddenTears(later, nullptr), 0);
+  EXPECT_EQ(ReadFile(path_ + ".cut-107"), "torn");
 }
 
 TEST_F(ReaderTest, DataBehindALongHoleIsNeverCut) {
@@ -158,8 +204,11 @@ TEST_F(ReaderTest, NextWalTrimsLeftoversButLosesNoByte) {
   EXPECT_EQ(ReadFile(dir_ / "000002.log.cut-108"), partial.substr(1));
   EXPECT_TRUE(ReadFile(dir_ / "000003.log") == rotten);
   EXPECT_PRED_FORMAT2(testing::IsSubstring,
-                      "000002.log is torn at offset 107: cutting it there "
-                      "drops 59 bytes",
+                      "000002.log was torn at offset 107: cut it just inside "
+                      "the tear, which recovery sees; 59 bytes",
+                      wal.InfoLog());
+  EXPECT_PRED_FORMAT2(testing::IsSubstring,
+                      "removed the padding that a crash left in",
                       wal.InfoLog());
 }
 

@@ -168,9 +168,21 @@ TEST_F(LevelDbTest, ReusesAPaddedLogAndPresizesItAgain) {
   EXPECT_EQ(Recover(Stock(), true), 100);
 }
 
-TEST_F(LevelDbTest, DoesNotReuseATornLog) {
+TEST_F(LevelDbTest, ReusesALogWhoseTornEndIsCut) {
   Put(Open(Stock(), path_), 0, 10);
-  WriteFile(Log(), Padded(ReadFile(Log()).substr(0, 9 * 512 + 100)));
+  const std::string log = Log();
+  WriteFile(log, Padded(ReadFile(log).substr(0, 9 * 512 + 100)));
+  leveldb::Options options = Plugin();
+  options.reuse_logs = true;
+  Put(Open(options, path_), 9, 20);
+  EXPECT_EQ(Log(), log);
+  EXPECT_EQ(Recover(Stock(), true), 20);
+}
+
+TEST_F(LevelDbTest, DoesNotReuseALogThatStaysTorn) {
+  Put(Open(Stock(), path_), 0, 11);
+  WriteFile(Log(),
+            Padded(ReadFile(Log()).replace(size_t{9} * 512, 512, 512, '\0')));
   leveldb::Options options = Plugin();
   options.reuse_logs = true;
   Put(Open(options, path_), 9, 20);

@@ -65,16 +65,30 @@ void ReadRecords(std::string_view log, CrashedWal* wal) {
   }
 }
 
+// Of the record that starts `rest`, if all of its fragments check.
+void AddWritesIfWhole(std::string_view rest, std::vector<size_t>* writes) {
+  std::string record;
+  for (bool is_first = true; core::StartsWithValidFragment(rest);
+       is_first = false) {
+    const core::FragmentHeader header = core::DecodeHeader(rest);
+    record += PayloadOf(rest);
+    if (header.role() == (is_first ? Role::kWhole : Role::kLast)) {
+      AddWritesOf(record, writes);
+    }
+    if (header.role() != (is_first ? Role::kFirst : Role::kMiddle)) return;
+    rest.remove_prefix(header.total_bytes);
+  }
+}
+
 std::vector<size_t> WritesInDebris(std::string_view debris) {
-  constexpr char kWholeType = 1;  // A header's last byte, and in no value.
+  // A header's last byte, for a whole record or a first fragment. In no value.
+  constexpr char kFirstTypes[] = "\1\2";
   std::vector<size_t> writes;
   for (size_t type_at = kHeaderBytes - 1;
-       (type_at = debris.find(kWholeType, type_at)) != std::string_view::npos;
+       (type_at = debris.find_first_of(kFirstTypes, type_at)) !=
+       std::string_view::npos;
        ++type_at) {
-    const std::string_view rest = debris.substr(type_at + 1 - kHeaderBytes);
-    if (core::StartsWithValidFragment(rest)) {
-      AddWritesOf(PayloadOf(rest), &writes);
-    }
+    AddWritesIfWhole(debris.substr(type_at + 1 - kHeaderBytes), &writes);
   }
   return writes;
 }

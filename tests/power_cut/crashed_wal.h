@@ -25,7 +25,7 @@ struct CrashedWal {
   std::string name;
   core::LogScan scan;
   std::vector<size_t> writes;    // In the whole records before any damage.
-  std::vector<size_t> stranded;  // In unfragmented records behind it.
+  std::vector<size_t> stranded;  // In the whole records behind it.
   bool stutters = false;         // A record or a fragment comes twice in a row.
   // The first zeros behind the good fragments that reach a sector's end.
   std::optional<uint64_t> hole_offset;

@@ -51,12 +51,18 @@ bool MeetsZeros(const Aftermath& aftermath, Way way) {
 bool MeetsTear(const Aftermath& aftermath, Way way) {
   // `trim` leaves a tear only where records follow.
   bool is_shown = way != Way::kAfterTrim;
+  // prewal hides the torn end of a pre-sized WAL if no later one shows a byte.
+  bool may_hide = way == Way::kWithPrewal;
   for (auto wal = aftermath.wals.rbegin(); wal != aftermath.wals.rend();
        ++wal) {
     const bool is_torn =
         wal->IsDamaged() ||
         (!wal->scan.marked && wal->scan.file_bytes > wal->scan.record_end);
-    if (is_torn && is_shown) return true;
+    const bool is_hidden =
+        may_hide && wal->scan.marked && wal->stranded.empty();
+    if (is_torn && is_shown && !is_hidden) return true;
+    may_hide = may_hide &&
+               (is_hidden ? wal->scan.record_end : wal->scan.file_bytes) == 0;
     is_shown = is_shown || wal->scan.records > 0;
   }
   return false;

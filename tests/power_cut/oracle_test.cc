@@ -79,11 +79,29 @@ TEST_F(OracleTest, RefusalsNeedATear) {
   EXPECT_FALSE(MayBeRefused(Way::kWithoutPrewal, Strictness::kAbsolute));
   aftermath_.wals.clear();
   AddWal({0, 1}, true, true);
-  EXPECT_TRUE(MayBeRefused(Way::kWithPrewal, Strictness::kAbsolute));
+  EXPECT_TRUE(MayBeRefused(Way::kWithoutPrewal, Strictness::kAbsolute));
   EXPECT_TRUE(MayBeRefused(Way::kWithoutPrewal, Strictness::kTolerateTail));
   EXPECT_FALSE(MayBeRefused(Way::kWithPrewal, Strictness::kTolerateTail));
   EXPECT_FALSE(MayBeRefused(Way::kWithoutPrewal, Strictness::kPointInTime));
   EXPECT_FALSE(MayBeRefused(Way::kAfterTrim, Strictness::kAbsolute));
+}
+
+TEST_F(OracleTest, TornEndOfTheNewestPresizedWalMustOpen) {
+  const auto may_refuse = [&] {
+    return MayBeRefused(Way::kWithPrewal, Strictness::kAbsolute);
+  };
+  AddWal({0, 1}, true, true);
+  EXPECT_FALSE(may_refuse());
+  AddWal({}, false, false);
+  EXPECT_FALSE(may_refuse());
+  aftermath_.wals[0].stranded = {3};
+  EXPECT_TRUE(may_refuse());
+  aftermath_.wals[0].stranded.clear();
+  AddWal({3}, true, false);
+  EXPECT_TRUE(may_refuse());
+  aftermath_.wals.clear();
+  AddWal({0, 1}, false, true);
+  EXPECT_TRUE(may_refuse());
 }
 
 TEST_F(OracleTest, ATearMayPassForTheEndUnlessARecordFollows) {

@@ -49,14 +49,37 @@ TEST_F(RecoveryTest, KilledWriterLosesNothingWithOrWithoutThePlugin) {
   }
 }
 
-TEST_F(RecoveryTest, TornRecord) {
+TEST_F(RecoveryTest, TornLastRecordIsALostAppend) {
   const std::string log = WriteLog(3, 70000);
   const size_t last_block = log.size() / kBlockBytes * kBlockBytes;
   for (const size_t cut : {log.size() - 1, last_block + 3, last_block,
                            last_block - 512, size_t{5}}) {
     SCOPED_TRACE(cut);
-    ExpectAsStock(Padded(log.substr(0, cut)), log.substr(0, cut));
+    EXPECT_EQ(Outcomes(PluginOptions(), Padded(log.substr(0, cut))),
+              std::vector<int64_t>(4, cut == 5 ? 0 : 2));
+    ExpectAsStock(log.substr(0, cut), log.substr(0, cut));
   }
+}
+
+TEST_F(RecoveryTest, NoWalBeginsUntilAHiddenTearIsCut) {
+  const std::string log = WriteLog(10, 479);
+  WriteFile(wal_, Padded(log.substr(0, 9 * 512 + 100)));
+  WriteFile(path_ + "/000009.log", "");
+  rdb::Options options = PluginOptions();
+  options.avoid_flush_during_recovery = true;
+  options.wal_recovery_mode = RecoveryMode::kAbsoluteConsistency;
+  // The cut bytes cannot be saved.
+  std::filesystem::create_directory(wal_ + ".saving");
+  Db db;
+  ASSERT_TRUE(TryOpen(options, path_, &db).IsIOError());
+  if (!IsPreloaded()) {
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot cut the torn end off",
+                        ReadFile(path_ + "/LOG"));
+  }
+  std::filesystem::remove(wal_ + ".saving");
+  db = Open(options, path_);
+  PutRange(db.get(), 9, 20);
+  EXPECT_EQ(Recover(StockOptions(), path_, options.wal_recovery_mode), 20);
 }
 
 TEST_F(RecoveryTest, TornOlderWalStopsReplay) {
@@ -109,9 +132,10 @@ TEST_F(RecoveryTest, CutIsLoggedAndLaterWritesSurvive) {
   options.avoid_flush_during_recovery = true;
   const Db db = Open(options, path_);
   EXPECT_PRED_FORMAT2(testing::IsSubstring,
-                      "is torn at offset 4608: cutting it there drops 99 bytes",
+                      "was torn at offset 4608: cut it back to its last whole "
+                      "record; 100 bytes are kept in",
                       ReadFile(path_ + "/LOG"));
-  EXPECT_EQ(ReadFile(wal_ + ".cut-4609"), log.substr(4609, 99));
+  EXPECT_EQ(ReadFile(wal_ + ".cut-4608"), log.substr(4608, 100));
   PutRange(db.get(), 9, 60);
   EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kPointInTimeRecovery),
             60);

@@ -82,10 +82,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   }
 
   void CheckCrash(const Files& wals) {
-    Files stock_wals;
-    for (const auto& [name, image] : wals) {
-      stock_wals[name] = StockEquivalent(image, written_[name]);
-    }
+    const Files stock_wals = StockEquivalents(wals, written_);
     constexpr RecoveryMode kDefault = RecoveryMode::kPointInTimeRecovery;
     ExpectAcknowledged(Reopen(StockOptions(), kDefault, wals));
     if (stock_wals == wals) return;
@@ -162,6 +159,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     for (int i = 0; i < 70 && !StatsOf(path_).presizing; ++i) Put(30, true);
     Put(700, true);
     for (int i = 0; i < 3; ++i) Put(15000, false);
+    Put(30, false);
     ASSERT_TRUE(StatsOf(path_).presizing);
   }
 
@@ -211,11 +209,13 @@ TEST_P(EngineCrashTest, RecoveryAfterATornWriteAndAgain) {
   for (int round = 0; round < 3 && !HasFailure(); ++round) {
     Run([&] { LeaveWorkInATail(); });
     Files wals;
+    // By turns, a tear that is hidden and one that has a record behind it.
     const auto has_hole = [&] {
       const auto& [name, image] = *wals.rbegin();
-      return IsMarked(image) &&
-             core::LengthWithoutTrailingZeros(image) >
-                 StockEquivalent(image, written_[name]).size() + 1024;
+      const std::string torn = StockEquivalent(image, written_[name]);
+      const bool is_hidden = StockEquivalents(wals, written_)[name] != torn;
+      return IsMarked(image) && is_hidden == (round % 2 == 0) &&
+             core::LengthWithoutTrailingZeros(image) > torn.size() + 1024;
     };
     for (wals = disk_.Crash(&random_); !has_hole() && !HasFailure();) {
       wals = disk_.Crash(&random_);

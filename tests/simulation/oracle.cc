@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
+#include <utility>
 
 #include "env/core/format/log_scan.h"
 
@@ -51,6 +53,36 @@ Place Locate(const std::string& log, size_t offset) {
   return place;
 }
 
+// If `image` is marked, and no record is intact behind the first that is not:
+// the end of the one before that.
+std::optional<size_t> EndBeforeLostAppend(const std::string& image,
+                                          const std::string& written) {
+  if (!IsMarked(image)) return std::nullopt;
+  size_t end = 0;
+  bool has_loss = false;
+  bool is_intact = true;
+  for (size_t at = 0; at + 7 <= written.size();) {
+    const auto byte = [&](size_t index) {
+      return static_cast<uint8_t>(written[at + index]);
+    };
+    const size_t left = kBlock - at % kBlock;
+    if (left < 7 || byte(6) == 0) {
+      at += left;
+      continue;
+    }
+    const size_t bytes = 7 + byte(4) + 256 * byte(5);
+    const bool ends_record = byte(6) != 2 && byte(6) != 3;
+    is_intact = is_intact && at + bytes <= image.size() &&
+                image.compare(at, bytes, written, at, bytes) == 0;
+    at += bytes;
+    if (!ends_record) continue;
+    if (is_intact && has_loss) return std::nullopt;
+    if (is_intact) end = at;
+    has_loss = !std::exchange(is_intact, true);
+  }
+  return end;
+}
+
 }  // namespace
 
 bool IsMarked(const std::string& image) {
@@ -66,6 +98,20 @@ std::string StockEquivalent(const std::string& image,
   return written.substr(0, IsZeroFrom(image, place.previous_end)
                                ? place.previous_end
                                : std::max(first_loss, place.start + 1));
+}
+
+Files StockEquivalents(const Files& images, const Files& written) {
+  Files stock;
+  bool is_newest = true;
+  for (auto wal = images.rbegin(); wal != images.rend(); ++wal) {
+    const auto& [name, image] = *wal;
+    const std::string& log = written.at(name);
+    const std::optional<size_t> end = EndBeforeLostAppend(image, log);
+    stock[name] =
+        is_newest && end ? log.substr(0, *end) : StockEquivalent(image, log);
+    is_newest = is_newest && stock[name].empty();
+  }
+  return stock;
 }
 
 bool ExpectAllRecoverable(const Files& images, const Files& written,
@@ -89,7 +135,8 @@ void ExpectRecoverable(const std::string& image, const std::string& written,
   for (size_t offset = 0; offset < image.size(); offset += kBlock) {
     scanner.AddBlock(std::string_view{image}.substr(offset, kBlock));
   }
-  const size_t shown_bytes = scanner.Finish().ShownBytes();
+  core::LogScan scan = scanner.Finish();
+  const size_t shown_bytes = scan.ShownBytes();
   // The one byte that stands for a torn fragment may have any value.
   EXPECT_LE(shown_bytes, intact_bytes + 1) << "a hole or zeros are shown";
 
@@ -98,6 +145,10 @@ void ExpectRecoverable(const std::string& image, const std::string& written,
   EXPECT_EQ(Locate(written, shown_bytes).previous_end, whole_bytes);
   EXPECT_EQ(shown_bytes > whole_bytes, stock_bytes > whole_bytes)
       << "a tear is hidden or invented";
+
+  scan.is_newest = true;
+  EXPECT_EQ(scan.ShownBytes(),
+            EndBeforeLostAppend(image, written).value_or(shown_bytes));
 }
 
 }  // namespace prewal::test

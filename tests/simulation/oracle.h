@@ -17,13 +17,18 @@ bool IsMarked(const std::string& image);
 std::string StockEquivalent(const std::string& image,
                             const std::string& written);
 
+// The same for a directory. Its newest WAL has lost the whole of a torn append,
+// unless a later record is intact.
+Files StockEquivalents(const Files& images, const Files& written);
+
 // ExpectRecoverable for each WAL of a directory, and that only the newest one
 // with any bytes has a tail. Returns whether one has.
 bool ExpectAllRecoverable(const Files& images, const Files& written,
                           std::map<std::string, size_t> synced_bytes);
 
 // Expects that the first `synced_bytes` are there for any reader, and that
-// prewal shows a prefix of the log, torn where the stock equivalent is.
+// prewal shows a prefix of the log, torn where the stock equivalent is: both
+// as an older WAL and as the newest.
 void ExpectRecoverable(const std::string& image, const std::string& written,
                        size_t synced_bytes);
 

@@ -93,7 +93,7 @@ TEST_F(FullDiskTest, EnginesCutMakesRoomEvenWithoutHoles) {
                                      : OnFullDisk(call, proceed);
   });
   EXPECT_EQ(core::TrimLeftover(wal_), 0);
-  EXPECT_TRUE(FilesIn(path_) == CutAt(108));
+  EXPECT_TRUE(FilesIn(path_) == CutAt(107));
 }
 
 TEST_F(FullDiskTest, BlankPartOfALaterWalMakesRoom) {

@@ -3,27 +3,98 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "env/core/crashed/cut.h"
 #include "env/core/crashed/scan_cache.h"
+#include "env/core/os/process.h"
 #include "env/core/report/directory.h"
 
 namespace prewal::core {
 namespace {
 
-void NoteDamage(const std::string& path, const LogScan& scan) {
-  const std::string offset = std::to_string(scan.damage_offset);
-  if (scan.verdict == Verdict::kTorn) {
-    const uint64_t dropped_bytes = scan.data_end - scan.ShownBytes();
-    Directory::Containing(path)->Note(
-        Severity::kWarning, path + " is torn at offset " + offset +
-                                ": cutting it there drops " +
-                                std::to_string(dropped_bytes) + " bytes");
-  } else if (scan.verdict == Verdict::kRot) {
-    Directory::Containing(path)->Note(
-        Severity::kWarning,
-        path + " is corrupt at offset " + offset + ": leaving it as it is");
+// The WALs whose torn end this process has hidden: directory and name.
+using HiddenTear = std::pair<std::string, std::string>;
+std::set<HiddenTear>& HiddenTears() PREWAL_REQUIRES(table_mutex) {
+  static auto* const tears = new std::set<HiddenTear>;
+  return *tears;
+}
+
+Errno ScanIfMarked(int fd, const std::string& path,
+                   std::optional<LogScan>* scan) {
+  struct stat status {};
+  if (Errno error = StatOf(fd, &status)) return error;
+  scan->reset();
+  if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
+  const FileVersion version = VersionOf(status, WalNumber(path));
+  *scan = RecallScan(version);
+  if (*scan) return 0;
+
+  bool marked = false;
+  if (Errno error = IsMarked(fd, status.st_size, &marked)) return error;
+  if (!marked) return 0;
+  const bool settled = AwaitSettledChangeTime(status);
+  LogScan fresh;
+  if (Errno error = ScanEndOfLog(fd, status.st_size, WalNumber(path), &fresh))
+    return error;
+  if (settled) RememberScan(version, fresh);
+  if (fresh.verdict == Verdict::kRot) {
+    Directory::Containing(path)->Note(Severity::kWarning,
+                                      path + " is corrupt at offset " +
+                                          std::to_string(fresh.damage_offset) +
+                                          ": leaving it as it is");
   }
+  *scan = fresh;
+  return 0;
+}
+
+// Whether the WAL is empty, or would be cut to nothing as the newest. So no cut
+// changes the answer, and WALs can be judged and cut in any order.
+Errno ShowsNothing(const std::string& path, bool* result) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return errno;
+  *result = status.st_size == 0 || !S_ISREG(status.st_mode);
+  if (*result || !MayBeMarked(status.st_size)) return 0;
+  ScopedFd file;
+  std::optional<LogScan> scan;
+  if (Errno error = file.Open(path, O_RDONLY)) return error;
+  if (Errno error = ScanIfMarked(file.get(), path, &scan)) return error;
+  if (scan) scan->is_newest = true;
+  // Another process may have cut it since the stat.
+  if (Errno error = StatOf(file.get(), &status)) return error;
+  *result = status.st_size == 0 || (scan && scan->ShownBytes() == 0);
+  return 0;
+}
+
+Errno IsNewest(const HiddenTear& wal, bool* result) {
+  const auto& [directory, name] = wal;
+  std::vector<std::string> paths;
+  Errno error = ListWals(directory, &paths);
+  // The successors of an archived WAL may be one level up.
+  if (const std::string parent = ParentOf(directory);
+      error == 0 && directory == parent + "archive") {
+    error = ListWals(parent, &paths);
+  }
+  *result = true;
+  for (const std::string& path : paths) {
+    if (error != 0 || !*result) break;
+    if (WalNumber(path) > WalNumber(name)) error = ShowsNothing(path, result);
+    if (error == ENOENT) error = 0;
+  }
+  return error;
+}
+
+Errno CutHiddenTear(const std::string& path) {
+  ScopedFd file;
+  std::optional<LogScan> scan;
+  if (Errno error = file.Open(path, O_RDONLY)) {
+    return error == ENOENT ? 0 : error;
+  }
+  if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
+  if (scan && scan->is_newest) return TrimLeftover(path);
+  // Whoever has cut it may have failed to sync.
+  return SyncFile(file.get(), SyncKind::kData);
 }
 
 }  // namespace
@@ -42,24 +113,13 @@ Errno ListWals(const std::string& directory, std::vector<std::string>* paths) {
 
 Errno JudgeLeftover(int fd, const std::string& path,
                     std::optional<LogScan>* scan) {
-  struct stat status {};
-  if (Errno error = StatOf(fd, &status)) return error;
-  scan->reset();
-  if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
-  const FileVersion version = VersionOf(status, WalNumber(path));
-  *scan = RecallScan(version);
-  if (*scan) return 0;
-
-  bool marked = false;
-  if (Errno error = IsMarked(fd, status.st_size, &marked)) return error;
-  if (!marked) return 0;
-  const bool settled = AwaitSettledChangeTime(status);
-  LogScan fresh;
-  if (Errno error = ScanEndOfLog(fd, status.st_size, WalNumber(path), &fresh))
-    return error;
-  if (settled) RememberScan(version, fresh);
-  NoteDamage(path, fresh);
-  *scan = fresh;
+  if (Errno error = ScanIfMarked(fd, path, scan)) return error;
+  if (!*scan || !(*scan)->HasTornEnd()) return 0;
+  const HiddenTear tear(Resolved(ParentOf(path)),
+                        path.substr(path.rfind('/') + 1));
+  if (Errno error = IsNewest(tear, &(*scan)->is_newest)) return error;
+  const MutexLock lock(&table_mutex);
+  if ((*scan)->is_newest) HiddenTears().insert(tear);
   return 0;
 }
 
@@ -72,6 +132,28 @@ Errno EndsInTornRecord(const std::string& path, bool* result) {
   return error == ENOENT ? 0 : error;
 }
 
+Errno CutLeftover(int fd, const std::string& path, const LogScan& scan) {
+  const uint64_t size_bytes = scan.ShownBytes();
+  if (Errno error = CutLog(fd, path, scan, size_bytes)) return error;
+  const std::shared_ptr<Directory> directory = Directory::Containing(path);
+  directory->Note(Severity::kInfo,
+                  "removed the padding that a crash left in " + path +
+                      ": from " + std::to_string(scan.file_bytes) + " to " +
+                      std::to_string(size_bytes) + " bytes");
+  if (scan.verdict != Verdict::kTorn && !scan.is_newest) return 0;
+  std::string line =
+      path + " was torn at offset " +
+      std::to_string(std::max(scan.damage_offset, scan.fragment_end)) +
+      (scan.is_newest ? ": cut it back to its last whole record"
+                      : ": cut it just inside the tear, which recovery sees");
+  if (scan.data_end > size_bytes) {
+    line += "; " + std::to_string(scan.data_end - size_bytes) +
+            " bytes are kept in " + CutCopyPath(path, size_bytes);
+  }
+  directory->Note(Severity::kWarning, line);
+  return 0;
+}
+
 Errno TrimLeftover(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? 0 : errno;
@@ -81,7 +163,34 @@ Errno TrimLeftover(const std::string& path) {
   std::optional<LogScan> scan;
   if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
   if (!scan || scan->ShownBytes() == scan->file_bytes) return 0;
-  return CutLog(file.get(), path, *scan, scan->ShownBytes());
+  return CutLeftover(file.get(), path, *scan);
+}
+
+Errno CutHiddenTears(const std::string& path, const LogSink& sink) {
+  std::set<HiddenTear> tears;
+  {
+    const MutexLock lock(&table_mutex);
+    tears = HiddenTears();
+  }
+  for (const HiddenTear& tear : tears) {
+    if (WalNumber(tear.second) > WalNumber(path) ||
+        tear.first != Resolved(ParentOf(path))) {
+      continue;
+    }
+    const std::string torn_path = ParentOf(path) + tear.second;
+    const std::shared_ptr<Directory> directory = Directory::Containing(path);
+    const Errno error = CutHiddenTear(torn_path);
+    if (error != 0) {
+      directory->Note(Severity::kWarning,
+                      "cannot cut the torn end off " + torn_path +
+                          ", so no later WAL may begin: " + ErrnoText(error));
+    }
+    directory->DeliverNotes(sink);
+    if (error != 0) return error;
+    const MutexLock lock(&table_mutex);
+    HiddenTears().erase(tear);
+  }
+  return 0;
 }
 
 }  // namespace prewal::core

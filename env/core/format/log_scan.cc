@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace prewal::core {
 namespace {
@@ -68,8 +69,15 @@ Errno SkipZerosBackwards(int fd, uint64_t* end) {
 
 }  // namespace
 
+bool LogScan::HasTornEnd() const {
+  if (verdict == Verdict::kClean) return marked && fragment_end > record_end;
+  return marked && verdict == Verdict::kTorn && !record_follows;
+}
+
 uint64_t LogScan::ShownBytes() const {
   if (!marked) return file_bytes;
+  // As a stock file whose last append never reached the disk.
+  if (is_newest && HasTornEnd()) return record_end;
   if (verdict == Verdict::kClean) return fragment_end;
   // One byte of the bad fragment stays. With none the log would look whole,
   // and point-in-time replay would run on into the next one, over the gap.
@@ -91,6 +99,10 @@ void LogScanner::AddBlock(std::string_view block) {
 
   if (damage_ && ExplainsPadding(block, block_offset)) damage_.reset();
   if (!damage_) FollowFragments(block, block_offset);
+  if (damage_ && block_offset <= damage_->offset + kMaxUnsyncedBytes) {
+    SearchDebris(block, std::max(damage_->offset, block_offset) - block_offset,
+                 data_bytes);
+  }
 }
 
 uint64_t LogScanner::SkipZerosTo(uint64_t offset) {
@@ -183,6 +195,30 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
   return damage;
 }
 
+// A lost sector takes its headers with it, so a record may start at any byte.
+void LogScanner::SearchDebris(std::string_view block, size_t position,
+                              size_t data_bytes) {
+  const bool continues = std::exchange(damage_->in_record, false);
+  while (position + kHeaderBytes <= data_bytes && !damage_->record_follows) {
+    const std::string_view rest = block.substr(position);
+    const FragmentHeader header = DecodeHeader(rest);
+    const Role role = header.role();
+    const bool is_in_place =
+        role == Role::kWhole ||
+        (role == Role::kFirst && header.total_bytes == rest.size()) ||
+        (position == 0 && (role == Role::kMiddle || role == Role::kLast));
+    if (!is_in_place || !StartsWithValidFragment(rest)) {
+      ++position;
+      continue;
+    }
+    damage_->record_follows =
+        role == Role::kWhole || (role == Role::kLast && continues);
+    damage_->in_record =
+        role == Role::kFirst || (role == Role::kMiddle && continues);
+    position += header.total_bytes;
+  }
+}
+
 bool LogScanner::IsTorn(const Damage& damage) const {
   if (damage.unrecognised) return false;
   // A file without a tail tears only by ending early.
@@ -195,6 +231,7 @@ LogScan LogScanner::Finish() const {
   LogScan scan = scan_;
   if (!damage_) return scan;
   scan.damage_offset = damage_->offset;
+  scan.record_follows = damage_->record_follows;
   if (foreign_) {
     scan.verdict = Verdict::kForeign;
   } else if (scan.data_end > damage_->offset) {
@@ -231,15 +268,17 @@ Errno ScanEndOfLog(int fd, uint64_t size_bytes,
                    std::optional<uint64_t> log_number, LogScan* scan) {
   uint64_t data_end = size_bytes;
   if (Errno error = SkipZerosBackwards(fd, &data_end)) return error;
-  // Every block starts with a fragment, so a scan can start at any.
-  const uint64_t from =
-      RoundDown(data_end - std::min(data_end, kJudgedBytes), kBlockBytes);
   const uint64_t first_blank_end = RoundUp(data_end, kBlockBytes) + kBlockBytes;
-  LogScanner scanner(log_number, from);
-  if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
-  *scan = scanner.Finish();
-  scan->file_bytes = size_bytes;
-  return 0;
+  for (uint64_t bytes = kJudgedBytes;; bytes *= 2) {
+    // Every block starts with a fragment, so a scan can start at any.
+    const uint64_t from =
+        RoundDown(data_end - std::min(data_end, bytes), kBlockBytes);
+    LogScanner scanner(log_number, from);
+    if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
+    *scan = scanner.Finish();
+    scan->file_bytes = size_bytes;
+    if (from == 0 || scan->record_end > 0 || !scan->HasTornEnd()) return 0;
+  }
 }
 
 }  // namespace prewal::core

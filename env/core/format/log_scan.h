@@ -26,11 +26,18 @@ struct LogScan {
   // does.
   bool marked = false;
   uint64_t file_bytes = 0;
-  uint64_t records = 0;        // Whole ones, before any damage.
-  uint64_t record_end = 0;     // The end of the last whole record.
-  uint64_t fragment_end = 0;   // The end of the last good fragment.
-  uint64_t damage_offset = 0;  // The first bad fragment, unless kClean.
-  uint64_t data_end = 0;       // One past the last non-zero byte.
+  uint64_t records = 0;         // Whole ones, before any damage.
+  uint64_t record_end = 0;      // The end of the last whole record.
+  uint64_t fragment_end = 0;    // The end of the last good fragment.
+  uint64_t damage_offset = 0;   // The first bad fragment, unless kClean.
+  uint64_t data_end = 0;        // One past the last non-zero byte.
+  bool record_follows = false;  // A whole one, behind a tear.
+  // Whether no later WAL shows a byte. The scan cannot know; its caller may.
+  bool is_newest = false;
+
+  // Whether a marked log ends in a tear, or between the fragments of a record,
+  // with no whole record behind.
+  bool HasTornEnd() const;
 
   // The size of the stock file that an engine is shown in place of this one.
   uint64_t ShownBytes() const;
@@ -59,6 +66,8 @@ class LogScanner {
     bool lost_sector = false;  // Zeros where a sector would have missed it.
     bool may_be_padding = false;
     bool unrecognised = false;  // The file does not begin like a log.
+    bool in_record = false;     // Behind it, a record's fragments check so far.
+    bool record_follows = false;
   };
 
   void FollowFragments(std::string_view block, uint64_t block_offset);
@@ -66,6 +75,7 @@ class LogScanner {
   bool IsOfAnotherLog(const FragmentHeader& header, std::string_view fragment);
   bool ExplainsPadding(std::string_view block, uint64_t block_offset) const;
   static Damage Examine(std::string_view rest_of_block, uint64_t offset);
+  void SearchDebris(std::string_view block, size_t position, size_t data_bytes);
   bool IsTorn(const Damage& damage) const;
 
   std::optional<uint32_t> log_number_;
@@ -91,8 +101,8 @@ uint64_t SkipHole(int fd, uint64_t offset);
                             LogScan* scan);
 
 // For a marked file: reads all of its tail but only the last kJudgedBytes of
-// its data, and counts only those records. Earlier damage can only be rot,
-// which the engine finds and reports by itself.
+// its data, or back to the start of a torn last record, and counts only those
+// records. Earlier damage can only be rot, which the engine finds by itself.
 constexpr uint64_t kJudgedBytes = 4 * kMaxUnsyncedBytes;
 [[nodiscard]] Errno ScanEndOfLog(int fd, uint64_t size_bytes,
                                  std::optional<uint64_t> log_number,
