@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "env/core/crashed/leftover.h"
 #include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
 #include "env/core/wal_writer.h"
@@ -52,6 +53,9 @@ Errno CorrectStat(const char* path, struct stat* status) {
 Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
   if ((flags & O_PATH) != 0) return 0;
   return EnterCore([&] {
+    if ((flags & O_CREAT) != 0) {
+      if (Errno error = core::CutHiddenTears(path, Sink())) return error;
+    }
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
     const core::FileId id = core::IdOf(status);

@@ -166,9 +166,9 @@ TEST_F(CallsTest, CrashedWalIsSealedInPlaceWithACopyOfWhatIsCut) {
   const std::string whole = log_.Add(100);
   const std::string partial = log_.Add(100).substr(0, 60);
   Plant(Padded(whole + partial));
-  EXPECT_EQ(StatSize(), whole.size() + 1);
-  EXPECT_EQ(FileSize(path_), whole.size() + 1);
-  EXPECT_EQ(ReadFile(path_ + ".cut-108"), partial.substr(1));
+  EXPECT_EQ(StatSize(), whole.size());
+  EXPECT_EQ(FileSize(path_), whole.size());
+  EXPECT_EQ(ReadFile(path_ + ".cut-107"), partial);
 }
 
 TEST_F(CallsTest, CrashedWalThatIsOpenElsewhereIsOnlyShownAsSealed) {
@@ -265,13 +265,31 @@ TEST_F(CallsTest, SuccessorThatIsNotAdoptedStillSealsTheOlderWal) {
 
 TEST_F(CallsTest, TornLogIsNotAppendedTo) {
   for (const char* name : {"CURRENT", "LOCK"}) WriteFile(dir_ / name, "");
-  Plant(Padded(log_.Add(100) + "torn"));
+  const std::string record = log_.Add(505);
+  Plant(Padded(record + std::string(512, '\0') + record));
   // Another process looks first.
   ASSERT_EQ(Subprocess({"sh", "-c", "test -s \"$0\"", path_}).Wait(), 0);
   for (int attempt = 0; attempt < 2; ++attempt) {
     EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
     EXPECT_EQ(errno, EBADMSG);
   }
+}
+
+TEST_F(CallsTest, TornEndThatIsOpenElsewhereIsCutBeforeTheNextWal) {
+  const std::string next = dir_ / "000006.log";
+  const std::string torn = Padded(log_.Add(100) + "torn");
+  Plant(torn);
+  fd_ =
+      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_RDONLY));
+  EXPECT_EQ(StatSize(), log_.size());
+  ASSERT_EQ(FileSize(path_), torn.size());
+  // The cut bytes cannot be saved.
+  std::filesystem::create_directory(path_ + ".saving");
+  EXPECT_EQ(open(next.c_str(), O_WRONLY | O_CREAT, 0644), -1);
+  std::filesystem::remove(path_ + ".saving");
+  const core::ScopedFd file(open(next.c_str(), O_WRONLY | O_CREAT, 0644));
+  EXPECT_GE(file.get(), 0);
+  EXPECT_EQ(FileSize(path_), log_.size());
 }
 
 TEST_F(CallsTest, OpenThatWaitsForAStoppedWriterHoldsUpNoOther) {
