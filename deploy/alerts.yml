@@ -11,3 +11,23 @@ groups:
           severity: warning
         annotations:
           summary: "{{ $labels.directory }} is synced often, but not pre-sized ({{ $labels.reason }})"
+
+      # A process that was killed leaves its last metrics_file behind, which
+      # goes on saying "prewal_presizing 1". One that exits says "closed".
+      - alert: PrewalMetricsStale
+        expr: |
+          (time() - prewal_metrics_timestamp_seconds > 120)
+          unless on (instance, directory) prewal_state_info{reason="closed"}
+        for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The metrics of {{ $labels.directory }} are stale: its process has died, or cannot write its metrics_file"
+
+      - alert: PrewalOpenerTurnedAway
+        expr: increase(prewal_openers_turned_away_total[1h]) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: "A program could not open a WAL in {{ $labels.directory }}, so a backup may lack the newest writes"
+          description: "Start `prewal guard`, or run the backup under `prewal pause DIR -- COMMAND`, and take it again."

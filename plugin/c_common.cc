@@ -16,7 +16,7 @@ void prewal_free(void* text) { std::free(text); }
 namespace prewal::c {
 namespace {
 
-std::map<std::string, uint64_t> CountersOf(DirectoryStats stats) {
+std::map<std::string, uint64_t> CountersOf(core::FullStats stats) {
   std::map<std::string, uint64_t> counters = {
       {"presizing", stats.presizing ? 1 : 0},
       {"presized_syncs", stats.presized_syncs},
@@ -25,7 +25,10 @@ std::map<std::string, uint64_t> CountersOf(DirectoryStats stats) {
       {"flush_bytes", stats.flush_bytes.sum},
       {"activations", stats.activations},
       {"zero_bytes", stats.zero_bytes},
-      {"lease_breaks", stats.lease_breaks}};
+      {"lease_breaks", stats.lease_breaks},
+      {"presized_sync_micros", stats.presized_sync_micros.sum},
+      {"plain_sync_micros", stats.plain_sync_micros.sum},
+      {"openers_turned_away", stats.openers_turned_away}};
   for (int reason = 1; reason < core::kReasonCount; ++reason) {
     const std::string name =
         core::Describe(static_cast<core::Reason>(reason)).name;

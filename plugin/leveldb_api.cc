@@ -27,11 +27,12 @@ leveldb::Status NewEnv(const std::string& options,
 }
 
 std::vector<DirectoryStats> GetLevelDbStats() {
-  return core::Directory::AllStats();
+  const std::vector<core::FullStats> all = core::Directory::AllStats();
+  return {all.begin(), all.end()};
 }
 
 std::string GetLevelDbMetrics() {
-  return core::FormatMetrics(GetLevelDbStats());
+  return core::FormatMetrics(core::Directory::AllStats());
 }
 
 }  // namespace prewal

@@ -32,9 +32,14 @@ rdb::Status ParseOptions(const std::string& text, Options* options) {
              : rdb::Status::InvalidArgument(error);
 }
 
-std::vector<DirectoryStats> GetStats() { return core::Directory::AllStats(); }
+std::vector<DirectoryStats> GetStats() {
+  const std::vector<core::FullStats> all = core::Directory::AllStats();
+  return {all.begin(), all.end()};
+}
 
-std::string GetMetrics() { return core::FormatMetrics(GetStats()); }
+std::string GetMetrics() {
+  return core::FormatMetrics(core::Directory::AllStats());
+}
 
 rdb::Status GetStats(const std::string& wal_directory, DirectoryStats* result) {
   if (const auto stats = core::Directory::StatsOf(wal_directory)) {

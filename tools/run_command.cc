@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "db_bench_ext/harness/libraries.h"
 #include "env/core/policy/options.h"
@@ -29,9 +30,23 @@ std::string Extended(const char* name, char separator,
   return addition.empty() ? value : value + (separator + addition);
 }
 
-// The preload has nowhere to say so.
-void RequireWritable(const std::string& path, bool is_replaced) {
+// The preload would go on without the file, but here someone is watching.
+void RequireWritable(const char* option, const std::string& path,
+                     bool is_replaced) {
   if (path.empty()) return;
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status status = fs::symlink_status(path, ignored);
+  if (!fs::is_directory(core::ParentOf(path), ignored) ||
+      fs::is_directory(path, ignored) ||
+      (is_replaced && fs::exists(status) && !fs::is_regular_file(status))) {
+    throw Failure(ExitCode::kUsage, "bad value '" + path + "' for " + option +
+                                        ": expected " +
+                                        core::FindOption(option)->allowed +
+                                        ", in a directory that exists");
+  }
+  // These are open already, perhaps as a socket or as another user's pipe.
+  if (path == "/dev/stderr" || path == "/dev/stdout") return;
   const bool needs_parent = is_replaced || access(path.c_str(), F_OK) != 0;
   const std::string needed = needs_parent ? core::ParentOf(path) : path;
   Check(access(needed.c_str(), W_OK) != 0 ? errno : 0, "write", path);
@@ -44,8 +59,8 @@ ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   if (!core::ParseOptions(options, &parsed, &error)) {
     throw Failure(ExitCode::kUsage, error.substr(error.find(' ') + 1));
   }
-  RequireWritable(parsed.log_file, /*is_replaced=*/false);
-  RequireWritable(parsed.metrics_file, /*is_replaced=*/true);
+  RequireWritable("log_file", parsed.log_file, /*is_replaced=*/false);
+  RequireWritable("metrics_file", parsed.metrics_file, /*is_replaced=*/true);
   const std::string program = FindExecutable(operands[0]);
   const std::string library = bench::FindLibrary("libprewal_preload.so");
   std::string obstacle = ObstacleToPreloading(program);

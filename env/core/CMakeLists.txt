@@ -30,6 +30,7 @@ add_library(prewal_core STATIC
   policy/text.cc
   policy/volume.cc
   policy/window.cc
+  report/board.cc
   report/directory.cc
   report/log_sink.cc
   report/metrics.cc

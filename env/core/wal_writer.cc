@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
+
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
 #include "env/core/report/metrics_file.h"
@@ -27,6 +30,30 @@ void TrimLeftovers(Directory* directory) {
   }
 }
 
+bool HasALockFileOpen() {
+  std::vector<std::string> fds;
+  static_cast<void>(ListDirectory("/proc/self/fd", &fds));
+  std::string path(PATH_MAX, '\0');
+  return std::any_of(fds.begin(), fds.end(), [&](const std::string& fd) {
+    const ssize_t bytes =
+        readlink(("/proc/self/fd/" + fd).c_str(), path.data(), path.size());
+    return bytes >= 5 && path.compare(bytes - 5, 5, "/LOCK") == 0;
+  });
+}
+
+// A checkpoint or a backup has no LOCK, and gets its MANIFEST before its WALs.
+// A wal_dir has neither, but its writer holds a LOCK elsewhere.
+bool MayHoldCopies(const std::string& directory) {
+  if (access((directory + "/LOCK").c_str(), F_OK) == 0) return false;
+  std::vector<std::string> names;
+  static_cast<void>(ListDirectory(directory, &names));
+  return std::any_of(names.begin(), names.end(),
+                     [](const std::string& name) {
+                       return name.rfind("MANIFEST-", 0) == 0;
+                     }) ||
+         !HasALockFileOpen();
+}
+
 }  // namespace
 
 Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
@@ -39,18 +66,16 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
 
   const auto wal = std::make_shared<LiveWal>(file->get(), status, path, config);
   Directory& directory = wal->directory();
+  directory.Publish();
   if (IsFirstWal(directory, config)) {
-    // A checkpoint's or a backup's copy of a WAL has no LOCK beside it.
-    const bool may_be_a_copy =
-        config.borrows_descriptor &&
-        access((ParentOf(path) + "LOCK").c_str(), F_OK) != 0;
-    directory.Open(config.options, wal->volume().file_system, may_be_a_copy);
+    directory.Open(
+        config.options, config.sink, wal->volume().file_system,
+        config.borrows_descriptor && MayHoldCopies(directory.path()));
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
     wal->ReportFirstDecision();
   }
-  if (const std::string& metrics = config.options.metrics_file;
-      !metrics.empty()) {
-    WarnIfFailed(MetricsFile::Keep(metrics), "write " + metrics, &directory);
+  if (!config.options.metrics_file.empty()) {
+    MetricsFile::Keep(config.options.metrics_file, config.sink);
   }
   const bool is_unshared = AddLive(wal, fork_count);
   result->wal_ = wal;
@@ -68,6 +93,7 @@ Errno ForwardNewWal(const std::string& path, Reason reason,
                     const LogSink& sink) {
   const std::shared_ptr<Directory> directory = Directory::Containing(path);
   const Errno error = SealOlderWals(*directory, path);
+  directory->Publish();
   directory->Report(reason);
   directory->DeliverNotes(sink);
   return error;

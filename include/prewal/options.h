@@ -39,6 +39,9 @@ struct Options {
 
   // An absolute path. If set, this file is replaced every five seconds with the
   // process's metrics, as node_exporter's textfile collector expects.
+  //
+  // If either file cannot be written, the database goes on, prewal tries again,
+  // and `prewal status` says so.
   std::string metrics_file{};
 };
 

@@ -48,8 +48,8 @@ TEST(OptionsTest, ErrorsNameTheOptionAndWhatIsAllowed) {
       {"prealloc_bytes=1T", "'1T' for prealloc_bytes: expected a size from 0"},
       {"max_flush_bytes=0", "for max_flush_bytes: expected a size from 1"},
       {"guard_readers=maybe", "for guard_readers: expected true or false"},
-      {"metrics_file=/dev/null", "for metrics_file: expected a regular file's"},
-      {"metrics_file=/dev/stdout", "for metrics_file: expected a regular"},
+      {"metrics_file=db.prom", "for metrics_file: expected a regular file's"},
+      {"log_file=/var/log/", "for log_file: expected a file's absolute path"},
       {"mode=off;window=1M", "option 'window': expected one of mode, prealloc"},
   };
   for (const auto& [text, message] : cases) {
@@ -102,8 +102,9 @@ TEST(OptionsTest, QuotesAreNamed) {
 TEST(OptionsTest, OddPathsWork) {
   const test::ScratchDir dir;
   ASSERT_EQ(mkdir((dir / "run,mode=off").c_str(), 0700), 0);
-  for (const char* name : {"a,b.txt", "my log", "a,b=c", "mode=off", "it's",
-                           "a, mode", "a,my_mode=off", "run,mode=off/o.txt"}) {
+  for (const char* name :
+       {"a,b.txt", "my log", "a,b=c", "mode=off", "it's", "a, mode",
+        "a,my_mode=off", "run,mode=off/o.txt", "missing/o.txt"}) {
     Options options;
     std::string error;
     EXPECT_TRUE(ParseOptions("log_file=" + dir / name + "\r\n;\nmode=off\n",

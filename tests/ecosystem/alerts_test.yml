@@ -22,3 +22,42 @@ tests:
           - exp_labels: {severity: warning, instance: a, directory: /busy, kind: plain, reason: no_lease}
             exp_annotations:
               summary: /busy is synced often, but not pre-sized (no_lease)
+
+  - interval: 1m
+    input_series:
+      - series: prewal_metrics_timestamp_seconds{instance="a", directory="/alive"}
+        values: 0+60x30
+      - series: prewal_metrics_timestamp_seconds{instance="a", directory="/killed"}
+        values: 0+60x10 600x20
+      - series: prewal_state_info{instance="a", directory="/killed"}
+        values: 1x30
+      - series: prewal_metrics_timestamp_seconds{instance="a", directory="/stopped"}
+        values: 0+60x10 600x20
+      - series: prewal_state_info{instance="a", directory="/stopped", reason="closed"}
+        values: 1x30
+    alert_rule_test:
+      - eval_time: 12m
+        alertname: PrewalMetricsStale
+      - eval_time: 20m
+        alertname: PrewalMetricsStale
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, directory: /killed}
+            exp_annotations:
+              summary: "The metrics of /killed are stale: its process has died, or cannot write its metrics_file"
+
+  - interval: 1m
+    input_series:
+      - series: prewal_openers_turned_away_total{instance="a", directory="/tarred"}
+        values: 0x10 1x100
+      - series: prewal_openers_turned_away_total{instance="a", directory="/guarded"}
+        values: 0x110
+    alert_rule_test:
+      - eval_time: 11m
+        alertname: PrewalOpenerTurnedAway
+        exp_alerts:
+          - exp_labels: {severity: critical, instance: a, directory: /tarred}
+            exp_annotations:
+              summary: A program could not open a WAL in /tarred, so a backup may lack the newest writes
+              description: Start `prewal guard`, or run the backup under `prewal pause DIR -- COMMAND`, and take it again.
+      - eval_time: 80m
+        alertname: PrewalOpenerTurnedAway

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "prewal/version.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -24,7 +25,9 @@ TEST_F(MetricsTest, PromtoolAcceptsThemWhateverThePath) {
   std::filesystem::create_directory(odd);
   TestWal wal(odd + "/1.log");
   wal.Commit(40, 193);
-  const std::string text = core::FormatMetrics({wal.Stats()});
+  wal.writer().directory().ReportTurnedAway("1.log");
+  const std::string text =
+      core::FormatMetrics({core::Directory::StatsOf(odd).value()});
   const std::string label =
       "{directory=\"" + dir_.path() + R"(/a\"b\\c\nd é \\xff\\xed\\xa0\\x80")";
   for (const std::string& line :
@@ -34,6 +37,12 @@ TEST_F(MetricsTest, PromtoolAcceptsThemWhateverThePath) {
         "prewal_flush_size_bytes_bucket" + label + ",le=\"256\"} 40",
         "prewal_flush_size_bytes_sum" + label + "} 8000",
         "prewal_sync_duration_seconds_count" + label + "} 40",
+        "prewal_sync_duration_by_kind_seconds_count" + label +
+            ",kind=\"presized\"} 8",
+        "prewal_sync_duration_by_kind_seconds_bucket" + label +
+            ",kind=\"plain\",le=\"+Inf\"} 32",
+        "prewal_openers_turned_away_total" + label + "} 1",
+        "prewal_build_info" + label + ",version=\"" PREWAL_VERSION "\"} 1",
         "prewal_fallbacks_total" + label + ",reason=\"rarely_synced\"} 1"}) {
     EXPECT_PRED_FORMAT2(IsSubstring, line + "\n", text);
   }
@@ -83,10 +92,12 @@ TEST_F(MetricsTest, FileThatCannotBeWrittenIsLoggedAndHarmless) {
   TestWal wal(path_, "metrics_file=/proc/db.prom");
   wal.Commit(40);
   EXPECT_TRUE(wal.HasTail());
-  EXPECT_PRED_FORMAT2(IsSubstring, "cannot write /proc/db.prom", wal.InfoLog());
+  EXPECT_PRED_FORMAT2(IsSubstring,
+                      "cannot write the metrics_file /proc/db.prom",
+                      wal.InfoLog());
 }
 
-TEST_F(MetricsTest, AlertFiresOnlyForABusyPlainWal) {
+TEST_F(MetricsTest, AlertsFireOnlyWhenTheyShould) {
   ExpectPromtoolAccepts("test rules \"$0\"",
                         PREWAL_SOURCE_DIR "/tests/ecosystem/alerts_test.yml");
 }

@@ -63,6 +63,13 @@ TEST_F(ProgramsTest, BadOptionStopsTheProgramAtStart) {
                       RunPreloaded({"true"}, 2, "log_file=/no/such/dir/log"));
 }
 
+TEST_F(ProgramsTest, FileThatCannotBeWrittenStopsNoProgram) {
+  EXPECT_EQ(Run({"LD_PRELOAD=" PREWAL_PRELOAD,
+                 "PREWAL_OPTIONS=log_file=/no/such/log;metrics_file=/dev/null",
+                 "echo", "ran"}),
+            "ran\n");
+}
+
 TEST_F(ProgramsTest, IsHarmlessInShells) {
   for (const char* shell : {"sh", "bash"}) {
     EXPECT_EQ(
@@ -92,6 +99,8 @@ TEST_F(ProgramsTest, RunRefusesAFileThatItCouldNotWrite) {
       RunPreloaded({"true"}, 1, "metrics_file=/proc/self/db.prom"));
   EXPECT_PRED_FORMAT2(IsSubstring, "cannot write /proc/self/log",
                       RunPreloaded({"true"}, 1, "log_file=/proc/self/log"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "expected a regular file's",
+                      RunPreloaded({"true"}, 2, "metrics_file=/dev/null"));
 }
 
 TEST_F(ProgramsTest, CommandIgnoresAPreloadThatItInherits) {

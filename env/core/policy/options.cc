@@ -63,23 +63,21 @@ const char* Hint(std::string_view item) {
   return joined ? "; only ';' separates options" : "";
 }
 
-// A relative path would move with the host's working directory.
+// A relative path would move with the host's working directory. Whether the
+// file can be written is no matter here: that must not stop a database.
 bool ParseFilePath(std::string_view value, std::string* result) {
   const std::string path(Trimmed(value));
-  if (!path.empty() && (path[0] != '/' || path.find(';') != std::string::npos ||
-                        HoldsAnotherOption(path.substr(path.rfind('/'))) ||
-                        IsDirectory(path) || !IsDirectory(ParentOf(path)))) {
-    return false;
+  if (!path.empty()) {
+    // A directory that exists may have any name.
+    const size_t from = IsDirectory(ParentOf(path)) ? path.rfind('/') : 0;
+    if (path[0] != '/' || path.back() == '/' ||
+        path.find(';') != std::string::npos ||
+        HoldsAnotherOption(path.substr(from))) {
+      return false;
+    }
   }
   *result = path;
   return true;
-}
-
-// Replacing a device or a link, such as /dev/null, would harm others.
-bool ParseReplaceablePath(std::string_view value, std::string* result) {
-  struct stat status {};
-  const bool exists = lstat(std::string(Trimmed(value)).c_str(), &status) == 0;
-  return (!exists || S_ISREG(status.st_mode)) && ParseFilePath(value, result);
 }
 
 bool ParseBool(std::string_view text, bool* result) {
@@ -122,15 +120,14 @@ const std::vector<OptionSpec>& OptionSpecs() {
        [](const Options& options) {
          return std::string(options.guard_readers ? "true" : "false");
        }},
-      {"log_file", "a file's absolute path, in a directory that exists",
+      {"log_file", "a file's absolute path",
        [](std::string_view value, Options* options) {
          return ParseFilePath(value, &options->log_file);
        },
        [](const Options& options) { return options.log_file; }},
-      {"metrics_file",
-       "a regular file's absolute path, in a directory that exists",
+      {"metrics_file", "a regular file's absolute path",
        [](std::string_view value, Options* options) {
-         return ParseReplaceablePath(value, &options->metrics_file);
+         return ParseFilePath(value, &options->metrics_file);
        },
        [](const Options& options) { return options.metrics_file; }},
   };

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "env/core/policy/policy.h"
+#include "env/core/report/board.h"
 #include "prewal/stats.h"
 
 namespace prewal::core {
@@ -32,17 +33,24 @@ class AtomicHistogram {
   Counter sum_{0};
 };
 
-// Those of DirectoryStats, and the later ones that it has no room for.
+// DirectoryStats is released, and has no room for the later counters.
+struct FullStats : DirectoryStats {
+  Histogram presized_sync_micros;
+  Histogram plain_sync_micros;
+  uint64_t openers_turned_away = 0;
+};
+
 struct Counters {
   void AddSync(const SyncRecord& sync) {
-    ++(sync.presized ? presized_syncs : plain_syncs);
-    sync_micros.Add((sync.end_nanos - sync.start_nanos) / kMicrosecondNanos);
+    (sync.presized ? presized_sync_micros : plain_sync_micros)
+        .Add((sync.end_nanos - sync.start_nanos) / kMicrosecondNanos);
     flush_bytes.Add(sync.flush_bytes);
+    board_entry.AddSync(sync);
   }
 
-  Counter presized_syncs{0};
-  Counter plain_syncs{0};
-  AtomicHistogram sync_micros;
+  BoardEntry board_entry;
+  AtomicHistogram presized_sync_micros;
+  AtomicHistogram plain_sync_micros;
   AtomicHistogram flush_bytes;
   Counter activations{0};
   Counter zero_bytes{0};

@@ -1,5 +1,6 @@
 #include "env/core/report/directory.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -17,6 +18,16 @@ using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 DirectoryTable& Table() PREWAL_REQUIRES(table_mutex) {
   static auto* const table = new DirectoryTable;
   return *table;
+}
+
+Histogram Merged(Histogram total, const Histogram& more) {
+  total.count += more.count;
+  total.sum += more.sum;
+  total.buckets.resize(std::max(total.buckets.size(), more.buckets.size()));
+  for (size_t i = 0; i < more.buckets.size(); ++i) {
+    total.buckets[i] += more.buckets[i];
+  }
+  return total;
 }
 
 }  // namespace
@@ -45,8 +56,8 @@ void Directory::ForgetOldestClosed() {
     Table().erase(Table().find(oldest->path_));
 }
 
-std::vector<DirectoryStats> Directory::AllStats() {
-  std::vector<DirectoryStats> all;
+std::vector<FullStats> Directory::AllStats() {
+  std::vector<FullStats> all;
   const MutexLock lock(&table_mutex);
   for (const auto& [path, directory] : Table()) {
     if (directory->opened_nanos_ != 0 && !directory->is_hidden_) {
@@ -56,7 +67,7 @@ std::vector<DirectoryStats> Directory::AllStats() {
   return all;
 }
 
-std::optional<DirectoryStats> Directory::StatsOf(const std::string& directory) {
+std::optional<FullStats> Directory::StatsOf(const std::string& directory) {
   const std::string path = Resolved(directory);
   const MutexLock lock(&table_mutex);
   const auto found = Table().find(path);
@@ -66,20 +77,36 @@ std::optional<DirectoryStats> Directory::StatsOf(const std::string& directory) {
   return found->second->Stats();
 }
 
-DirectoryStats Directory::Stats() const {
-  const Reason reason = is_between_wals_ ? Reason::kClosed : reason_.load();
-  DirectoryStats stats = {path_,
-                          file_system_,
-                          reason == Reason::kNone,
-                          Describe(reason).name,
-                          counters_.presized_syncs,
-                          counters_.plain_syncs,
-                          counters_.sync_micros.Read(),
-                          counters_.flush_bytes.Read(),
-                          counters_.activations,
-                          counters_.zero_bytes,
-                          counters_.lease_breaks,
-                          {}};
+Reason Directory::ShownReason() const {
+  return is_between_wals_ ? Reason::kClosed : reason_.load();
+}
+
+std::string Directory::Explanation() const {
+  const std::string text = Describe(ShownReason()).explanation;
+  return cause_ == 0 || ShownReason() == Reason::kClosed
+             ? text
+             : text + ": " + ErrnoText(cause_);
+}
+
+FullStats Directory::Stats() const {
+  const Reason reason = ShownReason();
+  const Histogram presized = counters_.presized_sync_micros.Read();
+  const Histogram plain = counters_.plain_sync_micros.Read();
+  FullStats stats = {{path_,
+                      file_system_,
+                      reason == Reason::kNone,
+                      Describe(reason).name,
+                      presized.count,
+                      plain.count,
+                      Merged(presized, plain),
+                      counters_.flush_bytes.Read(),
+                      counters_.activations,
+                      counters_.zero_bytes,
+                      counters_.lease_breaks,
+                      {}},
+                     presized,
+                     plain,
+                     counters_.openers_turned_away};
   for (int i = 1; i < kReasonCount; ++i) {
     if (const uint64_t count = counters_.fallbacks[i]) {
       stats.fallbacks[Describe(static_cast<Reason>(i)).name] = count;
@@ -88,19 +115,38 @@ DirectoryStats Directory::Stats() const {
   return stats;
 }
 
-void Directory::Open(const Options& options, const char* file_system,
-                     bool may_be_a_copy) {
-  Note(Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ + " (" +
-                            file_system + ") with " + FormatOptions(options));
+void Directory::Publish() {
+  is_published_ = true;
+  struct stat status {};
+  if (stat(path_.c_str(), &status) != 0) return;
   const MutexLock lock(&table_mutex);
+  counters_.board_entry.Attach(IdOf(status));
+  Show();
+}
+
+void Directory::Show() {
+  counters_.board_entry.Show(Describe(ShownReason()).name, Explanation(),
+                             counters_.openers_turned_away);
+}
+
+void Directory::Open(const Options& options, const LogSink& sink,
+                     const char* file_system, bool may_be_a_copy) {
+  const MutexLock lock(&table_mutex);
+  notes_.Add({Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ +
+                                   " (" + file_system + ") with " +
+                                   FormatOptions(options)});
   reason_ = Reason::kClosed;
   is_hidden_ = may_be_a_copy;
+  sink_ = sink;
   file_system_ = file_system;
   opened_nanos_ = kernel().NowNanos();
   notes_.ResetLimit();
 }
 
 void Directory::Close(bool is_certain) {
+  if (is_certain || notes_.release_nanos() == kNever) {
+    Background::Get().Unwatch(shared_from_this());
+  }
   const MutexLock lock(&table_mutex);
   if (is_certain) notes_.Release();
   // The database lives on in a WAL that is not ours.
@@ -111,30 +157,41 @@ void Directory::Close(bool is_certain) {
   }
   is_between_wals_ = true;
   if (is_certain) reason_ = Reason::kClosed;
+  Show();
 }
 
 void Directory::Report(Reason reason, Errno cause) {
-  if (is_between_wals_) is_between_wals_ = false;
-  if (reason == reason_) return;
-  const MutexLock lock(&table_mutex);
-  reason_ = reason;
-  NoteLine line = {Severity::kInfo, "pre-sizing the WAL in " + path_};
-  if (reason != Reason::kNone) {
-    const ReasonInfo info = Describe(reason);
-    ++counters_.fallbacks[static_cast<int>(reason)];
-    line.text = std::string("appending plainly (") + info.name + ") in " +
-                path_ + ": " + info.explanation;
-    if (cause != 0) line.text += ": " + ErrnoText(cause);
+  if (reason == reason_ && !is_between_wals_) return;
+  if (!is_published_) Publish();
+  {
+    const MutexLock lock(&table_mutex);
+    is_between_wals_ = false;
+    cause_ = cause;
+    const bool is_change = reason_.exchange(reason) != reason;
+    Show();
+    if (!is_change) return;
+    NoteLine line = {Severity::kInfo, "pre-sizing the WAL in " + path_};
+    if (reason != Reason::kNone) {
+      ++counters_.fallbacks[static_cast<int>(reason)];
+      line.text = std::string("appending plainly (") + Describe(reason).name +
+                  ") in " + path_ + ": " + Explanation();
+    }
+    if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {
+      line.severity = Severity::kWarning;
+    }
+    notes_.AddDecision(std::move(line), kernel().NowNanos());
   }
-  if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {
-    line.severity = Severity::kWarning;
+  // A fork handler calls no sink.
+  if (notes_.release_nanos() != kNever || reason == Reason::kForked) {
+    Background::Get().Watch(shared_from_this());
   }
-  notes_.AddDecision(std::move(line), kernel().NowNanos());
 }
 
 void Directory::ReportTurnedAway(const std::string& wal_name) {
   ++counters_.openers_turned_away;
   const MutexLock lock(&table_mutex);
+  Reveal();
+  Show();
   if (kernel().NowNanos() < next_warning_nanos_) return;
   next_warning_nanos_ = kernel().NowNanos() + 10 * kSecondNanos;
   notes_.Add({Severity::kWarning,
@@ -147,6 +204,7 @@ void Directory::ReportTurnedAway(const std::string& wal_name) {
 
 void Directory::Note(Severity severity, const std::string& text) {
   const MutexLock lock(&table_mutex);
+  Reveal();
   notes_.Add({severity, text});
 }
 
@@ -154,6 +212,27 @@ void Directory::ReleaseNotes(uint64_t now_nanos) {
   if (now_nanos < notes_.release_nanos()) return;
   const MutexLock lock(&table_mutex);
   notes_.ReleaseIfDue(now_nanos);
+}
+
+bool Directory::NeedsWork() {
+  const uint64_t release_nanos = notes_.release_nanos();
+  return notes_.has_lines() || release_nanos == kNever ||
+         kernel().NowNanos() >= release_nanos;
+}
+
+void Directory::Work() {
+  // First, so that a line that is held back meanwhile is not missed.
+  Background::Get().Unwatch(shared_from_this());
+  ReleaseNotes(kernel().NowNanos());
+  LogSink sink;
+  {
+    const MutexLock lock(&table_mutex);
+    sink = sink_;
+  }
+  DeliverNotes(sink);
+  if (notes_.release_nanos() != kNever) {
+    Background::Get().Watch(shared_from_this());
+  }
 }
 
 void Directory::DeliverNotes(const LogSink& sink) {

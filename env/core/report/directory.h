@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "env/core/os/background.h"
 #include "env/core/os/io.h"
 #include "env/core/os/process.h"
 #include "env/core/policy/policy.h"
@@ -19,27 +20,32 @@ namespace prewal::core {
 
 // What is reported of a database, across its WALs: counters, and lines for the
 // info log. It decides nothing. Thread-safe; a sync takes no lock here.
-class Directory {
+class Directory final : public Watched,
+                        public std::enable_shared_from_this<Directory> {
  public:
   // The one object for the directory that `file_path` lies in.
   static std::shared_ptr<Directory> Containing(const std::string& file_path);
 
   // Of each directory that a WAL was written in, ordered by path. Of those that
   // are closed, only the 1,024 most recent are remembered.
-  static std::vector<DirectoryStats> AllStats();
+  static std::vector<FullStats> AllStats();
 
   // Empty if no WAL was written in `directory`.
-  static std::optional<DirectoryStats> StatsOf(const std::string& directory);
+  static std::optional<FullStats> StatsOf(const std::string& directory);
 
   explicit Directory(std::string path) : path_(std::move(path)) {}
 
   const std::string& path() const { return path_; }
   Counters& counters() { return counters_; }
 
-  // A database opens here. If this may only be a copy of one, its counters and
-  // lines stay hidden until Reveal: no copy of a WAL is synced twice.
-  void Open(const Options& options, const char* file_system,
-            bool may_be_a_copy);
+  // For each new WAL: makes sure that `prewal status` finds this directory.
+  void Publish();
+
+  // A database opens here. `sink` gets the lines that no call delivers. If this
+  // may only be a copy of one, its counters and lines stay hidden until Reveal:
+  // no copy of a WAL is synced twice.
+  void Open(const Options& options, const LogSink& sink,
+            const char* file_system, bool may_be_a_copy);
   void Reveal() { is_hidden_ = false; }
   bool is_open() const { return reason_ != Reason::kClosed; }
 
@@ -54,21 +60,33 @@ class Directory {
   void ReportTurnedAway(const std::string& wal_name);
 
   // Lines wait here until a thread that holds no lock comes by with a sink.
+  // Only a database gives cause for a note, so one also reveals.
   void Note(Severity severity, const std::string& text);
   void DeliverNotes(const LogSink& sink);
 
   // Lets a line pass that the limit has held back, if its time has come.
   void ReleaseNotes(uint64_t now_nanos);
 
+  // The background delivers what no sync follows.
+  dev_t device() const override { return 0; }
+  bool NeedsWork() override;
+  void Work() override;
+
  private:
   static void ForgetOldestClosed() PREWAL_REQUIRES(table_mutex);
-  DirectoryStats Stats() const PREWAL_REQUIRES(table_mutex);
+  FullStats Stats() const PREWAL_REQUIRES(table_mutex);
+  Reason ShownReason() const;
+  std::string Explanation() const PREWAL_REQUIRES(table_mutex);
+  void Show() PREWAL_REQUIRES(table_mutex);
 
   const std::string path_;
   Counters counters_;
   std::atomic<Reason> reason_{Reason::kClosed};  // The last that was reported.
   std::atomic<bool> is_between_wals_{false};
   std::atomic<bool> is_hidden_{false};
+  std::atomic<bool> is_published_{false};
+  Errno cause_ PREWAL_GUARDED_BY(table_mutex) = 0;  // Of reason_.
+  LogSink sink_ PREWAL_GUARDED_BY(table_mutex);
   const char* file_system_ PREWAL_GUARDED_BY(table_mutex) = "";
   uint64_t opened_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
   uint64_t next_warning_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;

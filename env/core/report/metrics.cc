@@ -1,7 +1,10 @@
 #include "env/core/report/metrics.h"
 
+#include <ctime>
 #include <functional>
 #include <string_view>
+
+#include "prewal/version.h"
 
 namespace prewal::core {
 namespace {
@@ -53,15 +56,15 @@ std::string Count(uint64_t value) { return std::to_string(value); }
 
 class Exposition {
  public:
-  explicit Exposition(const std::vector<DirectoryStats>& all) : all_(all) {}
+  explicit Exposition(const std::vector<FullStats>& all) : all_(all) {}
 
   // `add_samples` calls Sample or Buckets for one directory.
   void Family(const char* name, const char* type, const char* help,
-              const std::function<void(const DirectoryStats&)>& add_samples) {
+              const std::function<void(const FullStats&)>& add_samples) {
     name_ = std::string("prewal_") + name;
     text_ += "# HELP " + name_ + " " + help + "\n# TYPE " + name_ + " " + type +
              "\n";
-    for (const DirectoryStats& stats : all_) {
+    for (const FullStats& stats : all_) {
       directory_ = Label("directory", stats.directory);
       add_samples(stats);
     }
@@ -75,22 +78,24 @@ class Exposition {
 
   // With bounds from 2^first to 2^last.
   void Buckets(const Histogram& histogram, size_t first, size_t last,
-               std::string (*format)(uint64_t)) {
+               std::string (*format)(uint64_t), const std::string& label = "") {
+    const std::string before = label.empty() ? "" : label + ",";
     uint64_t count = 0;
     for (size_t i = 0; i <= last; ++i) {
       if (i < histogram.buckets.size()) count += histogram.buckets[i];
       if (i < first) continue;
-      Sample(Count(count), Label("le", format(uint64_t{1} << i)), "_bucket");
+      Sample(Count(count), before + Label("le", format(uint64_t{1} << i)),
+             "_bucket");
     }
-    Sample(Count(histogram.count), Label("le", "+Inf"), "_bucket");
-    Sample(format(histogram.sum), "", "_sum");
-    Sample(Count(histogram.count), "", "_count");
+    Sample(Count(histogram.count), before + Label("le", "+Inf"), "_bucket");
+    Sample(format(histogram.sum), label, "_sum");
+    Sample(Count(histogram.count), label, "_count");
   }
 
   const std::string& text() const { return text_; }
 
  private:
-  const std::vector<DirectoryStats>& all_;
+  const std::vector<FullStats>& all_;
   std::string name_;
   std::string directory_;
   std::string text_;
@@ -98,7 +103,7 @@ class Exposition {
 
 }  // namespace
 
-std::string FormatMetrics(const std::vector<DirectoryStats>& all) {
+std::string FormatMetrics(const std::vector<FullStats>& all) {
   Exposition out(all);
   out.Family(
       "presizing", "gauge", "Whether the newest WAL is pre-sized.",
@@ -121,7 +126,8 @@ std::string FormatMetrics(const std::vector<DirectoryStats>& all) {
   out.Family(
       "flush_size_bytes", "histogram", "Bytes written between two syncs.",
       [&](const auto& stats) { out.Buckets(stats.flush_bytes, 7, 22, Count); });
-  out.Family("activations_total", "counter", "Tails given to WALs.",
+  out.Family("activations_total", "counter",
+             "Times that a WAL was given padding.",
              [&](const auto& stats) { out.Sample(Count(stats.activations)); });
   out.Family("zeros_written_bytes_total", "counter", "Zeros written ahead.",
              [&](const auto& stats) { out.Sample(Count(stats.zero_bytes)); });
@@ -134,6 +140,25 @@ std::string FormatMetrics(const std::vector<DirectoryStats>& all) {
                  out.Sample(Count(count), Label("reason", reason));
                }
              });
+  out.Family("sync_duration_by_kind_seconds", "histogram",
+             "How long syncs took, with and without pre-sizing.",
+             [&](const auto& stats) {
+               out.Buckets(stats.presized_sync_micros, 4, 20, Seconds,
+                           Label("kind", "presized"));
+               out.Buckets(stats.plain_sync_micros, 4, 20, Seconds,
+                           Label("kind", "plain"));
+             });
+  out.Family(
+      "openers_turned_away_total", "counter",
+      "Opens of a pre-sized WAL that failed because they would not wait.",
+      [&](const auto& stats) { out.Sample(Count(stats.openers_turned_away)); });
+  // These too have the directory, or two processes' files would collide.
+  out.Family("build_info", "gauge", "The version of prewal.", [&](const auto&) {
+    out.Sample("1", Label("version", PREWAL_VERSION));
+  });
+  out.Family("metrics_timestamp_seconds", "gauge",
+             "When these metrics were taken.",
+             [&](const auto&) { out.Sample(Count(time(nullptr))); });
   return out.text();
 }
 

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "prewal/stats.h"
+#include "env/core/report/counters.h"
 
 namespace prewal::core {
 
 // Prometheus's text format. docs/reference.md lists the metrics.
-std::string FormatMetrics(const std::vector<DirectoryStats>& all);
+std::string FormatMetrics(const std::vector<FullStats>& all);
 
 }  // namespace prewal::core
 

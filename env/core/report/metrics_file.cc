@@ -22,6 +22,7 @@ Files* files PREWAL_GUARDED_BY(table_mutex) = nullptr;
 
 std::atomic<pid_t> last_keeper_pid{0};
 std::atomic<uint64_t> fork_count_when_kept{0};
+std::atomic<bool> is_exiting{false};
 
 Files AllFiles() {
   const MutexLock lock(&table_mutex);
@@ -30,23 +31,24 @@ Files AllFiles() {
 
 }  // namespace
 
-Errno MetricsFile::Keep(const std::string& path) {
+void MetricsFile::Keep(const std::string& path, const LogSink& sink) {
   std::shared_ptr<MetricsFile> file = std::make_shared<MetricsFile>(path);
   {
     const MutexLock lock(&table_mutex);
     if (files == nullptr) files = new Files;
     file = files->emplace(path, file).first->second;
+    if (sink) file->sink_ = sink;
   }
   fork_count_when_kept = forks_finished.load();
   if (last_keeper_pid.exchange(getpid()) == 0) {
     static_cast<void>(atexit(WriteAllAtExit));
   }
-  const bool is_new = file->keeper_pid_.exchange(getpid()) != getpid();
-  const Errno write_error = is_new ? file->Write() : 0;
+  if (file->keeper_pid_.exchange(getpid()) != getpid()) file->Write();
   pid_t watcher_thread = 0;
-  if (Errno error = Background::Get().Start(&watcher_thread)) return error;
+  if (Errno error = Background::Get().Start(&watcher_thread)) {
+    file->ReportTrouble("no thread could be started: " + ErrnoText(error));
+  }
   Background::Get().Watch(file);
-  return write_error;
 }
 
 void MetricsFile::TakeOverIfOrphaned() {
@@ -54,11 +56,12 @@ void MetricsFile::TakeOverIfOrphaned() {
       getppid() == last_keeper_pid) {
     return;
   }
-  for (const auto& [path, file] : AllFiles()) static_cast<void>(Keep(path));
+  for (const auto& [path, file] : AllFiles()) Keep(path, nullptr);
 }
 
 void MetricsFile::WriteAllAtExit() {
   if (Mutex::IsAnyHeldByThisThread()) return;
+  is_exiting = true;
   Survive([] {
     for (const auto& [path, file] : AllFiles()) {
       if (file->keeper_pid_ == getpid()) file->Write();
@@ -66,9 +69,37 @@ void MetricsFile::WriteAllAtExit() {
   });
 }
 
-Errno MetricsFile::Write() {
+void MetricsFile::Write() {
   due_nanos_ = kernel().NowNanos() + kRefreshNanos;
-  const std::string text = FormatMetrics(Directory::AllStats());
+  struct stat status {};
+  if (lstat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    // Replacing a device or a link, such as /dev/null, would harm others.
+    return ReportTrouble("it is not a regular file");
+  }
+  std::vector<FullStats> all = Directory::AllStats();
+  // Many programs exit without closing. Only a killed one should look stale.
+  for (size_t i = 0; is_exiting && i < all.size(); ++i) {
+    all[i].presizing = false;
+    all[i].reason = Describe(Reason::kClosed).name;
+  }
+  const Errno error = Replace(FormatMetrics(all));
+  ReportTrouble(error != 0 ? ErrnoText(error) : "");
+}
+
+void MetricsFile::ReportTrouble(const std::string& cause) {
+  const std::string trouble =
+      cause.empty() ? ""
+                    : "cannot write the metrics_file " + path_ + ": " + cause;
+  if (!ShowTrouble(path_, trouble) || trouble.empty()) return;
+  LogSink sink;
+  {
+    const MutexLock lock(&table_mutex);
+    sink = sink_;
+  }
+  if (sink) sink(Severity::kWarning, "prewal: " + trouble);
+}
+
+Errno MetricsFile::Replace(const std::string& text) const {
   if (Errno error = CheckSizeLimit(text.size())) return error;
   // node_exporter reads only names that end in .prom.
   const std::string draft_path = path_ + "." + std::to_string(gettid());
@@ -88,9 +119,6 @@ Errno MetricsFile::Write() {
 
 bool MetricsFile::NeedsWork() { return kernel().NowNanos() >= due_nanos_; }
 
-void MetricsFile::Work() {
-  // The exporter shows a file that has gone stale by its modification time.
-  Write();
-}
+void MetricsFile::Work() { Write(); }
 
 }  // namespace prewal::core

@@ -7,6 +7,7 @@
 
 #include "env/core/os/background.h"
 #include "env/core/os/io.h"
+#include "env/core/report/log_sink.h"
 
 namespace prewal::core {
 
@@ -15,8 +16,9 @@ namespace prewal::core {
 class MetricsFile final : public Watched {
  public:
   // Has the file written every five seconds, and once more when the process
-  // exits. The first call for a path also writes it now.
-  [[nodiscard]] static Errno Keep(const std::string& path);
+  // exits. The first call for a path also writes it now. A failure shows in
+  // `prewal status` while it lasts, and goes once to the latest `sink`.
+  static void Keep(const std::string& path, const LogSink& sink);
 
   // A forked daemon keeps its parent's files, once that has gone.
   static void TakeOverIfOrphaned();
@@ -31,10 +33,14 @@ class MetricsFile final : public Watched {
  private:
   static void WriteAllAtExit();
 
-  // Replaces the file atomically.
-  Errno Write();
+  void Write();
+  void ReportTrouble(const std::string& cause);
+
+  // Atomically.
+  Errno Replace(const std::string& text) const;
 
   const std::string path_;
+  LogSink sink_ PREWAL_GUARDED_BY(table_mutex);
   std::atomic<pid_t> keeper_pid_{0};
   std::atomic<uint64_t> due_nanos_{0};
 };

@@ -1,0 +1,215 @@
+// The log and the shared counters, in hosts that make them hard to keep.
+
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "env/core/report/board.h"
+#include "tests/support/process.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using testing::IsSubstring;
+
+class MonitoringTest : public CoreTest {
+ protected:
+  // A child starts with no board.
+  static void InChild(const std::function<void()>& body) {
+    EXPECT_EQ(WaitFor(Fork(body)), 0);
+  }
+
+  static std::vector<int> Boards() {
+    std::vector<int> fds;
+    for (const auto& link :
+         std::filesystem::directory_iterator("/proc/self/fd")) {
+      if (std::filesystem::read_symlink(link).string().find(core::kBoardName) !=
+          std::string::npos) {
+        fds.push_back(std::stoi(link.path().filename()));
+      }
+    }
+    return fds;
+  }
+
+  static uint64_t SharedPlainSyncs() {
+    core::BoardSlot slot{};
+    EXPECT_GT(
+        pread(Boards().at(0), &slot, sizeof slot, sizeof(core::BoardHeader)),
+        0);
+    return slot.plain.count;
+  }
+
+  static void LogTo(const std::string& path, const std::string& line) {
+    Options options;
+    options.log_file = path;
+    core::ChooseSink(options, nullptr)(core::Severity::kInfo, line);
+  }
+};
+
+TEST_F(MonitoringTest, ProcessHasOneSealedBoardFromItsFirstWalOn) {
+  InChild([&] {
+    EXPECT_TRUE(Boards().empty());
+    const ScratchDir other;
+    close(STDIN_FILENO);
+    core::Directory::Containing(path_)->Publish();
+    const TestWal first(path_);
+    const TestWal second(other / "1.log");
+    ASSERT_EQ(Boards().size(), 1U);
+    EXPECT_GT(Boards()[0], STDERR_FILENO);
+    EXPECT_EQ(fcntl(Boards()[0], F_GETFD), FD_CLOEXEC);
+    EXPECT_NE(ftruncate(Boards()[0], 0), 0);
+  });
+}
+
+TEST_F(MonitoringTest, ChildDoesNotCountForItsParent) {
+  InChild([&] {
+    TestWal wal(path_, "mode=off");
+    wal.Commit(3);
+    InChild([&] {
+      EXPECT_TRUE(Boards().empty());
+      wal.writer().directory().counters().AddSync({});
+    });
+    // This one runs no fork handler.
+    const auto pid =
+        static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+    if (pid == 0) {
+      wal.writer().directory().counters().AddSync({});
+      _exit(0);
+    }
+    EXPECT_EQ(WaitFor(pid), 0);
+    EXPECT_EQ(SharedPlainSyncs(), 3U);
+  });
+}
+
+TEST_F(MonitoringTest, HostMayReuseTheBoardsNumber) {
+  InChild([&] {
+    TestWal wal(path_, "mode=off");
+    const int number = Boards().at(0);
+    const std::string own = dir_ / "own";
+    ASSERT_EQ(dup2(open(own.c_str(), O_RDWR | O_CREAT, 0600), number), number);
+    wal.Commit(3);
+    InChild([&] { EXPECT_NE(fcntl(number, F_GETFD), -1); });
+    TestWal(dir_ / "000008.log", "mode=off").Commit(2);
+    EXPECT_EQ(SharedPlainSyncs(), 2U);
+    EXPECT_EQ(FileSize(own), 0U);
+  });
+}
+
+TEST_F(MonitoringTest, DatabaseRunsWithoutABoard) {
+  for (const bool is_filtered : {false, true}) {
+    InChild([&] {
+      const rlimit limit = {sizeof(core::Board) - 1, RLIM_INFINITY};
+      if (is_filtered) ForbidSystemCall(SYS_memfd_create, 0);
+      if (!is_filtered) ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
+      TestWal wal(path_, "mode=zeros");
+      wal.Commit(3);
+      EXPECT_EQ(wal.Stats().presized_syncs, 3U);
+      EXPECT_TRUE(Boards().empty());
+    });
+  }
+}
+
+TEST_F(MonitoringTest, StderrMayBeASocketOrAPipeAndMayBreak) {
+  for (const bool is_socket : {true, false}) {
+    InChild([&] {
+      int ends[2];
+      ASSERT_EQ(
+          is_socket ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends) : pipe(ends),
+          0);
+      ASSERT_EQ(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+      ASSERT_EQ(fcntl(ends[0], F_SETFL, O_NONBLOCK), 0);
+      ASSERT_NE(signal(SIGPIPE, SIG_DFL), SIG_ERR);
+      LogTo("/dev/stderr", "first");
+      char text[100] = {};
+      EXPECT_GT(read(ends[0], text, sizeof text - 1), 0);
+      EXPECT_PRED_FORMAT2(IsSubstring, " first\n", text);
+      for (int i = 0; i < 300; ++i)
+        LogTo("/dev/stderr", std::string(3000, 'x'));
+      close(ends[0]);
+      LogTo("/dev/stderr", "last");
+    });
+  }
+}
+
+TEST_F(MonitoringTest, LinesThatFailedComeBeforeTheNext) {
+  const std::string file = dir_ / "later/log";
+  LogTo(file, "first");
+  std::filesystem::create_directory(dir_ / "later");
+  LogTo(file, "second");
+  const std::string log = ReadFile(file);
+  EXPECT_PRED_FORMAT2(IsSubstring, " second\n", log);
+  EXPECT_LT(log.find(" first\n"), log.find(" second\n"));
+}
+
+TEST_F(MonitoringTest, LineNeedsNoLaterWrite) {
+  TestWal wal(path_, "mode=zeros");
+  const auto is_logged = [&](const char* text) {
+    return Eventually(
+        [&] { return wal.InfoLog().find(text) != std::string::npos; });
+  };
+  wal.Commit(1);
+  InChild([] {});
+  EXPECT_TRUE(is_logged("(forked)"));
+
+  for (int i = 0; i < 20; ++i) {
+    wal.writer().directory().Report(core::Reason::kNoGain);
+    wal.writer().directory().Report(core::Reason::kIdle);
+  }
+  kernel_.AdvanceClock(10 * core::kSecondNanos);
+  EXPECT_TRUE(is_logged("earlier changes not logged"));
+}
+
+TEST_F(MonitoringTest, BorrowedWalDirIsAnnouncedAtOnceButACheckpointIsNot) {
+  core::ScopedFd lock;
+  ASSERT_EQ(lock.Open(dir_ / "LOCK", O_RDWR | O_CREAT, 0600), 0);
+  for (const bool is_checkpoint : {false, true}) {
+    const ScratchDir directory;
+    if (is_checkpoint) WriteFile(directory / "MANIFEST-000005", "");
+    const auto log = std::make_shared<std::string>();
+    core::LiveWal::Config config = {
+        {}, [log](core::Severity, const std::string& line) { *log += line; }};
+    config.borrows_descriptor = true;
+    core::ScopedFd file;
+    ASSERT_EQ(file.Open(directory / "1.log", O_RDWR | O_CREAT, 0600), 0);
+    const core::ScopedFd owner(file.get());
+    core::WalWriter writer;
+    ASSERT_EQ(core::WalWriter::Adopt(&file, directory / "1.log",
+                                     core::forks_finished, config, &writer),
+              0);
+    EXPECT_EQ(log->empty(), is_checkpoint);
+  }
+}
+
+TEST_F(MonitoringTest, MetricsFileReplacesNoLink) {
+  const std::string file = dir_ / "db.prom";
+  std::filesystem::create_symlink("elsewhere", file);
+  InChild([&] {
+    TestWal wal(path_, "metrics_file=" + file);
+    EXPECT_PRED_FORMAT2(IsSubstring, "not a regular file", wal.InfoLog());
+  });
+  EXPECT_TRUE(std::filesystem::is_symlink(file));
+}
+
+// If RocksDB has started threads, a child's exit would wait for them.
+TEST_F(MonitoringTest, ExitWithoutCloseLeavesMetricsThatSayClosed) {
+  if (!core::Directory::AllStats().empty()) GTEST_SKIP() << "run it alone";
+  const std::string file = dir_ / "db.prom";
+  InChild([&] {
+    static auto* const wal =
+        new TestWal(path_, "mode=zeros;metrics_file=" + file);
+    wal->Commit(1);
+    std::exit(0);
+  });
+  EXPECT_PRED_FORMAT2(IsSubstring,
+                      "prewal_presizing{directory=\"" + dir_.path() + "\"} 0",
+                      ReadFile(file));
+}
+
+}  // namespace
+}  // namespace prewal::test
