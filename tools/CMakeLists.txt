@@ -9,12 +9,14 @@ target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command
   command_line.cc
+  glimpse.cc
   inspect_command.cc
   main.cc
   no_wal.cc
   probe_command.cc
   run_command.cc
   status_command.cc
+  status_report.cc
   trim_command.cc)
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
 target_link_options(prewal_command PRIVATE

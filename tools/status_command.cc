@@ -1,58 +1,210 @@
 // prewal status
 
+#include <unistd.h>
+
+#include <algorithm>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/lease_holder.h"
 #include "tools/command.h"
+#include "tools/in_use.h"
 #include "tools/no_wal.h"
+#include "tools/status_report.h"
 
 namespace prewal::tools {
 namespace {
 
 constexpr char kStatusHelp[] =
-    R"(Says whether each WAL in DIR (the database, or its wal_dir) is pre-sized right
-now, and by which process. It opens no WAL: it goes by the leases in /proc/locks,
-so run it in the writer's PID namespace or an outer one. It cannot see a writer
-with guard_readers=false.
+    R"(Says what prewal is doing for the database in DIR (or its wal_dir): whether it
+is loaded, why it is not pre-sizing, whether a guard is on, and the rate and the
+median time of syncs. Without DIR it lists every RocksDB and LevelDB database
+that is open on the host, and says how to switch prewal on where it is off.
+
+It opens no WAL and watches for one second. Run it as root or as the database's
+user, in the writer's PID namespace or an outer one.
 )";
 
-std::string CommandOf(pid_t pid) {
-  std::string name;
-  std::getline(std::ifstream("/proc/" + std::to_string(pid) + "/comm"), name);
-  return name;
+struct WalState {
+  uint64_t size_bytes = 0;
+  pid_t writer = 0;  // Only if it is pre-sized.
+};
+
+core::Errno ExamineWal(const std::string& path, WalState* state) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return errno;
+  // Others take leases too, but only a pre-sized file has such a size.
+  *state = {static_cast<uint64_t>(status.st_size),
+            core::MayBeMarked(status.st_size)
+                ? core::FindLeaseHolder(path).value_or(0)
+                : 0};
+  return 0;
 }
 
-ExitCode Status(const Words& operands, Words* lines, Json* json) {
-  Words paths;
-  Check(core::ListWals(operands[0], &paths), "list", operands[0]);
-  Json& entries = (*json)["wals"] = Json::array();
-  for (const std::string& path : paths) {
+// The WALs that its process has open, found without listing the directory.
+std::map<std::string, WalState> ExamineOpenWals(const OpenDatabase& database) {
+  std::map<std::string, WalState> states;
+  for (const auto& [link, target] : DescriptorTargets(database.pid)) {
+    if (!core::WalNumber(target)) continue;
+    const std::string path =
+        database.path + "/" + target.substr(target.rfind('/') + 1);
+    if (WalState state; ExamineWal(path, &state) == 0) states[path] = state;
+  }
+  return states;
+}
+
+bool HoldsLease(const std::map<std::string, WalState>& wals, pid_t pid) {
+  return pid != 0 &&
+         std::any_of(wals.begin(), wals.end(),
+                     [&](const auto& wal) { return wal.second.writer == pid; });
+}
+
+// A child that has inherited a database's descriptors is not its writer.
+std::vector<Subject> FindSubjects(const std::optional<core::FileId>& wanted) {
+  std::vector<Subject> subjects;
+  std::map<core::FileId, size_t> indexes;
+  for (const OpenDatabase& database : FindOpenDatabases()) {
     struct stat status {};
-    if (stat(path.c_str(), &status) != 0) {
-      if (errno == ENOENT) continue;  // The database has just deleted it.
-      Check(errno, "examine", path);
+    const bool is_there = stat(database.path.c_str(), &status) == 0;
+    const core::FileId id = core::IdOf(status);
+    if (wanted && id != *wanted) continue;
+    const auto [index, is_new] = indexes.emplace(id, subjects.size());
+    if (is_new || !is_there) {
+      subjects.push_back({database, id});
+    } else if (TakeGlimpse(database.pid).directories.count(id) > 0) {
+      subjects[index->second].database = database;
     }
-    // Others take leases too, but only a pre-sized file has such a size.
-    const pid_t writer = core::MayBeMarked(status.st_size)
-                             ? core::FindLeaseHolder(path).value_or(0)
-                             : 0;
+  }
+  return subjects;
+}
+
+// For a writer whose descriptors we cannot see, or none.
+Subject SubjectByLock(const std::string& directory, const core::FileId& id) {
+  Subject subject = {{0, directory, directory}, id, std::nullopt};
+  try {
+    const DatabaseLock lock(directory, DatabaseLock::Intent::kLook);
+    const std::optional<pid_t> holder = lock.Holder();
+    if (lock.exists()) subject.is_open = holder.has_value();
+    subject.database.pid = holder.value_or(0);
+  } catch (const Failure&) {
+    // There is no telling, which the report says.
+  }
+  return subject;
+}
+
+// All processes share one second, and one look each.
+void Observe(std::vector<Subject>* subjects) {
+  bool has_counters = false;
+  for (Glimpse Subject::*const moment : {&Subject::before, &Subject::after}) {
+    if (has_counters) sleep(1);
+    std::map<pid_t, Glimpse> glimpses;
+    for (Subject& subject : *subjects) {
+      const pid_t pid = subject.database.pid;
+      if (pid == 0) continue;
+      if (glimpses.count(pid) == 0) glimpses[pid] = TakeGlimpse(pid);
+      Glimpse& all = glimpses[pid];
+      // A process may have a thousand directories; each subject keeps its own.
+      auto directories = std::exchange(all.directories, {});
+      subject.*moment = all;
+      if (auto own = directories.extract(subject.id)) {
+        (subject.*moment).directories.insert(std::move(own));
+        has_counters = true;
+      }
+      all.directories = std::move(directories);
+    }
+  }
+}
+
+size_t CountHiddenProcesses() {
+  Words names;
+  static_cast<void>(core::ListDirectory("/proc", &names));
+  return std::count_if(names.begin(), names.end(), [](const std::string& name) {
+    char first = 0;
+    // A kernel thread has no command line, and no database.
+    return name.find_first_not_of("0123456789") == std::string::npos &&
+           readlink(("/proc/" + name + "/cwd").c_str(), &first, 1) < 0 &&
+           errno == EACCES &&
+           std::ifstream("/proc/" + name + "/cmdline").get(first).good();
+  });
+}
+
+void StatusOfHost(Words* lines, Json* json) {
+  std::vector<Subject> subjects = FindSubjects(std::nullopt);
+  Observe(&subjects);
+  Json entries = Json::array();
+  for (Subject& subject : subjects) {
+    subject.holds_lease =
+        subject.after.directories.empty() &&
+        HoldsLease(ExamineOpenWals(subject.database), subject.database.pid);
+    entries.push_back(ReportOn(subject, lines));
+  }
+  const size_t hidden = CountHiddenProcesses();
+  *json = {{"databases", entries}, {"hidden_processes", hidden}};
+  if (subjects.empty())
+    lines->emplace_back("No open RocksDB or LevelDB database was found.");
+  if (hidden > 0) {
+    lines->push_back("You may not look into " + std::to_string(hidden) +
+                     " of the processes; run this as root to see them all.");
+  }
+}
+
+void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
+  struct stat status {};
+  Check(stat(directory.c_str(), &status) != 0 ? errno : 0, "list", directory);
+  Check(S_ISDIR(status.st_mode) ? 0 : ENOTDIR, "list", directory);
+  std::vector<Subject> subjects = FindSubjects(core::IdOf(status));
+  if (subjects.empty())
+    subjects = {SubjectByLock(directory, core::IdOf(status))};
+  Subject& subject = subjects[0];
+  subject.database.directory = subject.database.path = directory;
+  Observe(&subjects);
+
+  // Last, since a guard truncates the WALs for whoever lists their directory.
+  std::map<std::string, WalState> wals = ExamineOpenWals(subject.database);
+  Words paths;
+  Check(core::ListWals(directory, &paths), "list", directory);
+  Words wal_lines;
+  Json entries = Json::array();
+  for (const std::string& path : paths) {
+    const core::Errno error =
+        wals.count(path) > 0 ? 0 : ExamineWal(path, &wals[path]);
+    if (error == ENOENT) continue;  // The database has just deleted it.
+    Check(error, "examine", path);
+    const auto [size_bytes, writer] = wals[path];
     const bool is_presized = writer != 0;
     const std::string command = is_presized ? CommandOf(writer) : "";
-    lines->push_back(path + ": " +
-                     (is_presized
-                          ? "pre-sized by process " + std::to_string(writer) +
-                                " (" + command + ")"
-                          : "not pre-sized") +
-                     ", " + std::to_string(status.st_size) + " bytes");
+    wal_lines.push_back(path + ": " +
+                        (is_presized
+                             ? "pre-sized by process " +
+                                   std::to_string(writer) + " (" + command + ")"
+                             : "not pre-sized") +
+                        ", " + std::to_string(size_bytes) + " bytes");
     entries.push_back({{"path", path},
-                       {"size_bytes", status.st_size},
+                       {"size_bytes", size_bytes},
                        {"presized", is_presized},
                        {"pid", is_presized ? Json(writer) : Json()},
                        {"command", is_presized ? Json(command) : Json()}});
+    if (is_presized && subject.database.pid == 0) {
+      subject.database.pid = writer;
+      subject.is_open = true;
+      Observe(&subjects);
+    }
   }
-  if (lines->empty()) lines->push_back(NoWalLine(operands[0]));
+  subject.holds_lease = HoldsLease(wals, subject.database.pid);
+  *json = {{"wals", entries}, {"database", nullptr}};
+  if (!entries.empty() || subject.is_open == true)
+    (*json)["database"] = ReportOn(subject, lines);
+  if (entries.empty()) wal_lines.push_back(NoWalLine(directory));
+  lines->insert(lines->end(), wal_lines.begin(), wal_lines.end());
+}
+
+ExitCode Status(const Words& operands, Words* lines, Json* json) {
+  if (operands.empty()) {
+    StatusOfHost(lines, json);
+  } else {
+    StatusOfDirectory(operands[0], lines, json);
+  }
   return ExitCode::kSuccess;
 }
 
@@ -60,10 +212,10 @@ ExitCode Status(const Words& operands, Words* lines, Json* json) {
 
 Command StatusCommand() {
   return {"status",
-          "DIR",
+          "[DIR]",
+          0,
           1,
-          1,
-          "Say whether each WAL is pre-sized right now",
+          "Say what prewal is doing, for one database or for all",
           kStatusHelp,
           {},
           Status};

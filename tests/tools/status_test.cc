@@ -1,0 +1,189 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "env/core/policy/pause.h"
+#include "env/core/report/directory.h"
+#include "prewal/version.h"
+#include "tests/tools/fixture.h"
+
+namespace prewal::test {
+namespace {
+
+using nlohmann::json;
+using testing::IsSubstring;
+
+class StatusTest : public ToolTest {
+ protected:
+  json Status() const {
+    return json::parse(Run({"status", "--json", path_}))["database"];
+  }
+
+  // The entry for our database in the host's list.
+  json Listed() const {
+    const json all = json::parse(Run({"status", "--json"}));
+    for (const json& entry : all["databases"]) {
+      if (entry["directory"] == path_) return entry;
+    }
+    return nullptr;
+  }
+};
+
+TEST_F(StatusTest, ShowsTheGainWithNoOptionSet) {
+  const Db db = Open(PluginOptions(), path_);
+  PutRange(db.get(), 0, 100);
+  std::atomic<bool> is_done{false};
+  std::thread writer([&] {
+    while (!is_done) PutRange(db.get(), 0, 1);
+  });
+  const json status = Status();
+  const json listed = Listed();
+  is_done = true;
+  writer.join();
+  for (const json& entry : {status, listed}) {
+    EXPECT_EQ(entry["pid"], getpid());
+    EXPECT_EQ(entry["loaded"], true);
+    EXPECT_EQ(entry["version"], PREWAL_VERSION);
+    EXPECT_GT(entry["syncs_per_second"], 0);
+    EXPECT_GT(entry["presized_share"], 0);
+    EXPECT_GT(entry["gain"], 0);
+  }
+  EXPECT_EQ(StatsOf(path_).lease_breaks, 0U);
+}
+
+TEST_F(StatusTest, MediansAreExactAndRecent) {
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  core::Counters& counters = core::Directory::Containing(Wal())->counters();
+  for (int i = 0; i < 1100; ++i)
+    counters.AddSync({true, 1, 0, i < 1000 ? 900000U : 70000U});
+  for (const uint64_t nanos : {5000000, 175000, 100000})
+    counters.AddSync({false, 1, 0, nanos});
+  const json status = Status();
+  EXPECT_EQ(status["presized_median_micros"], 70);
+  EXPECT_EQ(status["plain_median_micros"], 175);
+  EXPECT_EQ(status["gain"], 2.5);
+  EXPECT_EQ(status["syncs_per_second"], 0);
+  EXPECT_EQ(status["presized_share"], nullptr);
+}
+
+TEST_F(StatusTest, TellsAbsentFromBlockedFromClosed) {
+  // A child has none of this process's counters.
+  EXPECT_EQ(WaitFor(Fork([&] {
+              Db db = Open(StockOptions(), path_);
+              for (const json& entry : {Status(), Listed()}) {
+                EXPECT_EQ(entry["loaded"], false);
+                EXPECT_EQ(entry["reason"], "not_loaded");
+                EXPECT_EQ(entry["preload_can_reach"], true);
+                EXPECT_TRUE(entry["how_to_switch_on"].is_string());
+              }
+              db.reset();
+              EXPECT_EQ(Status()["open"], false);
+              EXPECT_EQ(Listed(), nullptr);
+              db = Open(PluginOptions("mode=off"), path_);
+              EXPECT_PRED_FORMAT2(IsSubstring,
+                                  "not pre-sizing (off): the mode is off",
+                                  Run({"status", path_}));
+            })),
+            0);
+}
+
+TEST_F(StatusTest, LibraryWithoutCountersIsLoaded) {
+  const std::string library = dir_ / "libprewal_preload.so.0.0.9";
+  WriteFile(library, "x");
+  EXPECT_EQ(WaitFor(Fork([&] {
+              ASSERT_NE(mmap(nullptr, 1, PROT_READ, MAP_PRIVATE,
+                             open(library.c_str(), O_RDONLY), 0),
+                        MAP_FAILED);
+              const Db db = Open(StockOptions(), path_);
+              const json status = Status();
+              EXPECT_EQ(status["loaded"], true);
+              EXPECT_EQ(status["version"], "0.0.9");
+              EXPECT_EQ(status["reason"], "no_counters");
+            })),
+            0);
+}
+
+TEST_F(StatusTest, NoPermissionIsNotAbsence) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  EXPECT_EQ(
+      WaitFor(Fork([&] {
+        // The way to either may be closed to that user.
+        command_ =
+            "/proc/self/fd/" + std::to_string(open(PREWAL_COMMAND, O_RDONLY));
+        ASSERT_EQ(chdir(path_.c_str()), 0);
+        ASSERT_EQ(setuid(65534), 0);
+        const json status =
+            json::parse(Run({"status", "--json", "."}))["database"];
+        EXPECT_EQ(status["pid"], getppid());
+        EXPECT_EQ(status["loaded"], nullptr);
+        EXPECT_EQ(status["reason"], "unknown");
+        EXPECT_GT(json::parse(Run({"status", "--json"}))["hidden_processes"],
+                  0);
+      })),
+      0);
+}
+
+TEST_F(StatusTest, ShowsAGuardAndAPause) {
+  Open(StockOptions(), path_);
+  EXPECT_EQ(Status()["guard"], false);
+  EXPECT_EQ(Status()["paused"], false);
+  core::ScopedFd directory;
+  ASSERT_EQ(directory.Open(path_, O_RDONLY), 0);
+  ASSERT_EQ(core::SetSign(directory.get(), core::Sign::kGuarded, true), 0);
+  WriteFile(path_ + "/" + core::kPauseFileName, "");
+  EXPECT_PRED_FORMAT2(IsSubstring,
+                      "guard:   on\n  paused:  until `prewal resume`",
+                      Run({"status", path_}));
+}
+
+TEST_F(StatusTest, ShowsWhatFailsUntilItWorks) {
+  const std::string later = dir_ / "later";
+  const Db db = Open(PluginOptions("mode=zeros;log_file=" + later +
+                                   "/log;metrics_file=" + later + "/db.prom"),
+                     path_);
+  PutRange(db.get(), 0, 1);
+  core::Directory::Containing(Wal())->ReportTurnedAway("1.log");
+  const json status = Status();
+  EXPECT_EQ(status["openers_turned_away"], 1);
+  for (const std::string& part : {"log_file " + later + "/log: No such",
+                                  "metrics_file " + later + "/db.prom: No such",
+                                  std::string("away from a WAL once")}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, part, status["warnings"].dump());
+  }
+  fs::create_directory(later);
+  kernel_.AdvanceClock(5 * core::kSecondNanos);
+  EXPECT_TRUE(Eventually([&] {
+    return Status()["warnings"].dump().find(later) == std::string::npos;
+  }));
+  EXPECT_PRED_FORMAT2(IsSubstring, "is on for " + path_,
+                      ReadFile(later + "/log"));
+}
+
+TEST_F(StatusTest, SurvivesAnyCounters) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const Db db = Open(StockOptions(), path_);
+              const int fd = memfd_create(core::kBoardName, MFD_CLOEXEC);
+              EXPECT_EQ(Status()["reason"], "no_counters");
+
+              struct stat directory {};
+              ASSERT_EQ(stat(path_.c_str(), &directory), 0);
+              const auto board = std::make_unique<core::Board>();
+              std::memset(static_cast<void*>(board.get()), 0xff, sizeof *board);
+              board->header.layout = core::kBoardLayout;
+              board->slots[0].state.device = directory.st_dev;
+              board->slots[0].state.inode = directory.st_ino;
+              board->slots[0].state.reason[0] = '\x1b';
+              ASSERT_GT(write(fd, board.get(), sizeof *board / 2), 0);
+              EXPECT_EQ(Status()["plain_median_micros"], UINT32_MAX);
+              EXPECT_EQ(Run({"status", path_}).find('\x1b'), std::string::npos);
+            })),
+            0);
+}
+
+}  // namespace
+}  // namespace prewal::test
