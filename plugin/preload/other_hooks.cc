@@ -22,10 +22,12 @@ namespace {
 bool IsPlain(int fd) { return !IsKnown(fd) || HandBack(fd); }
 
 // The engines use these on a live WAL, and they touch nothing of ours.
-bool IsHarmless(int command) {
-  return command == F_GETFD || command == F_SETFD || command == F_GETFL ||
-         command == F_SET_RW_HINT || command == F_GET_RW_HINT ||
-         command == F_GETLEASE;
+bool IsHarmless(int command, const void* argument) {
+  // A program that is started with the descriptor would share its lease.
+  if (command == F_SETFD)
+    return (reinterpret_cast<uintptr_t>(argument) & FD_CLOEXEC) != 0;
+  return command == F_GETFD || command == F_GETFL || command == F_SET_RW_HINT ||
+         command == F_GET_RW_HINT || command == F_GETLEASE;
 }
 
 // Before dup2, which closes `new_fd` if `fd` is open, and drops its errors.
@@ -70,8 +72,8 @@ PREWAL_HAND_BACK_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off
 PREWAL_HAND_BACK(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
-PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
-PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
+PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
+PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
 
 PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))
 PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile64, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))

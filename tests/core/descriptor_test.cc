@@ -73,6 +73,16 @@ TEST_F(DescriptorTest, ZerosGoToTheWalAlone) {
   EXPECT_TRUE(ReadFile(other_path_) == other_bytes_);
 }
 
+TEST_F(DescriptorTest, UnseenWriteThatATrimFindsEndsPresizing) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  const std::string record = wal.log().Add(100);
+  ASSERT_EQ(write(wal.writer().OpenDescriptor(), record.data(), 107), 107);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+  wal.Commit(1);
+  EXPECT_EQ(wal.Stats().reason, "sealed");
+}
+
 // The two races that no system call can rule out.
 TEST_F(DescriptorTest, UnseenWriteThatMayHaveBeenLostIsNeverAcknowledged) {
   for (const bool meets_trim : {false, true}) {
@@ -95,6 +105,8 @@ TEST_F(DescriptorTest, UnseenWriteThatMayHaveBeenLostIsNeverAcknowledged) {
     FallQuiet(&wal);
     ASSERT_TRUE(has_written);
     EXPECT_EQ(first_error + wal.Sync(), EIO);
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "may have been lost",
+                        wal.InfoLog());
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -100,6 +101,33 @@ TEST_F(ForkTest, WaitsForATailThatIsBeginningAndTrimsIt) {
   ASSERT_EQ(wal.Append(100), 0);
   forker.join();
   kernel_.SetHook(nullptr);
+}
+
+TEST_F(ForkTest, GrandchildMayCloseAWalThatItsParentHadLocked) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  EXPECT_EQ(WaitFor(Fork([&] {
+              std::atomic<int> stage{0};
+              kernel_.SetHook([&](Call& call, const Proceed& proceed) {
+                if (call.op == Op::kFallocate && ++stage == 1) {
+                  while (stage == 1) usleep(1000);
+                }
+                return proceed();
+              });
+              std::thread holder(
+                  [&] { EXPECT_EQ(wal.writer().Reserve(0, 4096), 0); });
+              while (stage == 0) usleep(1000);
+              const pid_t grandchild =
+                  Fork([&] { EXPECT_EQ(wal.writer().Close(), 0); });
+              EXPECT_TRUE(Eventually([&] {
+                            return waitpid(grandchild, nullptr, WNOHANG) ==
+                                   grandchild;
+                          }) ||
+                          kill(grandchild, SIGKILL) != 0);
+              ++stage;
+              holder.join();
+            })),
+            0);
 }
 
 TEST_F(ForkTest, IsNoCancellationPoint) {

@@ -16,7 +16,7 @@ constexpr Objection kLinked = {Reason::kSealed};
 constexpr Objection kClose = {Reason::kClosed};
 constexpr Objection kFailed = {Reason::kIoError, EIO};
 
-constexpr Growing kFree = {kQuiet, kNow};
+constexpr Growing kFree = {kQuiet};
 constexpr Growing kHeld = {kNoSpace, kNow + kSecondNanos};
 constexpr Presized kAhead = {900};
 constexpr Presized kFilling = {2000, 900};
@@ -45,6 +45,8 @@ struct Row {
 const Row kRows[] = {
     {kFree, TailWanted{10}, kFree, Action::kBeginTail},
     {kHeld, TailWanted{10}, kHeld},
+    {Growing{kNoSpace, kNow}, TailWanted{10}, Growing{kNoSpace, kNow},
+     Action::kBeginTail},
     {Growing{}, TailUnwanted{Reason::kIdle}, kFree},
     {kHeld, TailUnwanted{Reason::kIdle}, kHeld},
     {kFree, TailBegan{900}, kAhead},

@@ -281,6 +281,23 @@ TEST_F(TailTest, ErrorOfAPrivateSyncReachesTheEngine) {
   EXPECT_EQ(wal.Stats().reason, "io_error");
 }
 
+TEST_F(TailTest, WhatAFailedSyncDroppedIsWrittenAgainBeforeTheTrim) {
+  TestWal wal(path_, "mode=sparse");
+  wal.Commit(1, 100);
+  ASSERT_EQ(wal.Append(100), 0);
+  std::string calls;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite)
+      calls += "write " + std::to_string(call.offset) + " ";
+    if (call.op == Op::kFtruncate) calls += "cut ";
+    if (call.IsSync()) calls += "sync ";
+    return call.IsSync() && calls == "sync " ? Fail(EIO) : proceed();
+  });
+  EXPECT_EQ(wal.Sync(), EIO);
+  EXPECT_EQ(calls, "sync sync write 107 sync cut sync ");
+  EXPECT_EQ(PeekFile(path_), wal.expected());
+}
+
 TEST_F(TailTest, TruncateDiscardsBytes) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);

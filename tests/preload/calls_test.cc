@@ -63,6 +63,7 @@ TEST_F(CallsTest, AnyOtherUseSealsAndWritingGoesOn) {
       [&] { return close(dup(fd_)) == 0; },
       [&] { return close(dup2(fd_, 900)) == 0; },
       [&] { return close(fcntl(fd_, F_DUPFD_CLOEXEC, 0)) == 0; },
+      [&] { return fcntl(fd_, F_SETFD, 0) == 0; },
       [&] { return lseek(fd_, 0, SEEK_CUR) == 307; },
       [&] { return pwrite(fd_, "x", 1, 306) == 1; },
       [&] { return writev(fd_, &nothing, 1) == 0; },

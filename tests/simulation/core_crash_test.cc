@@ -1,5 +1,7 @@
 // Random work on the core, with power cuts after each of its system calls.
 
+#include <fcntl.h>
+
 #include <list>
 
 #include "tests/simulation/oracle.h"
@@ -132,8 +134,11 @@ TEST_P(CoreCrashTest, MixedWork) {
 
 TEST_P(LongRunCrashTest, TailBeginsAfterMebibytesWithoutASync) {
   WarmUp();
-  ReadFile(wals_.back().path());
-  Append(3 * kMiB, false);
+  {
+    core::ScopedFd reader;
+    ASSERT_EQ(reader.Open(wals_.back().path(), O_RDONLY), 0);
+    Append(3 * kMiB, false);
+  }
   kernel_.AdvanceClock(30 * core::kSecondNanos);
   Append(100, false);
   CrashAtEveryStep();

@@ -16,6 +16,7 @@ using Wals = std::vector<std::shared_ptr<LiveWal>>;
 
 struct Table {
   Wals wals;
+  Wals inherited;  // From a parent. Only the next fork needs them.
   std::map<std::weak_ptr<Directory>, std::shared_ptr<Policy>, std::owner_less<>>
       policies;
 };
@@ -59,8 +60,10 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   if (!holds_table_for_fork) return;
   const int saved_errno = errno;
   const InsideCore inside;
-  for (const auto& wal : table().wals) wal->SealInChild();
+  Wals& inherited = table().inherited;
+  inherited.insert(inherited.end(), table().wals.begin(), table().wals.end());
   table().wals.clear();
+  for (const auto& wal : inherited) wal->SealInChild();
   Background::Get().ResetInChild();
   forks_finished = forks_begun.load();
   table_mutex.Unlock();
@@ -101,6 +104,10 @@ bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count) {
 bool RemoveLive(const LiveWal& wal) {
   const MutexLock lock(&table_mutex);
   Wals& wals = table().wals;
+  Wals& inherited = table().inherited;
+  inherited.erase(
+      std::remove(inherited.begin(), inherited.end(), wal.shared_from_this()),
+      inherited.end());
   const auto found =
       std::find(wals.begin(), wals.end(), wal.shared_from_this());
   if (found == wals.end()) return false;

@@ -222,9 +222,7 @@ Errno LiveWal::Seal(Reason reason, Errno cause) {
 
 Errno LiveWal::Close(uint64_t size_bytes) {
   if (Mutex::IsAnyHeldByThisThread()) return 0;
-  // Readers and fork must find the WAL for as long as it has a tail.
   Errno error = Seal(Reason::kClosed);
-  const bool was_last = RemoveLive(*this);
   {
     const MutexLock lock(&mutex_);
     if (std::holds_alternative<Closed>(state_)) return 0;
@@ -237,6 +235,8 @@ Errno LiveWal::Close(uint64_t size_bytes) {
     Apply(Closing{});
     appends_need_lock_ = true;
   }
+  // Readers and fork must find it for as long as it has a tail or is locked.
+  const bool was_last = RemoveLive(*this);
   const Errno close_error = RemoveUser();
   if (was_last) directory_->Close(/*is_certain=*/!config_.borrows_descriptor);
   return Finish(error != 0 ? error : close_error);
@@ -289,9 +289,9 @@ Errno LiveWal::ReopenInChild() {
   const MutexLock lock(&mutex_);
   if (descriptors_.engines() != kLeftToParent) return 0;
   lseek(file.get(), status.st_size, SEEK_SET);
-  descriptors_.ExchangeEngines(file.Release());
   file_.ResumeAt(status.st_size);
   owner_pid_ = getpid();
+  descriptors_.ExchangeEngines(file.Release());
   return 0;
 }
 

@@ -115,6 +115,7 @@ class LiveWal final : public Watched,
   Errno Fill(const Presized& fill) PREWAL_REQUIRES(mutex_);
   Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(fill_mutex_);
   Errno Trim() PREWAL_REQUIRES(mutex_);
+  void WarnOfLostWrite();
   void ReleaseTail() PREWAL_REQUIRES(mutex_);
 
   const Config config_;

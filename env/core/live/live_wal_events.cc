@@ -151,9 +151,12 @@ void LiveWal::Work() {
       if (file_.has_tail()) Apply(WhyPlain(state_));
     } else if (due == Reason::kNone) {
       const Window window(policy_->Advise(kernel().NowNanos()), end());
-      Apply(FillWanted{end(), window.NextZerosEnd(presized->zeros_end)});
+      // Not so close that a write which bypasses us is likely to meet it.
+      Apply(FillWanted{end() + kBlockBytes,
+                       window.NextZerosEnd(presized->zeros_end)});
     } else if (due != Reason::kIdle || !file_.IsBeingBypassed()) {
       if (due == Reason::kLeaseBroken) ++directory_->counters().lease_breaks;
+      NoticeBypass();
       Apply(Objection{due});
     }
   }
@@ -235,6 +238,7 @@ Errno LiveWal::Fill(const Presized& fill) {
   fill_mutex_.Unlock();
   directory_->counters().zero_bytes += zero_bytes;
   mutex_.Lock();
+  WarnOfLostWrite();
   Apply(FillEnded{});
   return refusal.reason != Reason::kNone ? Apply(refusal) : 0;
 }
@@ -269,12 +273,15 @@ Errno LiveWal::Trim() {
   const bool was_broken = leased_fd >= 0 && !IsLeaseIntact(leased_fd);
   // The process or its disk may have stood still for so long that the kernel
   // let an opener in before the trim.
-  const bool was_lease_lost =
-      was_broken &&
-      kernel().NowNanos() - lease_intact_nanos_ >= LeaseBreakNanos();
-  if (was_broken && !was_lease_lost && WasOpenerTurnedAway(leased_fd)) {
-    directory_->ReportTurnedAway(name_);
-  }
+  bool was_lease_lost = false;
+  Survive([&] {
+    WarnOfLostWrite();
+    if (!was_broken) return;
+    was_lease_lost =
+        kernel().NowNanos() - lease_intact_nanos_ >= LeaseBreakNanos();
+    if (!was_lease_lost && WasOpenerTurnedAway(leased_fd))
+      directory_->ReportTurnedAway(name_);
+  });
   // Openers need not wait for the sync.
   if (leased_fd >= 0) ReleaseLease(leased_fd);
   if (file_.has_unsynced_trim()) error = file_.SyncPrivately();
@@ -283,6 +290,14 @@ Errno LiveWal::Trim() {
   Apply(TrimEnded{0, was_lease_lost});
   if (error != 0) Apply(Objection{Reason::kIoError, error});
   return error;
+}
+
+void LiveWal::WarnOfLostWrite() {
+  if (!file_.TakeFearOfLoss()) return;
+  directory_->Note(Severity::kWarning,
+                   "a write to " + directory_->path() + "/" + name_ +
+                       " that passed prewal by, such as a raw system call, may "
+                       "have been lost. Run this program without prewal");
 }
 
 void LiveWal::ReleaseTail() {

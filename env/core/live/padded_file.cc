@@ -108,14 +108,36 @@ Errno PaddedFile::Zero(uint64_t from, uint64_t to, uint64_t* zero_bytes) {
   if (mechanism_ != Mechanism::kZeros || OffsetOf(fd) > from) return 0;
   const Errno error = Fill(fd, mechanism_, from, to, zero_bytes);
   // A write that bypassed us has come this far, and may have lost to the zeros.
-  if (OffsetOf(descriptors_.Checked()) > from) kept_error_ = EIO;
+  if (OffsetOf(descriptors_.Checked()) > from) FearLoss();
   return error;
+}
+
+void PaddedFile::FearLoss() {
+  kept_error_ = EIO;
+  fears_loss_ = true;
+}
+
+// After a failed sync Linux takes the pages for clean, and no later sync writes
+// them. Without its mark, the file's hole would then pass for corruption.
+void PaddedFile::RewriteAfterFailedSync() {
+  const int fd = descriptors_.Checked();
+  for (int attempt = 0; attempt < 4 && failed_from_ < end_; ++attempt) {
+    std::string data(end_ - failed_from_, '\0');
+    size_t bytes = 0;
+    if (ReadAt(fd, failed_from_, data.size(), data.data(), &bytes) == 0 &&
+        WriteAt(fd, failed_from_, {data.data(), bytes}, &bytes) == 0 &&
+        SyncPrivately() == 0) {
+      break;
+    }
+  }
+  failed_from_ = kNever;
 }
 
 Errno PaddedFile::Trim() {
   // No file system orders an overwrite before a truncation. A crash could keep
   // the new size and lose data below it: a hole in a file with no mark.
   if (unsynced_bytes() > 0 || WasBypassed()) SyncPrivately();
+  RewriteAfterFailedSync();
   const int fd = descriptors_.Checked();
   // With no descriptor left, the file stays as a crash would leave it.
   if (fd >= 0) {
@@ -126,7 +148,7 @@ Errno PaddedFile::Trim() {
     const uint64_t end = std::max<uint64_t>(end_, OffsetOf(fd));
     if (Errno error = Resize(fd, std::min(end, size_bytes))) return error;
     // A write that bypassed us just now may have been cut off.
-    if (OffsetOf(fd) > end) kept_error_ = EIO;
+    if (OffsetOf(fd) > end) FearLoss();
     end_ = end;
   }
   ++epoch_;
@@ -138,12 +160,12 @@ Errno PaddedFile::Trim() {
 
 Errno PaddedFile::Truncate(uint64_t size_bytes) {
   if (Errno error = Resize(descriptors_.Checked(), size_bytes)) return error;
+  lseek(descriptors_.engines(), static_cast<off_t>(size_bytes), SEEK_SET);
   ResumeAt(size_bytes);
   return 0;
 }
 
 void PaddedFile::ResumeAt(uint64_t end) {
-  lseek(descriptors_.engines(), static_cast<off_t>(end), SEEK_SET);
   ++epoch_;
   end_ = end;
   size_bytes_ = 0;
@@ -160,8 +182,10 @@ void PaddedFile::RestoreReservation() {
   static_cast<void>(Reserve(descriptors_.Checked(), end_, reserved_end_));
 }
 
-void PaddedFile::NoteDurable(const SyncPoint& point) {
-  if (point.epoch != epoch_) return;
+void PaddedFile::NoteOutcome(const SyncPoint& point, Errno error) {
+  if (error != 0 && has_tail())
+    failed_from_ = std::min(failed_from_, synced_end_);
+  if (error != 0 || point.epoch != epoch_) return;
   synced_end_ = std::max(synced_end_, point.end);
   has_unsynced_trim_ = false;
   if (point.size_bytes != 0) {
@@ -172,18 +196,15 @@ void PaddedFile::NoteDurable(const SyncPoint& point) {
 Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
   const Errno kept_error = TakeKeptError();
   if (error == 0) error = kept_error;
-  if (error == 0) NoteDurable(point);
+  NoteOutcome(point, error);
   return error;
 }
 
 Errno PaddedFile::SyncPrivately() {
   const SyncPoint point = StartSync();
   const Errno error = SyncFile(descriptors_.Checked(), SyncKind::kData);
-  if (error == 0) {
-    NoteDurable(point);
-  } else if (kept_error_ == 0 && error != EBADF) {
-    kept_error_ = error;
-  }
+  NoteOutcome(point, error);
+  if (error != 0 && error != EBADF && kept_error_ == 0) kept_error_ = error;
   return error;
 }
 

@@ -8,6 +8,7 @@
 #include "env/core/live/descriptors.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/io.h"
+#include "env/core/os/units.h"
 
 namespace prewal::core {
 
@@ -62,6 +63,9 @@ class PaddedFile {
   // Whether such writes have gone on since the last call.
   bool IsBeingBypassed();
 
+  // Whether Zero or Trim has met one since the last call. At any time.
+  bool TakeFearOfLoss() { return fears_loss_.exchange(false); }
+
   // Gives the file a tail. After an error has_tail() may be true: Trim.
   [[nodiscard]] Errno BeginTail(uint64_t size_bytes, uint64_t* zero_bytes);
 
@@ -94,7 +98,9 @@ class PaddedFile {
 
  private:
   uint64_t UnsyncedLimit() const;
-  void NoteDurable(const SyncPoint& point);
+  void NoteOutcome(const SyncPoint& point, Errno error);
+  void RewriteAfterFailedSync();
+  void FearLoss();
   Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) const;
 
   const Descriptors& descriptors_;
@@ -104,9 +110,11 @@ class PaddedFile {
   std::atomic<uint64_t> end_;
   std::atomic<uint64_t> size_bytes_{0};
   std::atomic<Errno> kept_error_{0};
+  std::atomic<bool> fears_loss_{false};
   uint64_t synced_end_ = 0;
   uint64_t writable_end_ = 0;  // The blank block of the shortest size on disk.
   uint64_t fence_ = 0;         // Writes stop here until it is synced.
+  uint64_t failed_from_ = kNever;  // What a failed sync was to write.
   uint64_t reserved_end_ = 0;
   uint64_t bypassed_end_ = 0;
   uint64_t epoch_ = 0;  // Changes when the file shrinks or a tail begins.

@@ -15,7 +15,7 @@ struct Transitions {
     return {state, IsHeld(state) ? Action::kNone : Action::kBeginTail};
   }
   Step operator()(const Growing& state, TailUnwanted event) const {
-    return {IsHeld(state) ? state : Growing{{event.reason}, now_nanos}};
+    return {IsHeld(state) ? state : Growing{{event.reason}}};
   }
   Step operator()(const Growing& /*state*/, TailBegan event) const {
     return {Presized{event.zeros_end}};
@@ -25,7 +25,7 @@ struct Transitions {
   }
 
   Step operator()(const Presized& state, FillWanted event) const {
-    const uint64_t from = std::max(state.zeros_end, event.data_end);
+    const uint64_t from = std::max(state.zeros_end, event.earliest_from);
     if (state.fill_from != kNever || event.zeros_end <= from) return {state};
     return {Presized{event.zeros_end, from}, Action::kFill};
   }
@@ -66,7 +66,8 @@ struct Transitions {
 
   State Plain(Objection why) const {
     if (IsLasting(why.reason)) return Sealed{why};
-    return Growing{why, now_nanos + Describe(why.reason).retry_nanos};
+    const uint64_t hold_nanos = Describe(why.reason).retry_nanos;
+    return Growing{why, hold_nanos == 0 ? 0 : now_nanos + hold_nanos};
   }
 };
 

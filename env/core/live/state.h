@@ -61,8 +61,8 @@ struct TailUnwanted {  // By the workload, which may change its mind at any
 struct TailBegan {
   uint64_t zeros_end;
 };
-struct FillWanted {  // For the zeros to reach from the data's end to here.
-  uint64_t data_end;
+struct FillWanted {
+  uint64_t earliest_from;
   uint64_t zeros_end;
 };
 struct FillEnded {};
