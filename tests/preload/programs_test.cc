@@ -4,8 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <filesystem>
 #include <sstream>
+#include <thread>
 
 #include "tests/support/log_builder.h"
 #include "tests/support/process.h"
@@ -153,12 +155,19 @@ TEST_F(ProgramsTest, RunRefusesASetuidProgram) {
 TEST_F(ProgramsTest, StatusNamesTheWriterAndLeavesItsLeaseAlone) {
   Db db = Open(PluginOptions("mode=zeros"), path_);
   PutRange(db.get(), 0, 1);
+  // A quiet WAL would lose its padding while the command watches.
+  std::atomic<bool> is_done{false};
+  std::thread writer([&] {
+    for (; !is_done; usleep(10000)) PutRange(db.get(), 0, 1);
+  });
   const std::string pid = std::to_string(getpid());
   EXPECT_PRED_FORMAT2(IsSubstring, Wal() + ": pre-sized by process " + pid,
                       Run({PREWAL_COMMAND, "status", path_}));
   EXPECT_PRED_FORMAT2(IsSubstring, "\"pid\": " + pid,
                       Run({PREWAL_COMMAND, "status", "--json", path_}));
-  EXPECT_TRUE(IsLeased(Wal()));
+  is_done = true;
+  writer.join();
+  EXPECT_EQ(StatsOf(path_).lease_breaks, 0U);
   db.reset();
   EXPECT_PRED_FORMAT2(IsSubstring, "not pre-sized",
                       Run({PREWAL_COMMAND, "status", path_}));
@@ -181,6 +190,16 @@ TEST_F(DbBenchTest, NeedsNoFlagAndLogsOnceForAllItsWals) {
   const std::string log = ReadFile(log_file_);
   EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
   EXPECT_EQ(std::count(log.begin(), log.end(), '\n'), 2) << log;
+}
+
+TEST_F(DbBenchTest, RecoveryLogsThePaddingThatItRemoves) {
+  PutRange(Open(StockOptions(), path_).get(), 0, 1);
+  WriteFile(Wal(), Padded(ReadFile(Wal())));
+  RunPreloaded({PREWAL_DB_BENCH, "--benchmarks=stats", "--use_existing_db",
+                "--db=" + path_},
+               0, "log_file=" + log_file_);
+  EXPECT_PRED_FORMAT2(IsSubstring, "prewal: removed the padding",
+                      ReadFile(log_file_));
 }
 
 TEST_F(DbBenchTest, ClosedDatabaseIsNotReportedAsPresized) {
