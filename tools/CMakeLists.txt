@@ -1,6 +1,7 @@
 # What the subcommands do, apart from flags and output.
 add_library(prewal_tools STATIC
   executable.cc
+  glimpse.cc
   in_use.cc
   open_databases.cc
   survey.cc
@@ -9,7 +10,6 @@ target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command
   command_line.cc
-  glimpse.cc
   inspect_command.cc
   main.cc
   no_wal.cc

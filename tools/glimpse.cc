@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <numeric>
 #include <sstream>
 
 #include "env/core/os/kernel.h"
@@ -51,8 +52,10 @@ SyncGlimpse Summarize(const core::BoardSyncs& syncs) {
   std::sort(micros.begin(), micros.end());
   const uint64_t now_nanos = core::kernel().NowNanos();
   const uint64_t last_nanos = std::min<uint64_t>(syncs.last_nanos, now_nanos);
-  return {count, micros[micros.size() / 2],
-          (now_nanos - last_nanos) / core::kSecondNanos};
+  return {count,
+          micros[micros.size() / 2],
+          (now_nanos - last_nanos) / core::kSecondNanos,
+          {std::begin(syncs.buckets), std::end(syncs.buckets)}};
 }
 
 bool NamesABoard(const std::string& target) {
@@ -117,6 +120,24 @@ void FindMappedLibrary(pid_t pid, Glimpse* glimpse) {
 }
 
 }  // namespace
+
+std::optional<uint32_t> MedianMicros(const SyncGlimpse& earlier,
+                                     const SyncGlimpse& now) {
+  if (now.count < earlier.count) return now.median_micros;
+  std::vector<uint32_t> counts = now.buckets;
+  for (size_t i = 0; i < counts.size() && i < earlier.buckets.size(); ++i) {
+    counts[i] -= earlier.buckets[i];
+  }
+  const uint64_t total =
+      std::accumulate(counts.begin(), counts.end(), uint64_t{0});
+  if (total <= core::kRecentSyncs) return now.median_micros;
+  uint64_t rank = total / 2;
+  size_t bucket = 0;
+  while (rank >= counts[bucket]) rank -= counts[bucket++];
+  const uint64_t lowest = core::LowestMicrosOf(bucket);
+  return lowest +
+         (core::LowestMicrosOf(bucket + 1) - lowest) * rank / counts[bucket];
+}
 
 std::map<std::string, std::string> DescriptorTargets(pid_t pid) {
   const std::string directory = "/proc/" + std::to_string(pid) + "/fd/";

@@ -20,7 +20,12 @@ struct SyncGlimpse {
   uint64_t count = 0;
   std::optional<uint32_t> median_micros;  // Of the latest ones, however old.
   uint64_t age_seconds = 0;               // Of the very latest.
+  std::vector<uint32_t> buckets{};
 };
+
+// Of all the syncs between the two, if those are more than the latest ones.
+std::optional<uint32_t> MedianMicros(const SyncGlimpse& earlier,
+                                     const SyncGlimpse& now);
 
 struct DirectoryGlimpse {
   std::string version;

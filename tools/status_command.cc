@@ -196,6 +196,12 @@ void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
   if (!entries.empty() || subject.is_open == true)
     (*json)["database"] = ReportOn(subject, lines);
   if (entries.empty()) wal_lines.push_back(NoWalLine(directory));
+  for (const OpenDatabase& other : FindOpenDatabases(subject.database.pid)) {
+    if (entries.empty() && access((other.path + "/LOCK").c_str(), F_OK) != 0) {
+      wal_lines.push_back("That process has a wal_dir; did you mean '" +
+                          other.path + "'?");
+    }
+  }
   lines->insert(lines->end(), wal_lines.begin(), wal_lines.end());
 }
 

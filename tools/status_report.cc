@@ -64,7 +64,7 @@ bool ShowsSign(const core::FileId& directory, core::Sign sign) {
 // Why the preload cannot reach that process's program; empty if it can.
 std::string ObstacleIn(pid_t pid) {
   const std::string program = ProcPath(pid, "exe");
-  const std::string obstacle = ObstacleToPreloading(program);
+  std::string obstacle = ObstacleToPreloading(program);
   if (obstacle.rfind(program, 0) == 0) {
     return "the program" + obstacle.substr(program.size());
   }
@@ -102,12 +102,15 @@ std::string HowToPreload(const OpenDatabase& database) {
     const std::string unit = line.substr(line.rfind('/') + 1);
     if (line.find(":/system.slice/") != std::string::npos && unit.size() > 8 &&
         unit.substr(unit.size() - 8) == ".service") {
-      return "Copy /usr/share/doc/prewal/deploy/prewal-on.conf to "
-             "/etc/systemd/system/" +
-             unit +
-             ".d/prewal.conf, then run `systemctl daemon-reload && systemctl "
-             "restart " +
-             unit + "`.";
+      return std::string(
+                 "Copy /usr/share/doc/prewal/deploy/prewal-on.conf to "
+                 "/etc/systemd/system/")
+          .append(unit)
+          .append(
+              ".d/prewal.conf, then run `systemctl daemon-reload && systemctl "
+              "restart ")
+          .append(unit)
+          .append("`.");
     }
   }
   return "Stop it, and start it again as `prewal run -- COMMAND`.";
@@ -122,8 +125,8 @@ std::pair<std::string, std::string> WhyNoCounters(const Subject& subject) {
     return {"unknown",
             subject.database.pid != 0
                 ? "you may not look into that process; run this as root"
-                : "no writer can be seen from here; run this as root, outside "
-                  "any container"};
+                : "no process that can be seen from here has it open; only "
+                  "root, outside any container, sees them all"};
   }
   if (glimpse.is_loaded == false && !subject.holds_lease) {
     return {"not_loaded", "the process runs without prewal"};
@@ -147,11 +150,13 @@ std::string MedianText(const SyncGlimpse& syncs, const char* kind) {
   return text + " (" + std::to_string(syncs.age_seconds) + " s ago)";
 }
 
-void ReportSyncs(const Subject& subject, const DirectoryGlimpse& now,
-                 Words* lines, Json* json) {
+void ReportSyncs(const Subject& subject, DirectoryGlimpse now, Words* lines,
+                 Json* json) {
   const auto found = subject.before.directories.find(subject.id);
   const DirectoryGlimpse& earlier =
       found != subject.before.directories.end() ? found->second : now;
+  now.presized.median_micros = MedianMicros(earlier.presized, now.presized);
+  now.plain.median_micros = MedianMicros(earlier.plain, now.plain);
   const auto growth = [](const SyncGlimpse& from, const SyncGlimpse& to) {
     return static_cast<double>(to.count - std::min(from.count, to.count));
   };

@@ -10,6 +10,7 @@
 #include "env/core/report/directory.h"
 #include "prewal/version.h"
 #include "tests/tools/fixture.h"
+#include "tools/glimpse.h"
 
 namespace prewal::test {
 namespace {
@@ -68,6 +69,34 @@ TEST_F(StatusTest, MediansAreExactAndRecent) {
   EXPECT_EQ(status["gain"], 2.5);
   EXPECT_EQ(status["syncs_per_second"], 0);
   EXPECT_EQ(status["presized_share"], nullptr);
+}
+
+TEST_F(StatusTest, MedianOfManySyncsIsNotThatOfTheLastBurst) {
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  struct stat directory {};
+  ASSERT_EQ(stat(path_.c_str(), &directory), 0);
+  core::Counters& counters = core::Directory::Containing(Wal())->counters();
+  const auto after = [&](int count, uint64_t micros) {
+    for (int i = 0; i < count; ++i)
+      counters.AddSync({true, 1, 0, micros * 1000});
+    return tools::TakeGlimpse(getpid())
+        .directories[core::IdOf(directory)]
+        .presized;
+  };
+  for (const uint64_t micros : {3, 70, 100, 4000}) {
+    const tools::SyncGlimpse earlier = after(5000, 1);
+    after(2000, micros);
+    const auto median = tools::MedianMicros(earlier, after(200, 900000000));
+    EXPECT_NEAR(median.value_or(0), micros, micros / 8.0);
+  }
+}
+
+TEST_F(StatusTest, PointsToASeparateWalDir) {
+  rdb::Options options = StockOptions();
+  options.wal_dir = dir_ / "wals";
+  const Db db = Open(options, path_);
+  EXPECT_PRED_FORMAT2(IsSubstring, "did you mean '" + options.wal_dir,
+                      Run({"status", path_}));
 }
 
 TEST_F(StatusTest, TellsAbsentFromBlockedFromClosed) {

@@ -168,6 +168,9 @@ void BoardEntry::AddSync(const SyncRecord& sync) {
       (sync.end_nanos - sync.start_nanos) / kMicrosecondNanos;
   syncs.micros[syncs.count++ % kRecentSyncs].store(
       std::min<uint64_t>(micros, UINT32_MAX), std::memory_order_relaxed);
+  const size_t doublings = 60 - __builtin_clzll(micros | 8);
+  ++syncs.buckets[std::min<uint64_t>(8 * doublings + (micros >> doublings),
+                                     kSyncBuckets - 1)];
   syncs.last_nanos.store(sync.end_nanos, std::memory_order_relaxed);
 }
 

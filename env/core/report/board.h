@@ -22,10 +22,17 @@ constexpr uint64_t kBoardLayout = 1;
 constexpr size_t kBoardSlots = 2048;
 constexpr size_t kRecentSyncs = 128;
 
+// Eight buckets to each doubling of the duration, up to a minute.
+constexpr size_t kSyncBuckets = 192;
+constexpr uint64_t LowestMicrosOf(size_t bucket) {
+  return bucket < 8 ? bucket : (8 + bucket % 8) << (bucket / 8 - 1);
+}
+
 struct BoardSyncs {
   std::atomic<uint64_t> count;
   std::atomic<uint64_t> last_nanos;            // CLOCK_MONOTONIC.
   std::atomic<uint32_t> micros[kRecentSyncs];  // Sync n is at n % kRecentSyncs.
+  std::atomic<uint32_t> buckets[kSyncBuckets];  // They wrap around.
 };
 
 struct BoardState {
