@@ -45,6 +45,9 @@ if(PREWAL_WITH_PRELOAD)
 endif()
 if(PREWAL_BUILD_PROGRAMS)
   install(TARGETS prewal_command COMPONENT tools)
+  # It names no prefix: systemd finds the command in /usr/bin or /usr/local/bin.
+  install(FILES deploy/prewal-guard.service DESTINATION lib/systemd/system
+          COMPONENT tools)
   install(FILES docs/prewal.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1"
           COMPONENT tools)
   foreach(program prewal_bench prewal_db_bench prewal_myrocks_bench)

@@ -28,6 +28,7 @@ target_link_libraries(test_support PUBLIC prewal_core GTest::gtest)
 add_library(test_db STATIC support/test_db.cc)
 target_link_libraries(test_db PUBLIC test_support prewal_rocksdb)
 
+add_subdirectory(backup)
 add_subdirectory(bench)
 add_subdirectory(core)
 add_subdirectory(rocksdb)

@@ -1,6 +1,7 @@
 #ifndef PREWAL_TOOLS_COMMAND_H_
 #define PREWAL_TOOLS_COMMAND_H_
 
+#include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
@@ -25,10 +26,18 @@ struct Command {
   Words flags;  // Its gflags, other than --json.
   // Gives its result in both forms; one is printed. May throw Failure.
   ExitCode (*run)(const Words& operands, Words* lines, Json* json);
+  // Any more are a command line of their own, and must follow "--".
+  size_t max_operands_before_dashes = SIZE_MAX;
 };
 
+// Prints a line on standard error at once.
+void PrintNotice(const std::string& message);
+
+Command GuardCommand();
 Command InspectCommand();
+Command PauseCommand();
 Command ProbeCommand();
+Command ResumeCommand();
 Command RunCommand();
 Command StatusCommand();
 Command TrimCommand();

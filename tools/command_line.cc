@@ -94,8 +94,21 @@ void CheckOperands(const Command* command, const Words& operands) {
   }
 }
 
+void CheckDashes(const Command& command, const Words& operands, bool has_dashes,
+                 size_t words_after_dashes) {
+  const size_t limit = command.max_operands_before_dashes;
+  if (limit == SIZE_MAX) return;
+  if (operands.size() > limit + words_after_dashes) {
+    Reject(&command, "unexpected argument '" + operands[limit] +
+                         "'; a command goes after --");
+  }
+  if (has_dashes && words_after_dashes == 0) {
+    Reject(&command, "no command follows --");
+  }
+}
+
 std::string HelpRow(std::string term, const std::string& meaning) {
-  constexpr size_t kTermColumns = 17;
+  constexpr size_t kTermColumns = 25;
   term.resize(std::max(term.size(), kTermColumns), ' ');
   return "  " + term + "  " + meaning + "\n";
 }
@@ -120,11 +133,13 @@ Invocation ParseCommandLine(const std::vector<Command>& commands,
   Words& operands = invocation.operands;
   std::vector<Flag> flags;
   bool flags_ended = false;
+  size_t words_after_dashes = 0;
   for (size_t i = 0; i < words.size(); ++i) {
     if (flags_ended || words[i].size() < 2 || words[i][0] != '-') {
       operands.push_back(words[i]);
     } else if (words[i] == "--") {
       flags_ended = true;
+      words_after_dashes = words.size() - i - 1;
     } else if (Flag flag = ReadFlag(words, &i); flag.name == "json") {
       Set(nullptr, flag);
     } else {
@@ -143,6 +158,7 @@ Invocation ParseCommandLine(const std::vector<Command>& commands,
   for (const Flag& flag : flags) Apply(flag, &invocation);
   if (!invocation.help && !invocation.version) {
     CheckOperands(invocation.command, operands);
+    CheckDashes(*invocation.command, operands, flags_ended, words_after_dashes);
   }
   return invocation;
 }

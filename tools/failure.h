@@ -16,6 +16,10 @@ enum class ExitCode {
   kInUse = 3,
   kCorrupt = 4,
   kTorn = 5,
+  // Of `pause` with a command, as env(1) has them.
+  kCommandNotRun = 125,
+  kCommandNotRunnable = 126,
+  kCommandNotFound = 127,
 };
 
 // Ends a subcommand. The message is one line that names the cause.

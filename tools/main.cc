@@ -17,8 +17,8 @@ namespace {
 
 std::vector<Command> Commands() {
   return {
-      ProbeCommand(),   RunCommand(),  StatusCommand(),
-      InspectCommand(), TrimCommand(),
+      ProbeCommand(), RunCommand(),    StatusCommand(),  GuardCommand(),
+      PauseCommand(), ResumeCommand(), InspectCommand(), TrimCommand(),
   };
 }
 
@@ -27,7 +27,7 @@ void PrintLine(std::ostream& out, std::string line) {
   std::replace_if(
       line.begin(), line.end(),
       [](unsigned char letter) { return std::iscntrl(letter) != 0; }, '?');
-  out << line << '\n';
+  out << line + '\n';
 }
 
 void PrintJson(const Json& json) {
@@ -64,7 +64,7 @@ ExitCode Report(ExitCode exit_code, const std::string& message) {
   if (FLAGS_json) {
     PrintJson({{"error", message}, {"exit_code", static_cast<int>(exit_code)}});
   } else {
-    PrintLine(std::cerr, "prewal: " + message);
+    PrintNotice(message);
   }
   return exit_code;
 }
@@ -84,6 +84,11 @@ ExitCode Main(const Words& words) {
 }
 
 }  // namespace
+
+void PrintNotice(const std::string& message) {
+  PrintLine(std::cerr, "prewal: " + message);
+}
+
 }  // namespace prewal::tools
 
 int main(int argc, char** argv) {

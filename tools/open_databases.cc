@@ -13,12 +13,6 @@
 namespace prewal::tools {
 namespace {
 
-std::string LinkTarget(const std::string& link) {
-  char target[PATH_MAX];
-  const ssize_t bytes = readlink(link.c_str(), target, sizeof(target));
-  return bytes < 0 ? "" : std::string(target, bytes);
-}
-
 // The mode of a descriptor's link shows how it was opened.
 bool IsOpenForWriting(const std::string& link) {
   struct stat status {};
@@ -59,6 +53,12 @@ std::set<std::string> WalDirectoriesOf(const std::string& proc) {
 }
 
 }  // namespace
+
+std::string LinkTarget(const std::string& link) {
+  char target[PATH_MAX];
+  const ssize_t bytes = readlink(link.c_str(), target, sizeof(target));
+  return bytes < 0 ? "" : std::string(target, bytes);
+}
 
 std::vector<OpenDatabase> FindOpenDatabases(pid_t pid) {
   const std::string proc = "/proc/" + std::to_string(pid);

@@ -12,6 +12,9 @@
 
 namespace prewal::tools {
 
+// Empty if it cannot be read.
+std::string LinkTarget(const std::string& link);
+
 struct OpenDatabase {
   pid_t pid = 0;
   std::string directory;  // Of the WALs, as that process names it.

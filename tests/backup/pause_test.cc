@@ -1,0 +1,118 @@
+// prewal pause, prewal resume
+
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+
+#include "tests/backup/fixture.h"
+
+namespace prewal::test {
+namespace {
+
+using PauseTest = BusyDatabaseTest;
+
+class PauseRouteTest : public BusyDatabaseTest,
+                       public testing::WithParamInterface<std::string> {};
+
+TEST_P(PauseRouteTest, LastsOverSwitchesAndRestartsUntilResumed) {
+  StartWriter(GetParam());
+  ASSERT_TRUE(BecomesPadded());
+  OutputOf({PREWAL_COMMAND, "pause", db_});
+  EXPECT_FALSE(IsPadded());
+  ExpectStaysStock();
+  StartWriter(GetParam());
+  ExpectStaysStock();
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", db_}), db_ + ": resumed\n");
+  EXPECT_TRUE(BecomesPadded());
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", db_}),
+            db_ + ": it was not paused\n");
+}
+
+constexpr const char* kPauseRoutes[] = {
+    "plugin",
+#ifdef PREWAL_HAS_LEVELDB
+    "leveldb",
+#endif
+#ifdef PREWAL_PRELOAD
+    "preload",
+#endif
+};
+
+INSTANTIATE_TEST_SUITE_P(On, PauseRouteTest,
+                         testing::ValuesIn(Words(std::begin(kPauseRoutes),
+                                                 std::end(kPauseRoutes))),
+                         [](const auto& route) { return route.param; });
+
+TEST_F(PauseTest, WaitsForAWriterWithoutALeaseInASubdirectory) {
+  StartWriter("plugin", "guard_readers=false");
+  ASSERT_TRUE(BecomesPadded());
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "pause", volume_->path()}),
+            db_ + ": paused until 'prewal resume'\n");
+  EXPECT_FALSE(IsPadded());
+  OutputOf({PREWAL_COMMAND, "resume", volume_->path()});
+  EXPECT_TRUE(BecomesPadded());
+}
+
+TEST_F(PauseTest, GivesTheCommandsExitCode) {
+  const auto pause = [&](Words rest, int exit_code) {
+    rest.insert(rest.begin(), {PREWAL_COMMAND, "pause", db_});
+    return OutputOf(rest, exit_code);
+  };
+  EXPECT_EQ(pause({"--", "sh", "-c", "echo --json; exit 7"}, 7), "--json\n");
+  pause({"--", "sh", "-c", "kill -9 $$"}, 128 + SIGKILL);
+  pause({"--", scratch_ / "absent"}, 127);
+  pause({"--", scratch_.path()}, 126);
+  pause({"true"}, 2);
+  pause({"--"}, 2);
+  EXPECT_TRUE(std::filesystem::is_empty(db_));
+}
+
+TEST_F(PauseTest, KilledItLeavesNothingPaused) {
+  StartWriter();
+  for (const int number : {SIGTERM, SIGKILL}) {
+    ASSERT_TRUE(BecomesPadded());
+    Subprocess pause({PREWAL_COMMAND, "pause", db_, "--", "sh", "-c",
+                      "echo started; read line"});
+    AwaitLine(&pause, "started");
+    EXPECT_FALSE(IsPadded());
+    kill(pause.pid(), number);
+    EXPECT_TRUE(BecomesPadded());
+    EXPECT_EQ(pause.Wait(), 128 + number);
+  }
+}
+
+TEST_F(PauseTest, FailsIfTheWriterIsStopped) {
+  StartWriter();
+  StopWriterWhilePadded();
+  Subprocess lasting({PREWAL_COMMAND, "pause", db_});
+  const std::string output =
+      OutputOf({PREWAL_COMMAND, "pause", db_, "--", "echo", "RAN"}, 125);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "may be stopped", output);
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "RAN", output);
+  EXPECT_EQ(lasting.Wait(), 1);
+}
+
+TEST_F(PauseTest, SaysWhatItCannotDo) {
+  WriteFile(db_ + "/CURRENT", "");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "there is no WAL",
+                      OutputOf({PREWAL_COMMAND, "pause", db_}, 1));
+
+  WriteFile(db_ + "/000007.log", std::string(1 << 16, '\0'));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "padding that a crash left",
+                      OutputOf({PREWAL_COMMAND, "pause", db_, "--", "true"}));
+
+  // Root without its capabilities is a stranger to another user's files.
+  ASSERT_EQ(chown(db_.c_str(), 1, 1), 0);
+  ASSERT_EQ(chmod((db_ + "/000007.log").c_str(), 0), 0);
+  Words words = {"setpriv", "--bounding-set=-all", PREWAL_COMMAND, "pause",
+                 db_};
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "Permission denied",
+                      OutputOf(words, 1));
+  words.insert(words.end(), {"--", "true"});
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "Permission denied",
+                      OutputOf(words, 125));
+}
+
+}  // namespace
+}  // namespace prewal::test

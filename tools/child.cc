@@ -1,0 +1,52 @@
+#include "tools/child.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "tools/failure.h"
+
+namespace prewal::tools {
+
+int RunChild(std::vector<std::string> words) {
+  // If our parent has it ignored, the exit code would be thrown away.
+  static_cast<void>(signal(SIGCHLD, SIG_DFL));
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  for (const int number : {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    sigaddset(&awaited, number);
+  }
+  sigset_t original;
+  sigprocmask(SIG_BLOCK, &awaited, &original);
+
+  std::vector<char*> arguments(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &original);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  pid_t child = 0;
+  const core::Errno error =
+      posix_spawnp(&child, words[0].c_str(), nullptr, &attributes,
+                   arguments.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) {
+    throw Failure(error == ENOENT ? ExitCode::kCommandNotFound
+                                  : ExitCode::kCommandNotRunnable,
+                  "cannot run " + words[0] + ": " + core::ErrnoText(error));
+  }
+
+  int status = 0;
+  while (waitpid(child, &status, WNOHANG) != child) {
+    siginfo_t info{};
+    const int number = sigwaitinfo(&awaited, &info);
+    // The terminal's keys reach the child by themselves.
+    const bool is_key = info.si_code == SI_KERNEL && number != SIGHUP;
+    if (number > 0 && number != SIGCHLD && !is_key) kill(child, number);
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+}  // namespace prewal::tools

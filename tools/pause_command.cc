@@ -1,0 +1,197 @@
+// prewal pause, prewal resume
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "env/core/policy/pause.h"
+#include "tools/child.h"
+#include "tools/command.h"
+#include "tools/stock_wals.h"
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kPauseHelp[] =
+    R"(Has a running database remove the padding from its WALs, and returns once they
+are stock files. They stay so, over WAL switches and restarts, until
+'prewal resume DIR'. Run it as the database's user or as root.
+
+With a COMMAND, such as a backup, the pause lasts only while that runs, and the
+exit code is COMMAND's. It is 125 if the WALs could not be made stock, and 126 or
+127 if COMMAND could not be started.
+)";
+
+constexpr char kResumeHelp[] =
+    R"(Ends the pause that 'prewal pause DIR' began. A busy database pre-sizes its WAL
+again within three seconds.
+)";
+
+constexpr std::chrono::seconds kPauseTimeout(10);
+
+struct PausedDirectory {
+  std::string path;
+  core::ScopedFd fd;
+};
+
+bool HasPauseFile(int directory_fd) {
+  struct stat status {};
+  return fstatat(directory_fd, core::kPauseFileName, &status,
+                 AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+// `path` if it has WALs, or is empty and so may get them. Otherwise those of
+// its subdirectories that have WALs, and whatever is paused already.
+std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
+  PausedDirectory top = {path, {}};
+  Check(top.fd.Open(path, O_RDONLY | O_DIRECTORY), "open", path);
+  Words names;
+  Check(core::ListDirectory(path, &names), "list", path);
+  std::sort(names.begin(), names.end());
+  const bool has_wals = !WalNamesIn(top.fd.get(), path).empty();
+  const std::string prefix = path + "/";
+  std::vector<PausedDirectory> found;
+  for (const std::string& name : has_wals ? Words() : names) {
+    if (name == "archive" || name == "lost+found") continue;
+    const std::string inner = prefix + name;
+    core::ScopedFd fd(openat(top.fd.get(), name.c_str(),
+                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (fd.get() < 0) {
+      if (errno != ENOTDIR && errno != ENOENT) Check(errno, "open", inner);
+    } else if (HasPauseFile(fd.get()) || !WalNamesIn(fd.get(), inner).empty()) {
+      found.push_back({inner, std::move(fd)});
+    }
+  }
+  if (has_wals || names.empty() || HasPauseFile(top.fd.get())) {
+    found.push_back(std::move(top));
+  }
+  if (found.empty()) {
+    throw Failure(ExitCode::kFailed,
+                  "there is no WAL in " + path +
+                      " or directly below it; name the directory that holds "
+                      "the .log files");
+  }
+  return found;
+}
+
+// Durably, since a pause outlasts a power cut.
+void SetPauseFile(const PausedDirectory& directory, bool is_set) {
+  const int fd = directory.fd.get();
+  if (HasPauseFile(fd) == is_set) return;
+  const int result = is_set
+                         ? mknodat(fd, core::kPauseFileName, S_IFREG | 0644, 0)
+                         : unlinkat(fd, core::kPauseFileName, 0);
+  if (result != 0 && errno != (is_set ? EEXIST : ENOENT)) {
+    const core::Errno error = errno;
+    Check(error, is_set ? "create" : "remove",
+          directory.path + "/" + core::kPauseFileName);
+  }
+  Check(core::SyncFile(fd, core::SyncKind::kDataAndMetadata), "sync",
+        directory.path);
+}
+
+// On a thread, since an open that waits for a lease has no timeout.
+void AwaitStock(const PausedDirectory& directory) {
+  std::packaged_task<Words()> task(
+      [fd = directory.fd.get(), path = directory.path] {
+        return MakeWalsStock(fd, path);
+      });
+  std::future<Words> leftovers = task.get_future();
+  std::thread thread(std::move(task));
+  if (leftovers.wait_for(kPauseTimeout) != std::future_status::ready) {
+    thread.detach();
+    throw Failure(
+        ExitCode::kFailed,
+        "the WALs in " + directory.path + " are still padded after " +
+            std::to_string(kPauseTimeout.count()) +
+            " seconds; their writer may be stopped, or its disk hung");
+  }
+  thread.join();
+  for (const std::string& path : leftovers.get()) {
+    PrintNotice(path +
+                " keeps the padding that a crash left, until the database "
+                "starts or you run 'prewal trim'");
+  }
+}
+
+ExitCode PauseAround(const Words& operands, Json* json) {
+  std::vector<PausedDirectory> directories;
+  try {
+    directories = DirectoriesToPause(operands[0]);
+    for (const PausedDirectory& directory : directories) {
+      Check(core::SetSign(directory.fd.get(), core::Sign::kPaused, true),
+            "lock", directory.path);
+      AwaitStock(directory);
+    }
+  } catch (const std::exception& failure) {
+    // Backup tools exit with 1 for a mere warning.
+    throw Failure(ExitCode::kCommandNotRun,
+                  std::string(failure.what()) + "; the command was not run");
+  }
+  const int exit_code = RunChild({operands.begin() + 1, operands.end()});
+  (*json)["exit_code"] = exit_code;
+  return static_cast<ExitCode>(exit_code);
+}
+
+ExitCode PauseWals(const Words& operands, Words* lines, Json* json) {
+  if (operands.size() > 1) return PauseAround(operands, json);
+  const std::vector<PausedDirectory> directories =
+      DirectoriesToPause(operands[0]);
+  for (const PausedDirectory& directory : directories) {
+    SetPauseFile(directory, true);
+  }
+  for (const PausedDirectory& directory : directories) {
+    try {
+      AwaitStock(directory);
+    } catch (const Failure& failure) {
+      throw Failure(ExitCode::kFailed,
+                    std::string(failure.what()) +
+                        "; the pause stays requested until 'prewal resume'");
+    }
+    lines->push_back(directory.path + ": paused until 'prewal resume'");
+    (*json)["directories"].push_back(
+        {{"path", directory.path}, {"paused", true}});
+  }
+  return ExitCode::kSuccess;
+}
+
+ExitCode ResumeWals(const Words& operands, Words* lines, Json* json) {
+  for (const PausedDirectory& directory : DirectoriesToPause(operands[0])) {
+    std::string outcome =
+        HasPauseFile(directory.fd.get()) ? "resumed" : "it was not paused";
+    SetPauseFile(directory, false);
+    const bool is_paused =
+        core::HasSign(directory.fd.get(), core::Sign::kPaused);
+    if (is_paused)
+      outcome = "paused until the command of a 'prewal pause' ends";
+    lines->push_back(directory.path + ": " + outcome);
+    (*json)["directories"].push_back(
+        {{"path", directory.path}, {"paused", is_paused}});
+  }
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+Command PauseCommand() {
+  Command command = {"pause",
+                     "DIR [-- COMMAND...]",
+                     1,
+                     SIZE_MAX,
+                     "Keep the WALs stock, until resumed or around a command",
+                     kPauseHelp,
+                     {},
+                     PauseWals};
+  command.max_operands_before_dashes = 1;
+  return command;
+}
+
+Command ResumeCommand() {
+  return {"resume", "DIR", 1, 1, "End a pause", kResumeHelp, {}, ResumeWals};
+}
+
+}  // namespace prewal::tools
