@@ -1,4 +1,4 @@
-// Only in a build inside RocksDB's tree, in place of on_load.cc and ISA-L.
+// Only in a build inside RocksDB's tree, in place of on_load.cc and SIMDe.
 
 #include "env/core/format/crc32c.h"
 #include "plugin/registry.h"

@@ -1,12 +1,12 @@
 find_package(Threads REQUIRED)
-find_library(ISAL_LIBRARY isal REQUIRED) # Debian: libisal-dev
-find_path(ISAL_INCLUDE_DIR isa-l/crc.h REQUIRED)
+find_path(SIMDE_INCLUDE_DIR simde/x86/sse4.2.h REQUIRED) # Debian: libsimde-dev
 
 add_library(prewal_core STATIC
   crashed/cut.cc
   crashed/leftover.cc
   crashed/scan_cache.cc
   format/crc32c.cc
+  format/crc32c_hardware.cc
   format/framing.cc
   format/log_format.cc
   format/log_scan.cc
@@ -38,11 +38,18 @@ add_library(prewal_core STATIC
   report/note_queue.cc
   wal_reader.cc
   wal_writer.cc)
-# plugin/in_tree.cc can take its place at link time.
-set_source_files_properties(format/crc32c.cc PROPERTIES
-                            SKIP_UNITY_BUILD_INCLUSION ON)
+# plugin/in_tree.cc can take their place at link time.
+set_source_files_properties(format/crc32c.cc format/crc32c_hardware.cc
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(crc_flag -msse4.2)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(crc_flag -mcpu=generic+crc)
+endif()
+set_source_files_properties(format/crc32c_hardware.cc PROPERTIES
+                            COMPILE_OPTIONS "${crc_flag}")
 target_include_directories(prewal_core
   PUBLIC "${PROJECT_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(prewal_core SYSTEM PRIVATE "${ISAL_INCLUDE_DIR}")
+target_include_directories(prewal_core SYSTEM PRIVATE "${SIMDE_INCLUDE_DIR}")
 target_compile_definitions(prewal_core PUBLIC _FILE_OFFSET_BITS=64)
-target_link_libraries(prewal_core PUBLIC Threads::Threads "${ISAL_LIBRARY}")
+target_link_libraries(prewal_core PUBLIC Threads::Threads)

@@ -1,4 +1,4 @@
-// plugin/in_tree.cc, which takes the place of ISA-L in this program.
+// plugin/in_tree.cc, which takes the place of SIMDe in this program.
 
 #include "env/core/format/crc32c.h"
 #include "rocksdb/convenience.h"
