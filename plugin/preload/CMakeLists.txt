@@ -3,13 +3,14 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   crashed_wals.cc
   descriptors.cc
   engine_hooks.cc
+  find_next.cc
   host.cc
   other_hooks.cc
   path_hooks.cc
   paths.cc
   reader_hooks.cc
   readers.cc)
-target_link_libraries(prewal_preload PRIVATE prewal_core)
+target_link_libraries(prewal_preload PRIVATE prewal_core ${CMAKE_DL_LIBS})
 # Each file of hooks must see only the system headers that it includes.
 set_target_properties(prewal_preload PROPERTIES UNITY_BUILD OFF)
 if(PREWAL_SANITIZER)
@@ -20,4 +21,7 @@ if(PREWAL_SANITIZER)
 endif()
 # It carries a private C++ runtime, which cannot clash with its host's.
 target_link_options(prewal_preload PRIVATE
-  -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+  -static-libstdc++ -static-libgcc LINKER:--gc-sections LINKER:-z,defs)
+if(NOT PREWAL_PORTABLE_TARGET) # Zig's runtime is hidden already.
+  target_link_options(prewal_preload PRIVATE LINKER:--exclude-libs,ALL)
+endif()

@@ -13,7 +13,7 @@ namespace prewal::preload {
 namespace {
 
 std::string PathOf(int fd) {
-  const std::string link = "/proc/thread-self/fd/" + std::to_string(fd);
+  const std::string link = core::LinkTo(fd);
   std::string path(PATH_MAX, '\0');
   const ssize_t bytes = readlink(link.c_str(), path.data(), path.size());
   path.resize(bytes < 0 ? 0 : bytes);

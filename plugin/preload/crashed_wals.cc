@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <set>
@@ -89,7 +90,7 @@ Errno FindTail(int fd, const std::string& path,
 bool SealInPlace(const std::string& path) {
   core::ScopedFd file;
   if (file.Open(path, O_RDWR) != 0 ||
-      core::TakeLease(file.get(), gettid()) != 0) {
+      core::TakeLease(file.get(), core::ThreadId()) != 0) {
     return false;
   }
   // Openers wait until we are done; there is no need to hear of them.
@@ -131,8 +132,8 @@ Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
   if (Errno error = core::CheckSizeLimit(bytes)) return error;
   core::ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) return error;
-  core::ScopedFd copy(
-      memfd_create("prewal", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0));
+  core::ScopedFd copy(static_cast<int>(syscall(
+      SYS_memfd_create, "prewal", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0)));
   if (copy.get() < 0) return errno;
   for (ssize_t sent = 1; bytes > 0 && sent > 0; bytes -= sent) {
     if (Errno error = core::Retry([&] {

@@ -1,13 +1,14 @@
 #ifndef PREWAL_PLUGIN_PRELOAD_HOOK_H_
 #define PREWAL_PLUGIN_PRELOAD_HOOK_H_
 
-#include <dlfcn.h>
-
 #include <atomic>
 
 #include "prewal/export.h"
 
 namespace prewal::preload {
+
+// The next library's function of this name, or else an equivalent of it.
+void* FindNext(const char* name);
 
 // The definition of a function that ours stands in front of.
 template <typename Function>
@@ -19,11 +20,13 @@ class Next {
   Function* Get() {
     Function* function = function_.load(std::memory_order_relaxed);
     if (function == nullptr) {
-      function = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name_));
+      function = reinterpret_cast<Function*>(FindNext(name_));
       function_.store(function, std::memory_order_relaxed);
     }
     return function;
   }
+
+  bool is_found() const { return function_ != nullptr; }
 
   template <typename... Arguments>
   auto operator()(Arguments... arguments) {

@@ -37,11 +37,6 @@ bool MayReplace(int fd, int new_fd) {
   return true;
 }
 
-// An allocator maps memory before our constructors run, and dlsym allocates. So
-// this goes straight to the kernel until they have.
-bool is_loaded = false;
-__attribute__((constructor)) void NoteLoaded() { is_loaded = true; }
-
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -98,11 +93,13 @@ PREWAL_HOOK(dup3, int, (int fd, int new_fd, int flags)) {
 PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate)
 PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate64)
 
+// An allocator maps memory before our constructors run, and dlsym allocates. So
+// this goes straight to the kernel until they have.
 #define PREWAL_HOOK_MMAP(name)                                               \
   PREWAL_HOOK(                                                               \
       name, void*,                                                           \
       (void* hint, size_t bytes, int access, int flags, int fd, off_t at)) { \
-    if (!is_loaded) {                                                        \
+    if (!next_##name.is_found()) {                                           \
       return reinterpret_cast<void*>(                                        \
           syscall(SYS_mmap, hint, bytes, access, flags, fd, at));            \
     }                                                                        \

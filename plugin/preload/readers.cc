@@ -27,8 +27,7 @@ Errno MakeReal(int fd, const LiveReader& reader) {
     if (Errno error = reader.wal->Seal(core::Reason::kSealed)) return error;
   }
   core::ScopedFd file;
-  if (Errno error =
-          file.Open("/proc/thread-self/fd/" + std::to_string(fd), O_RDONLY)) {
+  if (Errno error = file.Open(core::LinkTo(fd), O_RDONLY)) {
     return error;
   }
   lseek(file.get(), static_cast<off_t>(reader.offset), SEEK_SET);

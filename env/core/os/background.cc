@@ -125,7 +125,7 @@ void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
   {
     const MutexLock wait_for_start(&table_mutex);
-    watcher_thread_ = gettid();
+    watcher_thread_ = ThreadId();
   }
   // A host that waits for our signal itself gets to keep it.
   bool uses_notices = true;

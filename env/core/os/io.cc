@@ -124,4 +124,11 @@ Errno SyncFile(int fd, SyncKind kind) {
   });
 }
 
+std::string LinkTo(int fd) {
+  // The first came with Linux 3.17; the second is empty once main has exited.
+  const bool has_thread_self = access("/proc/thread-self", F_OK) == 0;
+  return (has_thread_self ? "/proc/thread-self/fd/" : "/proc/self/fd/") +
+         std::to_string(fd);
+}
+
 }  // namespace prewal::core

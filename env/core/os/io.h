@@ -92,6 +92,9 @@ uint64_t OffsetOf(int fd);
 enum class SyncKind { kData, kDataAndMetadata };  // fdatasync, fsync
 [[nodiscard]] Errno SyncFile(int fd, SyncKind kind);
 
+// The link in /proc to what this thread has open as `fd`.
+std::string LinkTo(int fd);
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_OS_IO_H_

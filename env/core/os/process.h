@@ -2,6 +2,8 @@
 #define PREWAL_ENV_CORE_OS_PROCESS_H_
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -21,6 +23,9 @@ inline Mutex table_mutex;
 // They differ while a fork is under way.
 inline std::atomic<uint64_t> forks_begun{0};
 inline std::atomic<uint64_t> forks_finished{0};
+
+// glibc has gettid only since 2.30.
+inline pid_t ThreadId() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
 // Tells the preload which calls of the C library are the core's own.
 inline thread_local bool is_inside_core = false;

@@ -102,7 +102,7 @@ void MetricsFile::ReportTrouble(const std::string& cause) {
 Errno MetricsFile::Replace(const std::string& text) const {
   if (Errno error = CheckSizeLimit(text.size())) return error;
   // node_exporter reads only names that end in .prom.
-  const std::string draft_path = path_ + "." + std::to_string(gettid());
+  const std::string draft_path = path_ + "." + std::to_string(ThreadId());
   unlink(draft_path.c_str());
   ScopedFd draft;
   size_t written_bytes = 0;
