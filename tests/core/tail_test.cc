@@ -198,6 +198,23 @@ TEST_F(TailTest, AutoStandsAsideForSplitRecords) {
   EXPECT_TRUE(PeekFile(path_) == wal.expected());
 }
 
+TEST_F(TailTest, HeaderAndPayloadAsTwoWritesCostNoSync) {
+  TestWal wal(path_);
+  int syncs = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.IsSync()) ++syncs;
+    return proceed();
+  });
+  for (int i = 0; i < 40; ++i) {
+    const std::string record = wal.log().Add(700);
+    ASSERT_EQ(wal.Write(record.substr(0, 7)), 0);
+    ASSERT_EQ(wal.Write(record.substr(7)), 0);
+    ASSERT_EQ(wal.Sync(), 0);
+  }
+  EXPECT_EQ(wal.Stats().presized_syncs, 8U);
+  EXPECT_EQ(syncs, 40);
+}
+
 TEST_F(TailTest, GivesUpItsTailWhenSpaceRunsLow) {
   TestWal wal(path_);
   wal.Commit(40);

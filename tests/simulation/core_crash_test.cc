@@ -39,7 +39,9 @@ class CoreCrashTest : public testing::TestWithParam<int> {
   void Append(size_t payload_bytes, bool split) {
     TestWal& wal = wals_.back();
     const std::string record = wal.log().Add(payload_bytes);
-    const size_t first_bytes = split ? Below(record.size()) : 0;
+    const size_t first_bytes = !split          ? 0
+                               : Below(3) == 0 ? core::kHeaderBytes
+                                               : Below(record.size());
     ASSERT_EQ(wal.Write(record.substr(0, first_bytes)), 0);
     if (split && Below(2) == 0) {
       ASSERT_EQ(wal.Sync(), 0);

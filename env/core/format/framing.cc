@@ -45,6 +45,7 @@ size_t Framing::ReadHeader(std::string_view data) {
     const FragmentHeader header = DecodeHeader(bytes);
     const bool padding = header.type == 0;
     next_header_offset_ = padding ? block_end : start + header.total_bytes;
+    if (!padding) header_end_ = start + kHeaderBytes;
     split_header_.clear();
   }
   return used_bytes;

@@ -24,9 +24,11 @@ class Framing {
   // Decided as soon as the first fragment is complete.
   Content content() const { return content_; }
 
-  // Whether the bytes so far end inside a fragment.
+  // Whether the bytes so far end inside a fragment, other than right behind its
+  // header: recovery knows a tear there.
   bool InFragment() const {
-    return !split_header_.empty() || offset_ < next_header_offset_;
+    return !split_header_.empty() ||
+           (offset_ < next_header_offset_ && offset_ != header_end_);
   }
 
  private:
@@ -39,6 +41,7 @@ class Framing {
   std::string split_header_;  // The start of a header that is not complete.
   uint64_t offset_;
   uint64_t next_header_offset_;
+  uint64_t header_end_ = 0;  // Of the last one.
 };
 
 }  // namespace prewal::core

@@ -192,6 +192,12 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
         IsBlank(rest_of_block.substr(from - offset, sector_end - from));
     from = sector_end;
   }
+  // Some writers send the header ahead, and its sector may have come alone.
+  if (const uint64_t payload = offset + kHeaderBytes;
+      payload < end && !damage.lost_sector) {
+    damage.lost_sector = IsBlank(rest_of_block.substr(
+        kHeaderBytes, RoundUp(payload + 1, kSectorBytes) - payload));
+  }
   return damage;
 }
 
