@@ -9,7 +9,10 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   path_hooks.cc
   paths.cc
   reader_hooks.cc
-  readers.cc)
+  readers.cc
+  stream_hooks.cc
+  streams.cc
+  unserved.cc)
 target_link_libraries(prewal_preload PRIVATE prewal_core ${CMAKE_DL_LIBS})
 # Each file of hooks must see only the system headers that it includes.
 set_target_properties(prewal_preload PROPERTIES UNITY_BUILD OFF)

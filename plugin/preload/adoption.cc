@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <climits>
-
 #include "env/core/format/log_format.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
@@ -12,12 +10,10 @@
 namespace prewal::preload {
 namespace {
 
-std::string PathOf(int fd) {
-  const std::string link = core::LinkTo(fd);
-  std::string path(PATH_MAX, '\0');
-  const ssize_t bytes = readlink(link.c_str(), path.data(), path.size());
-  path.resize(bytes < 0 ? 0 : bytes);
-  if (const core::LogSink sink = Sink(); sink && bytes < 0) {
+std::string PathOrWarning(int fd) {
+  PathBuffer buffer;
+  std::string path = PathOf(fd, &buffer);
+  if (const core::LogSink sink = Sink(); sink && path.empty()) {
     sink(core::Severity::kWarning,
          "prewal: appending plainly (forwarded): the preload needs /proc");
   }
@@ -27,12 +23,17 @@ std::string PathOf(int fd) {
 }  // namespace
 
 bool BeginsLikeALog(std::string_view first_bytes) {
+  // A header may come alone. The core checks the fragment once it is whole.
+  if (first_bytes.size() == core::kHeaderBytes) {
+    const core::Role role = core::DecodeHeader(first_bytes).role();
+    return role == core::Role::kWhole || role == core::Role::kFirst;
+  }
   return core::StartsWithValidFragment(
       first_bytes.substr(0, core::kBlockBytes));
 }
 
 std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
-  const std::string path = PathOf(fd);
+  const std::string path = PathOrWarning(fd);
   struct stat status {};
   const int flags = fcntl(fd, F_GETFL);
   if (!core::WalNumber(path) || core::StatOf(fd, &status) != 0 ||
@@ -65,7 +66,7 @@ std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
 }
 
 core::Errno Decline(int fd, core::Reason reason) {
-  const std::string path = PathOf(fd);
+  const std::string path = PathOrWarning(fd);
   if (!core::WalNumber(path)) return 0;
   // Any other file that is named like a WAL is none of the operator's concern.
   if (const core::LogSink sink = Sink();

@@ -13,6 +13,7 @@
 #include "env/core/os/lease_holder.h"
 #include "env/core/report/directory.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/paths.h"
 
 namespace prewal::preload {
 namespace {
@@ -52,7 +53,7 @@ class Turn {
 
 bool LiesInDatabase(const std::string& path) {
   return access((core::ParentOf(path) + "CURRENT").c_str(), F_OK) == 0 &&
-         access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
+         HasLockBeside(path);
 }
 
 // Other programs preallocate files with such names too. This one is an engine's

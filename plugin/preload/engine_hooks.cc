@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 
+#include "env/core/os/kernel.h"
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
+#include "plugin/preload/unserved.h"
 
 namespace prewal::preload {
 namespace {
@@ -13,7 +15,12 @@ namespace {
 template <typename Real>
 int SyncOr(int fd, core::SyncKind kind, const Real& real) {
   const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
-  return result ? *result : real();
+  if (result || !IsSampledSync(fd) || !IsHostCall())
+    return result ? *result : real();
+  const uint64_t start_nanos = core::kernel().NowNanos();
+  const int real_result = real();
+  CountUnservedSync(fd, start_nanos);
+  return real_result;
 }
 
 template <typename Real>

@@ -15,6 +15,7 @@
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/readers.h"
+#include "plugin/preload/unserved.h"
 
 namespace prewal::preload {
 namespace {
@@ -34,6 +35,13 @@ bool IsHarmless(int command, const void* argument) {
 bool MayReplace(int fd, int new_fd) {
   if (!IsPlain(fd)) return false;
   if (IsKnown(new_fd) && fcntl(fd, F_GETFD) >= 0) Forget(new_fd);
+  return true;
+}
+
+bool MayMap(int fd, int access, int flags) {
+  if (!IsPlain(fd)) return false;
+  if ((access & PROT_WRITE) != 0 && (flags & MAP_SHARED) != 0)
+    NoteWritableMapping(fd);
   return true;
 }
 
@@ -103,7 +111,8 @@ PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate64)
       return reinterpret_cast<void*>(                                        \
           syscall(SYS_mmap, hint, bytes, access, flags, fd, at));            \
     }                                                                        \
-    if ((flags & MAP_ANONYMOUS) == 0 && !IsPlain(fd)) return MAP_FAILED;     \
+    if ((flags & MAP_ANONYMOUS) == 0 && !MayMap(fd, access, flags))          \
+      return MAP_FAILED;                                                     \
     return next_##name(hint, bytes, access, flags, fd, at);                  \
   }
 PREWAL_HOOK_MMAP(mmap)

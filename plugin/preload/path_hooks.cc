@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstring>
 
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
@@ -39,22 +38,6 @@ int Open(const char* path, int flags, const Real& real) {
   return fd;
 }
 
-// What is written to a FILE does not pass our write, so it is never adopted.
-template <typename Real>
-FILE* OpenStream(const char* path, const char* mode, const Real& real) {
-  if (!IsWalCall(path)) return real();
-  const bool reads_only = mode[0] == 'r' && strchr(mode, '+') == nullptr;
-  const int flags = (reads_only ? O_RDONLY : O_RDWR) |
-                    (mode[0] == 'w' ? O_TRUNC : 0) |
-                    (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
-  int fd = -1;
-  if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0) return nullptr;
-  if (fd < 0) return real();
-  FILE* stream = fdopen(fd, mode);
-  if (stream == nullptr) close(fd);
-  return stream;
-}
-
 int AfterStat(int result, const char* path, struct stat* status) {
   return result == 0 && IsWalCall(path) ? ResultOf(CorrectStat(path, status))
                                         : result;
@@ -81,13 +64,6 @@ PREWAL_HOOK_OPEN(open64)
   }
 PREWAL_HOOK_FORTIFIED_OPEN(__open_2)
 PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)
-
-#define PREWAL_HOOK_FOPEN(name)                                             \
-  PREWAL_HOOK(name, FILE*, (const char* path, const char* mode)) {          \
-    return OpenStream(path, mode, [&] { return next_##name(path, mode); }); \
-  }
-PREWAL_HOOK_FOPEN(fopen)
-PREWAL_HOOK_FOPEN(fopen64)
 
 // Programs built before glibc 2.33 call the second form.
 #define PREWAL_HOOK_STAT(name, old_name)                                       \

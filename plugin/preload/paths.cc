@@ -1,8 +1,11 @@
 #include "plugin/preload/paths.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cstring>
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/format/log_scan.h"
@@ -25,6 +28,24 @@ FileSet read_while_empty;
 
 bool IsWalCall(const char* path) {
   return path != nullptr && core::WalNumber(path) && IsHostCall();
+}
+
+const char* PathOf(int fd, PathBuffer* buffer) {
+  const int saved_errno = errno;
+  ssize_t bytes = -1;
+  // As core::LinkTo, but with no allocation.
+  for (const char* folder : {"/proc/thread-self/fd/", "/proc/self/fd/"}) {
+    char link[40] = {};
+    std::to_chars(stpcpy(link, folder), std::end(link), fd);
+    if (bytes < 0) bytes = readlink(link, buffer->data(), buffer->size() - 1);
+  }
+  (*buffer)[std::max<ssize_t>(bytes, 0)] = '\0';
+  errno = saved_errno;
+  return buffer->data();
+}
+
+bool HasLockBeside(const std::string& path) {
+  return access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
 }
 
 bool LimitIfLive(struct stat* status) {

@@ -1,6 +1,8 @@
 #ifndef PREWAL_PLUGIN_PRELOAD_PATHS_H_
 #define PREWAL_PLUGIN_PRELOAD_PATHS_H_
 
+#include <array>
+#include <climits>
 #include <cstdint>
 #include <optional>
 
@@ -14,6 +16,13 @@ namespace prewal::preload {
 // Whether this is the host's call on a file named like a WAL.
 // Async-signal-safe.
 bool IsWalCall(const char* path);
+
+// The path that `fd` is open on; empty without /proc. Async-signal-safe.
+using PathBuffer = std::array<char, PATH_MAX>;
+const char* PathOf(int fd, PathBuffer* buffer);
+
+// Both engines lock a database before they create its first WAL.
+bool HasLockBeside(const std::string& path);
 
 // Corrects the size, and returns true, if this process may pre-size the file.
 bool LimitIfLive(struct stat* status);

@@ -14,7 +14,7 @@ function(prewal_add_preloaded_test name target options filter)
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()
 
-add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc)
+add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros "CallsTest.*")
 prewal_add_preloaded_test(unguarded preloaded_calls
@@ -33,7 +33,7 @@ endif()
 add_executable(test_static_program static_main.cc)
 target_link_options(test_static_program PRIVATE -static)
 
-prewal_add_test(preload SOURCES kvrocks_test.cc programs_test.cc LIBRARIES test_db)
+prewal_add_test(preload SOURCES kvrocks_test.cc programs_test.cc unserved_test.cc LIBRARIES test_db)
 add_dependencies(preload_test prewal prewal_command prewal_preload
                  preloaded_calls rocksdb_test test_static_program)
 target_compile_definitions(preload_test PRIVATE

@@ -26,18 +26,6 @@ Table& table() PREWAL_REQUIRES(table_mutex) {
   return *table;
 }
 
-// Of all directories if `directory` is null.
-Wals LiveIn(const Directory* directory) {
-  const MutexLock lock(&table_mutex);
-  Wals wals;
-  for (const auto& wal : table().wals) {
-    if (directory == nullptr || &wal->directory() == directory) {
-      wals.push_back(wal);
-    }
-  }
-  return wals;
-}
-
 // A child that is forked with a lock held can only exec or exit.
 thread_local bool holds_table_for_fork = false;
 
@@ -90,6 +78,17 @@ __attribute__((constructor(101))) void InstallForkHandlers() {
 }
 
 }  // namespace
+
+Wals LiveIn(const Directory* directory) {
+  const MutexLock lock(&table_mutex);
+  Wals wals;
+  for (const auto& wal : table().wals) {
+    if (directory == nullptr || &wal->directory() == directory) {
+      wals.push_back(wal);
+    }
+  }
+  return wals;
+}
 
 bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count) {
   // As late as can be, so that it runs before a handler that calls _exit.

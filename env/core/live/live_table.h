@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "env/core/live/live_wal.h"
 
@@ -10,6 +11,9 @@
 // fork and exit. All functions are thread-safe.
 
 namespace prewal::core {
+
+// Of all directories if `directory` is null.
+std::vector<std::shared_ptr<LiveWal>> LiveIn(const Directory* directory);
 
 // `fork_count` is forks_finished from before the WAL was opened. Returns false
 // if the process has forked since: a child may then share the descriptor, and

@@ -42,6 +42,12 @@ enum class Reason {
   kRecycled,
   kForwarded,
 
+  // How the program writes it, under the preload.
+  kAppendMode,
+  kDirectIo,
+  kMemoryMapped,
+  kUnseenWrites,
+
   // Failures.
   kNoThread,
   kFillFailed,

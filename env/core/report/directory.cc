@@ -143,6 +143,11 @@ void Directory::Open(const Options& options, const LogSink& sink,
   notes_.ResetLimit();
 }
 
+bool Directory::was_opened() const {
+  const MutexLock lock(&table_mutex);
+  return opened_nanos_ != 0;
+}
+
 void Directory::Close(bool is_certain) {
   if (is_certain || notes_.release_nanos() == kNever) {
     Background::Get().Unwatch(shared_from_this());

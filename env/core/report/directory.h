@@ -48,6 +48,8 @@ class Directory final : public Watched,
             const char* file_system, bool may_be_a_copy);
   void Reveal() { is_hidden_ = false; }
   bool is_open() const { return reason_ != Reason::kClosed; }
+  bool was_opened() const;  // Ever.
+  Reason ShownReason() const;
 
   // It has closed its last WAL. Unless `is_certain`, only the counters say so,
   // and only until the next report.
@@ -75,7 +77,6 @@ class Directory final : public Watched,
  private:
   static void ForgetOldestClosed() PREWAL_REQUIRES(table_mutex);
   FullStats Stats() const PREWAL_REQUIRES(table_mutex);
-  Reason ShownReason() const;
   std::string Explanation() const PREWAL_REQUIRES(table_mutex);
   void Show() PREWAL_REQUIRES(table_mutex);
 

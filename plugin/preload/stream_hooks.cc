@@ -1,0 +1,73 @@
+// The calls that make a FILE, or ask for its descriptor.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "plugin/preload/descriptors.h"
+#include "plugin/preload/hook.h"
+#include "plugin/preload/paths.h"
+#include "plugin/preload/readers.h"
+#include "plugin/preload/streams.h"
+
+namespace prewal::preload {
+namespace {
+
+// Our FILE is not like the C library's in every way, so another program's log
+// that is named like a WAL does not get one.
+bool IsBesideALock(const char* path) {
+  return EnterCore([&] { return HasLockBeside(path) ? 0 : ENOENT; }) == 0;
+}
+
+template <typename Real>
+FILE* OpenStream(const char* path, const char* mode, const Real& real) {
+  if (!IsWalCall(path)) return real();
+  const int flags = (OnlyReads(mode) ? O_RDONLY : O_RDWR) |
+                    (mode[0] == 'w' ? O_TRUNC : 0) |
+                    (mode[0] == 'a' ? O_APPEND : 0) |
+                    (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
+  int fd = -1;
+  if (OnlyWrites(mode) && IsBesideALock(path)) {
+    fd = open(path, (flags & ~O_ACCMODE) | O_WRONLY | O_CREAT, 0666);
+  } else if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0) {
+    return nullptr;
+  }
+  if (fd < 0) return real();
+  FILE* stream = fdopen(fd, mode);
+  if (stream == nullptr) close(fd);
+  return stream;
+}
+
+bool IsNewWal(int fd) {
+  PathBuffer path;
+  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
+         IsBesideALock(PathOf(fd, &path));
+}
+
+}  // namespace
+
+#define PREWAL_HOOK_FOPEN(name)                                             \
+  PREWAL_HOOK(name, FILE*, (const char* path, const char* mode)) {          \
+    return OpenStream(path, mode, [&] { return next_##name(path, mode); }); \
+  }
+PREWAL_HOOK_FOPEN(fopen)
+PREWAL_HOOK_FOPEN(fopen64)
+
+PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
+  if (!IsKnown(fd)) return next_fdopen(fd, mode);
+  if (OnlyReads(mode) ? IsStandIn(fd) : OnlyWrites(mode) && IsNewWal(fd)) {
+    return OpenHookedStream(fd, mode);
+  }
+  return HandBack(fd) ? next_fdopen(fd, mode) : nullptr;
+}
+
+#define PREWAL_HOOK_FILENO(name)              \
+  PREWAL_HOOK(name, int, (FILE * file)) {     \
+    const int fd = next_##name(file);         \
+    return fd >= 0 ? fd : DescriptorOf(file); \
+  }
+PREWAL_HOOK_FILENO(fileno)
+PREWAL_HOOK_FILENO(fileno_unlocked)
+
+}  // namespace prewal::preload
