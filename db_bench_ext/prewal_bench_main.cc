@@ -8,9 +8,10 @@
 #include "env/core/os/units.h"
 #include "rocksdb/version.h"
 
-DEFINE_string(loads, "commit",
-              "Any of commit, unsynced, raft, compaction, switch, short_lived, "
-              "crash_open and, if it was built with that engine, leveldb");
+DEFINE_string(
+    loads, "commit",
+    "Any of commit, unsynced, bursty, raft, compaction, switch, short_lived, "
+    "crash_open and, if it was built with that engine, leveldb");
 DEFINE_string(arms, "auto,floor",
               "Besides stock and its control, any of auto, zeros, fallocate, "
               "sparse, off, prealloc (zeros with prealloc_bytes=64M), "
@@ -18,6 +19,7 @@ DEFINE_string(arms, "auto,floor",
               "fdatasync; one synced writer only); or all");
 DEFINE_string(sizes, "100,2.5K,25K,64K,128K,256K,1M,4M", "Bytes in each write");
 DEFINE_string(writers, "1", "Threads of commit, unsynced and compaction");
+DEFINE_string(gaps, "1,3,10", "Seconds between two bursts of bursty");
 DEFINE_string(options, "", "More prewal options for the plugin's arms");
 DEFINE_uint64(commits, 0,
               "Of each writer in each repetition; 0 picks by the size");
@@ -37,6 +39,7 @@ struct Load {
 constexpr Load kLoads[] = {
     {"commit", CommitLoad, true},
     {"unsynced", UnsyncedLoad, true},
+    {"bursty", BurstyLoad, false},
     {"raft", RaftLoad, false},
     {"compaction", CompactionLoad, true},
     {"switch", SwitchLoad, false},
@@ -72,6 +75,7 @@ std::vector<std::string> ArmNames() {
 
 uint64_t CommitsFor(const Load& load, const LoadSpec& spec) {
   if (FLAGS_commits != 0) return FLAGS_commits;
+  if (load.prepare == BurstyLoad) return 200;
   const uint64_t most = load.prepare == UnsyncedLoad ? 20000 : 500;
   const uint64_t commits = std::min(most, 32 * kMiB / spec.value_bytes);
   return std::max<uint64_t>(commits / (1 + spec.writers / 4), 4);
@@ -83,11 +87,14 @@ void Measure(const Load& load, LoadSpec spec, Session* session) {
   std::vector<Arm> arms;
   for (const std::string& name : ArmNames()) {
     spec.arm = name;
-    if (name != "floor" || is_sweep) arms.push_back(load.prepare(spec));
+    if (name != "floor" || is_sweep)
+      arms.push_back(WithProcessCosts(load.prepare(spec)));
   }
   std::string title = load.name + (", " + ReadableSize(spec.value_bytes));
   if (spec.writers > 1)
     title += ", " + std::to_string(spec.writers) + " writers";
+  if (spec.gap_seconds > 0)
+    title += ", gaps of " + std::to_string(spec.gap_seconds) + " s";
   session->Compare(title, arms, is_sweep ? spec.value_bytes : 0);
 }
 
@@ -100,6 +107,7 @@ std::string Run(Session* session, const std::vector<std::string>& rest) {
   spec.wal_bytes = ParseSizes("wal_bytes", FLAGS_wal_bytes, 64 * core::kGiB)[0];
   const auto sizes = ParseSizes("sizes", FLAGS_sizes, 64 * kMiB);
   const auto writer_counts = ParseSizes("writers", FLAGS_writers, 1024);
+  const auto gaps = ParseSizes("gaps", FLAGS_gaps, 3600);
   std::vector<Load> loads;
   for (const std::string& name : SplitList(FLAGS_loads)) {
     loads.push_back(FindLoad(name));
@@ -110,7 +118,11 @@ std::string Run(Session* session, const std::vector<std::string>& rest) {
       for (const uint64_t value_bytes : sizes) {
         spec.writers = writers;
         spec.value_bytes = value_bytes;
-        Measure(load, spec, session);
+        for (const uint64_t gap_seconds :
+             load.prepare == BurstyLoad ? gaps : std::vector<uint64_t>{0}) {
+          spec.gap_seconds = gap_seconds;
+          Measure(load, spec, session);
+        }
       }
     }
   }

@@ -1,5 +1,6 @@
 #include "db_bench_ext/harness/experiment.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -63,6 +64,28 @@ Sample TimeEach(uint64_t count, const std::function<void()>& commit) {
     previous_micros += latency_micros;
   }
   return SampleOf(latencies_micros, previous_micros - start_micros);
+}
+
+Arm WithProcessCosts(const Arm& arm) {
+  const auto spent = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    Sample total;
+    total.write_bytes = 512.0 * usage.ru_oublock;
+    total.cpu_micros = 1e6 * (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                       usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+    return total;
+  };
+  return {
+      arm.name, [spent, run = arm.run] {
+        const Sample before = spent();
+        Sample sample = run();
+        const Sample after = spent();
+        for (const Metric cost : {&Sample::write_bytes, &Sample::cpu_micros}) {
+          sample.*cost = (after.*cost - before.*cost) / sample.commits;
+        }
+        return sample;
+      }};
 }
 
 std::vector<double> ArmResult::Values(Metric metric) const {

@@ -22,6 +22,8 @@ struct Sample {
   double p999_micros = 0;
   double device_bytes = 0;    // Written, per commit. 0 without a block device.
   double device_flushes = 0;  // Per commit.
+  double write_bytes = 0;     // Per commit, as /proc/PID/io and iotop count.
+  double cpu_micros = 0;      // Per commit, on all threads.
   double presized_share = 0;  // Of the syncs, in a plugin arm.
 };
 
@@ -40,6 +42,9 @@ struct Arm {
   std::string name;
   std::function<Sample()> run;
 };
+
+// Also measures what the arm costs this process.
+Arm WithProcessCosts(const Arm& arm);
 
 struct ArmResult {
   std::string name;

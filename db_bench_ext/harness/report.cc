@@ -28,6 +28,8 @@ constexpr Column kColumns[] = {
     {&Sample::p999_micros, "p999_micros", "p99.9 us", 0, nullptr},
     {&Sample::device_bytes, "device_bytes", "disk bytes", 0, nullptr},
     {&Sample::device_flushes, "device_flushes", "flushes", 2, nullptr},
+    {&Sample::write_bytes, "write_bytes", "charged", 0, nullptr},
+    {&Sample::cpu_micros, "cpu_micros", "CPU us", 0, nullptr},
     {&Sample::presized_share, "presized_share", "pre-sized", 2, nullptr},
 };
 

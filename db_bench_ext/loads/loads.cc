@@ -14,6 +14,7 @@
 #include "db_bench_ext/loads/raw_log.h"
 #include "env/core/crashed/leftover.h"
 #include "env/core/format/log_format.h"
+#include "env/core/live/extend.h"
 
 namespace prewal::bench {
 namespace {
@@ -118,6 +119,18 @@ Sample TimeWriters(const LoadSpec& spec,
 Arm CommitLoad(const LoadSpec& spec) { return WriteLoad(spec, true); }
 
 Arm UnsyncedLoad(const LoadSpec& spec) { return WriteLoad(spec, false); }
+
+Arm BurstyLoad(const LoadSpec& spec) {
+  // The other arms have their bursts in this one's gap.
+  return {spec.arm, [gap = std::chrono::seconds(spec.gap_seconds),
+                     burst = CommitLoad(spec).run,
+                     due = std::chrono::steady_clock::now()]() mutable {
+            std::this_thread::sleep_until(due);
+            const Sample sample = burst();
+            due = std::chrono::steady_clock::now() + gap;
+            return sample;
+          }};
+}
 
 Arm RaftLoad(const LoadSpec& spec) {
   const auto db = NewDatabase(spec);

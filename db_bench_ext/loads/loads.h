@@ -18,8 +18,9 @@ struct LoadSpec {
   std::string prewal_options;
   uint64_t value_bytes = 0;
   uint64_t writers = 1;
-  uint64_t commits = 0;    // Of one writer in one repetition.
-  uint64_t wal_bytes = 0;  // Of the crashed database.
+  uint64_t commits = 0;      // Of one writer in one repetition.
+  uint64_t gap_seconds = 0;  // Between two bursts.
+  uint64_t wal_bytes = 0;    // Of the crashed database.
 
   // Such that the 16 slices of a default run span four WAL switches or more.
   uint64_t WriteBufferBytes() const;
@@ -32,6 +33,9 @@ Arm UnsyncedLoad(const LoadSpec& spec);
 // Batches over three column families with manual_wal_flush, in bursts after
 // pauses. The pauses are not timed.
 Arm RaftLoad(const LoadSpec& spec);
+
+// Bursts of CommitLoad, each spec.gap_seconds or a little more after the last.
+Arm BurstyLoad(const LoadSpec& spec);
 
 // CommitLoad, while another database on the disk compacts without pause.
 Arm CompactionLoad(const LoadSpec& spec);
