@@ -14,7 +14,6 @@ namespace {
 
 using core::kKiB;
 using core::kMiB;
-using core::Mechanism;
 using core::SyncKind;
 
 constexpr uint64_t kSmallFlushBytes = 2560;
@@ -24,25 +23,26 @@ constexpr uint64_t kMaxFileBytes = 32 * kMiB;
 // Less than this is not worth a new component under a database.
 constexpr double kWorthwhileGain = 1.15;
 
-constexpr std::pair<const char*, Mechanism> kMechanisms[] = {
-    {"zeros", Mechanism::kZeros},
-    {"fallocate", Mechanism::kFallocate},
-    {"sparse", Mechanism::kSparse}};
+constexpr std::pair<const char*, Mode> kMechanisms[] = {
+    {"zeros", Mode::kZeros},
+    {"fallocate", Mode::kFallocate},
+    {"sparse", Mode::kSparse}};
 
 Experiment Compare(const Method& method, RawLoad load, size_t mechanisms,
                    double arm_seconds) {
   const std::string path = method.directory + "/log";
   load.commits = 8;
   const double commits_per_second =
-      AppendToNewFile(path, load, std::nullopt).commits_per_second;
+      AppendToNewFile(path, load, Mode::kOff).commits_per_second;
   load.commits = std::clamp<uint64_t>(
       commits_per_second * arm_seconds / (method.repetitions + 1), 2,
       kMaxFileBytes / std::max(load.flush_bytes, 16 * kKiB));
 
-  const auto arm = [&](const char* name, std::optional<Mechanism> mechanism) {
-    return Arm{name, [=] { return AppendToNewFile(path, load, mechanism); }};
+  const auto arm = [&](const char* name, Mode mode) {
+    return Arm{name, [=] { return AppendToNewFile(path, load, mode); }};
   };
-  std::vector<Arm> arms = {arm("growing", {}), arm("growing_again", {})};
+  std::vector<Arm> arms = {arm("growing", Mode::kOff),
+                           arm("growing_again", Mode::kOff)};
   for (size_t i = 0; i < mechanisms; ++i) {
     arms.push_back(arm(kMechanisms[i].first, kMechanisms[i].second));
   }

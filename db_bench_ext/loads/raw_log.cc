@@ -7,81 +7,79 @@
 
 #include "db_bench_ext/harness/errors.h"
 #include "env/core/format/log_format.h"
+#include "env/core/wal_writer.h"
 
 namespace prewal::bench {
 namespace {
 
-class RawLog {
- public:
-  RawLog(const std::string& path, const RawLoad& load, int flags)
-      : path_(path), load_(load), record_(load.flush_bytes, 'r') {
-    ThrowIfFailed(file_.Open(path, O_WRONLY | O_CREAT | flags, 0600), "create",
-                  path);
+using core::kBlockBytes;
+using core::kHeaderBytes;
+
+// Puts headers into `bytes`, which are to be appended at `offset`, so that they
+// pass for whole fragments. prewal checks only the first one's checksum.
+void Frame(uint64_t offset, std::string* bytes) {
+  for (size_t at = 0, length = 0; at < bytes->size(); at += length) {
+    const size_t left_in_block = kBlockBytes - (offset + at) % kBlockBytes;
+    length =
+        std::min(left_in_block, std::max(bytes->size() - at, kHeaderBytes));
+    bytes->resize(std::max(bytes->size(), at + length));
+    if (length < kHeaderBytes) continue;
+    const auto put = [&](size_t place, uint32_t value, size_t count) {
+      for (size_t i = 0; i < count; ++i)
+        (*bytes)[at + place + i] = static_cast<char>(value >> (8 * i));
+    };
+    put(4, length - kHeaderBytes, 2);
+    put(6, 1, 1);
+    if (offset + at == 0) put(0, core::ChecksumOf({bytes->data(), length}), 4);
   }
-
-  int fd() const { return file_.get(); }
-  uint64_t end() const { return end_; }
-
-  // Leaves room for data up to `end`.
-  void Extend(core::Mechanism mechanism, uint64_t end) {
-    uint64_t zero_bytes = 0;
-    ThrowIfFailed(core::Extend(fd(), mechanism, room_end_,
-                               end + core::kBlockBytes, &zero_bytes),
-                  "extend", path_);
-    room_end_ = end;
-  }
-  uint64_t room_end() const { return room_end_; }
-
-  void Sync() {
-    ThrowIfFailed(core::SyncFile(fd(), load_.sync), "sync", path_);
-  }
-
-  void Commit() {
-    size_t written_bytes = 0;
-    ThrowIfFailed(core::WriteAt(fd(), end_, record_, &written_bytes), "write",
-                  path_);
-    end_ += written_bytes;
-    Sync();
-  }
-
- private:
-  std::string path_;
-  RawLoad load_;
-  std::string record_;
-  core::ScopedFd file_;
-  uint64_t end_ = 0;
-  uint64_t room_end_ = 0;
-};
+}
 
 }  // namespace
 
 Sample AppendToNewFile(const std::string& path, const RawLoad& load,
-                       std::optional<core::Mechanism> mechanism) {
-  constexpr uint64_t kStepBytes = 256 * core::kKiB;
-  RawLog log(path, load, O_EXCL);
+                       Mode mode) {
+  core::ScopedFd file;
+  core::WalWriter writer;
+  const uint64_t fork_count = core::forks_finished;
+  ThrowIfFailed(file.Open(path, O_RDWR | O_CREAT | O_EXCL, 0600), "create",
+                path);
   unlink(path.c_str());
+  ThrowIfFailed(
+      core::WalWriter::Adopt(&file, path, fork_count, {{mode}}, &writer),
+      "write", path);
   // As in RocksDB, a refusal of this is no error.
-  if (mechanism != core::Mechanism::kSparse) {
-    static_cast<void>(
-        core::Reserve(log.fd(), 0, load.flush_bytes * load.commits));
-  }
-  // The first step of a long log is no part of its steady state.
-  if (mechanism) log.Extend(*mechanism, kStepBytes);
-  log.Sync();
-  return TimeEach(load.commits, [&] {
-    const uint64_t needed_end = log.end() + load.flush_bytes;
-    if (mechanism && needed_end > log.room_end()) {
-      log.Extend(*mechanism, core::RoundUp(needed_end, kStepBytes));
-    }
-    log.Commit();
-  });
+  if (mode != Mode::kSparse)
+    static_cast<void>(writer->Reserve(0, load.flush_bytes * load.commits));
+  std::string record;
+  const auto commit = [&] {
+    record.resize(load.flush_bytes, 'r');
+    Frame(writer->end(), &record);
+    std::string_view rest = record;
+    ThrowIfFailed(writer->Append(&rest), "write", path);
+    ThrowIfFailed(writer->Sync(load.sync), "sync", path);
+  };
+  // The start of a long log is no part of its steady state.
+  for (uint64_t i = 0; i <= load.commits / 4; ++i) commit();
+  return TimeEach(load.commits, commit);
 }
 
 Sample Overwrite(const std::string& path, const RawLoad& load) {
-  RawLog log(path, load, 0);
-  log.Extend(core::Mechanism::kZeros, load.flush_bytes * load.commits);
-  log.Sync();
-  return TimeEach(load.commits, [&] { log.Commit(); });
+  core::ScopedFd file;
+  uint64_t zero_bytes = 0;
+  ThrowIfFailed(file.Open(path, O_WRONLY | O_CREAT, 0600), "create", path);
+  ThrowIfFailed(
+      core::Extend(file.get(), core::Mechanism::kZeros, 0,
+                   load.flush_bytes * load.commits + kBlockBytes, &zero_bytes),
+      "extend", path);
+  ThrowIfFailed(core::SyncFile(file.get(), load.sync), "sync", path);
+  const std::string record(load.flush_bytes, 'r');
+  return TimeEach(load.commits, [&] {
+    size_t written_bytes = 0;
+    ThrowIfFailed(
+        core::WriteAt(file.get(), core::kOwnOffset, record, &written_bytes),
+        "write", path);
+    ThrowIfFailed(core::SyncFile(file.get(), load.sync), "sync", path);
+  });
 }
 
 }  // namespace prewal::bench

@@ -2,13 +2,13 @@
 #define PREWAL_DB_BENCH_EXT_LOADS_RAW_LOG_H_
 
 #include <cstdint>
-#include <optional>
 #include <string>
 
 #include "db_bench_ext/harness/experiment.h"
-#include "env/core/live/extend.h"
+#include "env/core/os/io.h"
+#include "prewal/options.h"
 
-// Commits to a bare file, with no engine.
+// Commits to a file, with no engine.
 
 namespace prewal::bench {
 
@@ -18,11 +18,10 @@ struct RawLoad {
   core::SyncKind sync = core::SyncKind::kData;
 };
 
-// Appends to a new file at `path`. With a mechanism, the file is extended a
-// step at a time, by the plugin's functions and inside the measurement. Without
-// one it grows, as RocksDB's WAL does, into preallocated space.
-Sample AppendToNewFile(const std::string& path, const RawLoad& load,
-                       std::optional<core::Mechanism> mechanism);
+// Appends to a new file at `path` through prewal's own writer, whose zeros are
+// inside the measurement. With Mode::kOff the file grows, as RocksDB's WAL
+// does, into preallocated space.
+Sample AppendToNewFile(const std::string& path, const RawLoad& load, Mode mode);
 
 // The floor: overwrites zeros that were written and synced beforehand.
 Sample Overwrite(const std::string& path, const RawLoad& load);

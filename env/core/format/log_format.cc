@@ -19,10 +19,6 @@ uint32_t LittleEndian(std::string_view bytes) {
   return value;
 }
 
-uint32_t Masked(uint32_t crc) {
-  return ((crc >> 15) | (crc << 17)) + 0xa282ead8;
-}
-
 bool IsRecyclable(uint8_t type) {
   return (type >= 5 && type <= 8) || type == 11 || type == 131;
 }
@@ -64,13 +60,17 @@ FragmentHeader DecodeHeader(std::string_view bytes) {
   return header;
 }
 
+uint32_t ChecksumOf(std::string_view fragment) {
+  const uint32_t crc = Crc32c(fragment.substr(kTypeOffset));
+  return ((crc >> 15) | (crc << 17)) + 0xa282ead8;
+}
+
 bool StartsWithValidFragment(std::string_view bytes) {
   if (bytes.size() < kHeaderBytes) return false;
   const FragmentHeader header = DecodeHeader(bytes);
   if (header.type == 0 || header.total_bytes > bytes.size()) return false;
-  const std::string_view covered =
-      bytes.substr(kTypeOffset, header.total_bytes - kTypeOffset);
-  return LittleEndian(bytes.substr(0, 4)) == Masked(Crc32c(covered));
+  return LittleEndian(bytes.substr(0, 4)) ==
+         ChecksumOf(bytes.substr(0, header.total_bytes));
 }
 
 uint32_t DecodeLogNumber(std::string_view fragment) {

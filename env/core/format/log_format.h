@@ -51,6 +51,9 @@ struct FragmentHeader {
 // Decodes the first kHeaderBytes of `bytes`, and checks nothing.
 FragmentHeader DecodeHeader(std::string_view bytes);
 
+// The checksum that a header holds for `fragment`.
+uint32_t ChecksumOf(std::string_view fragment);
+
 // Whether `bytes` start with a whole fragment whose checksum is right.
 bool StartsWithValidFragment(std::string_view bytes);
 
