@@ -70,9 +70,16 @@ TEST_F(PolicyTest, OneStallOfTheDiskChangesNothing) {
   EXPECT_EQ(Syncs(1, 50 * kKiB), Reason::kNone);
 }
 
-TEST_F(PolicyTest, SmallFlushesAreNotJudgedByTheirTime) {
-  presized_nanos_ = 2 * kPlainNanos;
-  Syncs(5000, 2500);
+TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {
+  presized_nanos_ = kPlainNanos;
+  Syncs(50000, 100);
+  EXPECT_LT(presized_syncs_, 5000);
+}
+
+TEST_F(PolicyTest, SmallFlushesOutlastABusySpellOfTheDisk) {
+  Syncs(2000, 2500);
+  presized_nanos_ = 50 * kPlainNanos;
+  Syncs(500, 2500);
   EXPECT_EQ(changes_, 1);
 }
 

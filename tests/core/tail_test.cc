@@ -65,6 +65,26 @@ TEST_F(TailTest, CommitsLandOnWrittenZeros) {
   EXPECT_GT(stats.zero_bytes, 500U * 2500);
 }
 
+TEST_F(TailTest, CommitSyncsOnlyTheLogUnlessTheSizeIsNew) {
+  TestWal wal(path_, "mode=zeros");
+  uint64_t synced_size = 0;
+  int ranges = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kFdatasync) synced_size = FileSize(path_);
+    if (call.op == Op::kMsync) {
+      ++ranges;
+      EXPECT_EQ(call.bytes, wal.expected().size());
+      EXPECT_EQ(FileSize(path_), synced_size);
+    }
+    return proceed();
+  });
+  wal.Commit(400, 50000);
+  EXPECT_GT(ranges, 350);
+  const int ranges_before = ranges;
+  ASSERT_EQ(wal.writer().Sync(core::SyncKind::kDataAndMetadata), 0);
+  EXPECT_EQ(ranges, ranges_before);
+}
+
 TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
   TestWal wal(path_);
   for (int i = 0; i < 100; ++i) {
@@ -223,7 +243,7 @@ TEST_F(TailTest, GivesUpItsTailWhenSpaceRunsLow) {
   EXPECT_FALSE(wal.HasTail());
   EXPECT_EQ(wal.Stats().reason, "low_space");
   kernel_.free_bytes = core::kNever;
-  kernel_.AdvanceClock(kSecondNanos);
+  kernel_.AdvanceClock(3 * kSecondNanos / 2);
   wal.Commit(2);
   EXPECT_TRUE(wal.HasTail());
 }

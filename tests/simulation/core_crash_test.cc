@@ -4,6 +4,7 @@
 
 #include <list>
 
+#include "env/core/format/log_format.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_wal.h"

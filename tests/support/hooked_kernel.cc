@@ -10,6 +10,21 @@
 #include "env/core/live/live_wal.h"
 
 namespace prewal::test {
+namespace {
+
+// Added to this thread's next reading of the clock alone.
+thread_local uint64_t journal_nanos = 0;
+
+int AfterSync(int fd, int result) {
+  struct stat status {};
+  if (result == 0 && fstat(fd, &status) == 0 &&
+      status.st_size % core::kBlockBytes != 0) {
+    journal_nanos = 20 * core::kMillisecondNanos;
+  }
+  return result;
+}
+
+}  // namespace
 
 bool Call::WritesZeros() const {
   // Records hold no long runs of zeros in these tests, but padding is short.
@@ -106,11 +121,17 @@ int HookedKernel::Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) {
 
 int HookedKernel::Fdatasync(int fd) {
   return Run({Op::kFdatasync, fd},
-             [&](const Call&) { return Kernel::Fdatasync(fd); });
+             [&](const Call&) { return AfterSync(fd, Kernel::Fdatasync(fd)); });
 }
 
 int HookedKernel::Fsync(int fd) {
-  return Run({Op::kFsync, fd}, [&](const Call&) { return Kernel::Fsync(fd); });
+  return Run({Op::kFsync, fd},
+             [&](const Call&) { return AfterSync(fd, Kernel::Fsync(fd)); });
+}
+
+int HookedKernel::Msync(int fd, void* mapping, uint64_t bytes) {
+  return Run({Op::kMsync, fd, 0, bytes},
+             [&](const Call&) { return Kernel::Msync(fd, mapping, bytes); });
 }
 
 int HookedKernel::SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
@@ -153,7 +174,8 @@ core::LinuxRelease HookedKernel::Release() {
 }
 
 uint64_t HookedKernel::NowNanos() {
-  return Kernel::NowNanos() + clock_offset_nanos_;
+  return Kernel::NowNanos() + clock_offset_nanos_ +
+         std::exchange(journal_nanos, 0);
 }
 
 }  // namespace prewal::test

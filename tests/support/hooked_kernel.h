@@ -21,6 +21,7 @@ enum class Op {
   kFallocate,
   kFdatasync,
   kFsync,
+  kMsync,
   kSyncFileRange,
   kFstat,
   kFstatfs,
@@ -38,7 +39,9 @@ struct Call {
   const void* data = nullptr;     // What kPwrite writes; kOpen's path.
   struct stat* status = nullptr;  // kFstat's result.
 
-  bool IsSync() const { return op == Op::kFdatasync || op == Op::kFsync; }
+  bool IsSync() const {
+    return op == Op::kFdatasync || op == Op::kFsync || op == Op::kMsync;
+  }
   bool WritesZeros() const;
 };
 
@@ -52,7 +55,8 @@ using Hook = std::function<ssize_t(Call& call, const Proceed& proceed)>;
 ssize_t Fail(int error);
 
 // The real kernel, with a hook around each call and a clock that can be moved.
-// It reports ext4, so that tests behave alike on any local file system.
+// It reports ext4, and makes the sync of a growing file seem slow, so that
+// tests behave alike on any local file system.
 class HookedKernel final : public core::Kernel {
  public:
   // Installs the one instance, with all of its settings reset, and has the
@@ -81,6 +85,7 @@ class HookedKernel final : public core::Kernel {
   int Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) override;
   int Fdatasync(int fd) override;
   int Fsync(int fd) override;
+  int Msync(int fd, void* mapping, uint64_t bytes) override;
   int SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
                     unsigned flags) override;
   int Fstat(int fd, struct stat* result) override;

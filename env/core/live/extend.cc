@@ -11,16 +11,18 @@
 namespace prewal::core {
 namespace {
 
-// Smaller writes leave small folios in the page cache, which slow down large
-// appends later.
-constexpr uint64_t kZeroWriteBytes = 256 * kKiB;
+constexpr uint64_t kMaxPieceBytes = 256 * kKiB;
 
 // Never written. Not const, so that it takes no room in the binary.
-char zeros[kZeroWriteBytes];
+char zeros[kMaxPieceBytes];
 
-Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t* zero_bytes) {
+}  // namespace
+
+Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t piece_bytes,
+                 uint64_t* zero_bytes) {
+  piece_bytes = std::min(piece_bytes, kMaxPieceBytes);
   for (uint64_t offset = from; offset < to;) {
-    const uint64_t next = std::min(to, RoundUp(offset + 1, kZeroWriteBytes));
+    const uint64_t next = std::min(to, RoundUp(offset + 1, piece_bytes));
     size_t written_bytes = 0;
     const Errno error = WriteAt(
         fd, offset, std::string_view(zeros, next - offset), &written_bytes);
@@ -28,14 +30,13 @@ Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t* zero_bytes) {
     if (error != 0) return error;
     offset = next;
   }
-  // Only a hint: the next sync writes whatever this does not.
-  if (from < to) {
-    kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE);
-  }
   return 0;
 }
 
-}  // namespace
+bool StartWriteBack(int fd, uint64_t from, uint64_t to) {
+  return kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE) ==
+         0;
+}
 
 Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
              uint64_t size_bytes, uint64_t* zero_bytes) {
@@ -59,7 +60,9 @@ Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
     const Errno error = Reserve(fd, from, to);
     if (!IsUnsupported(error)) return error;
   }
-  return WriteZeros(fd, from, to, zero_bytes);
+  const Errno error = WriteZeros(fd, from, to, kMaxPieceBytes, zero_bytes);
+  StartWriteBack(fd, from, to);
+  return error;
 }
 
 Errno Reserve(int fd, uint64_t from, uint64_t to) {

@@ -100,11 +100,13 @@ Errno LiveWal::AppendLocked(std::string_view* data) {
 
 Errno LiveWal::WritePiece(std::string_view* data) {
   if (const auto* presized = std::get_if<Presized>(&state_)) {
-    trim_due_nanos_ = kernel().NowNanos() + kIdleNanos;
+    const uint64_t now_nanos = kernel().NowNanos();
+    trim_due_nanos_ = now_nanos + kIdleNanos;
     if (end() + data->size() > presized->fill_from) {
       // Zeros that are still on their way here would land on the data.
       const MutexLock wait_for_fill(&fill_mutex_);
       Apply(FillEnded{});
+      waited_nanos_ += kernel().NowNanos() - now_nanos;
     }
   }
   const Errno error = file_.Write(file_.RoomBytes(), data);
@@ -147,13 +149,16 @@ Errno LiveWal::Sync(SyncKind kind) {
     const MutexLock lock(&mutex_);
     if (std::holds_alternative<Closed>(state_)) return EBADF;
     if (file_.has_tail()) NoticeBypass();
-    point = file_.StartSync();
+    point = file_.StartSync(kind == SyncKind::kData && volume_.syncs_ranges);
+    record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
     if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
   }
   record.presized = point.size_bytes != 0;
   record.start_nanos = kernel().NowNanos();
-  Errno error = SyncFile(fd, kind);
+  // Zeros that are on their way to the disk are no concern of this commit.
+  Errno error =
+      point.range ? point.range->SyncUpTo(point.end) : SyncFile(fd, kind);
   record.end_nanos = kernel().NowNanos();
   directory_->counters().AddSync(record);
   directory_->ReleaseNotes(record.end_nanos);

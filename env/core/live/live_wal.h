@@ -131,6 +131,7 @@ class LiveWal final : public Watched,
   State state_ PREWAL_GUARDED_BY(mutex_);
   uint64_t flushed_end_
       PREWAL_GUARDED_BY(mutex_);  // At the engine's last sync.
+  uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // For fills, since.
   Children children_ PREWAL_GUARDED_BY(mutex_);
   PaddedFile file_;  // Under mutex_, except where its header says otherwise.
 

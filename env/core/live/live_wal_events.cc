@@ -182,10 +182,11 @@ Errno LiveWal::BeginTail(uint64_t append_bytes) {
 
   // The first zeros lie so close that they could land on a write that bypasses
   // us, so they are not left to the background.
-  const uint64_t zeros_end = window.NextZerosEnd(from);
+  const uint64_t zeros_end = window.FirstZerosEnd();
   uint64_t zero_bytes = 0;
   Errno error = file_.BeginTail(size_bytes, &zero_bytes);
-  if (error == 0) error = file_.Zero(from, zeros_end, &zero_bytes);
+  if (error == 0)
+    error = file_.Zero(from, zeros_end, window.piece_bytes(), &zero_bytes);
   directory_->counters().zero_bytes += zero_bytes;
   if (file_.has_tail()) {
     ++directory_->counters().activations;
@@ -232,7 +233,8 @@ Errno LiveWal::Fill(const Presized& fill) {
   uint64_t zero_bytes = 0;
   Objection refusal = Grow(size_bytes);
   if (refusal.reason == Reason::kNone) {
-    refusal.cause = file_.Zero(fill.fill_from, fill.zeros_end, &zero_bytes);
+    refusal.cause = file_.Zero(fill.fill_from, fill.zeros_end,
+                               window.piece_bytes(), &zero_bytes);
     if (refusal.cause != 0) refusal.reason = Reason::kFillFailed;
   }
   fill_mutex_.Unlock();

@@ -3,12 +3,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 
 #include "env/core/live/descriptors.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/io.h"
 #include "env/core/os/units.h"
+#include "env/core/os/range_sync.h"
 
 namespace prewal::core {
 
@@ -28,6 +30,8 @@ class PaddedFile {
     uint64_t end;
     uint64_t size_bytes;
     uint64_t epoch;
+    // If set, it is enough to sync up to `end` with this.
+    std::shared_ptr<const RangeSync> range{};
   };
 
   // The file holds `end` bytes, and its descriptor stands there.
@@ -72,7 +76,8 @@ class PaddedFile {
   // Lengthen the tail, and write zeros where no append can be yet. They may run
   // beside anything but Trim and each other.
   [[nodiscard]] Errno Grow(uint64_t size_bytes, uint64_t* zero_bytes);
-  [[nodiscard]] Errno Zero(uint64_t from, uint64_t to, uint64_t* zero_bytes);
+  [[nodiscard]] Errno Zero(uint64_t from, uint64_t to, uint64_t piece_bytes,
+                           uint64_t* zero_bytes);
 
   // Removes the tail. Follow it with SyncPrivately.
   [[nodiscard]] Errno Trim();
@@ -88,7 +93,7 @@ class PaddedFile {
 
   // Bracket a sync that the engine asked for. FinishSync takes its result and
   // returns the one to report.
-  SyncPoint StartSync() const { return {end_, size_bytes_, epoch_}; }
+  SyncPoint StartSync(bool may_sync_range);
   [[nodiscard]] Errno FinishSync(const SyncPoint& point, Errno error);
 
   // A sync of our own. The kernel reports a write error to a descriptor only
@@ -111,7 +116,10 @@ class PaddedFile {
   std::atomic<uint64_t> size_bytes_{0};
   std::atomic<Errno> kept_error_{0};
   std::atomic<bool> fears_loss_{false};
+  std::atomic<bool> starts_write_back_{true};
+  std::shared_ptr<const RangeSync> range_;
   uint64_t synced_end_ = 0;
+  uint64_t synced_size_bytes_ = 0;  // Of this tail.
   uint64_t writable_end_ = 0;  // The blank block of the shortest size on disk.
   uint64_t fence_ = 0;         // Writes stop here until it is synced.
   uint64_t failed_from_ = kNever;  // What a failed sync was to write.

@@ -26,7 +26,7 @@ enum class Sign : int64_t {
 };
 
 // `directory_fd` is open for reading. A sign belongs to that open description,
-// and is seen only through others.
+// and is seen only through others. Set at most one on each: two would merge.
 [[nodiscard]] Errno SetSign(int directory_fd, Sign sign, bool is_set);
 bool HasSign(int directory_fd, Sign sign);
 

@@ -17,36 +17,55 @@ constexpr uint64_t kPaidSyncsIfWritesChanged = 256;
 constexpr double kMeanWeight = 1.0 / 16;
 constexpr double kOutlierFactor = 8;
 
+// A warm-up must suffice to forget a first sync that was slow.
+constexpr double kPlainWeight = 1.0 / 8;
+
 // The time constant of Advice::recent_bytes.
 constexpr double kRecentNanos = 4.0 * kSecondNanos;
 
-// Zeros double the bytes written. Below this flush size that never outweighs a
-// journal commit; above it, it does on a disk that is short of bandwidth.
-constexpr double kAlwaysGainsBytes = 16 * kKiB;
+// A tail earns credit while its syncs take less than this share of a plain
+// one's time. The rest pays for what no sync shows, such as the zeros' CPU.
+constexpr double kWorthwhileShare = 0.9;
 
-// A tail starts with some credit and may save up more. One stall of the disk
-// cannot use it all.
-constexpr double kFirstCreditSyncs = 16;
-constexpr double kMaxCreditSyncs = 128;
-constexpr double kMaxDebitSyncs = 64;
+// In plain syncs. One stall of the disk cannot use up a full account.
+struct CreditTerms {
+  double first;
+  double most;
+  double largest_debit;
+};
+
+// Few small commits meet a fill, so a slow one is the disk's doing, and the
+// typical sync decides. Of larger ones many do, and the mean decides.
+constexpr double kSmallFlushBytes = 16 * kKiB;
+constexpr CreditTerms kSmallFlushTerms = {32, 1024, 1};
+constexpr CreditTerms kLargeFlushTerms = {16, 128, 16};
 
 }  // namespace
 
 bool Policy::KeepsGaining(const SyncRecord& sync) {
-  const auto nanos = static_cast<double>(sync.end_nanos - sync.start_nanos);
+  const CreditTerms terms = mean_flush_bytes_ <= kSmallFlushBytes
+                                ? kSmallFlushTerms
+                                : kLargeFlushTerms;
+  const auto nanos = static_cast<double>(sync.end_nanos - sync.start_nanos +
+                                         sync.waited_nanos);
+  const double counted_nanos =
+      std::min(nanos, (1 + terms.largest_debit) * plain_sync_nanos_);
   if (!sync.presized) {
-    const double weight = plain_sync_nanos_ == 0 ? 1 : kMeanWeight;
-    plain_sync_nanos_ += weight * (nanos - plain_sync_nanos_);
-    credit_syncs_ = kFirstCreditSyncs;
+    plain_sync_nanos_ =
+        plain_sync_nanos_ == 0
+            ? nanos
+            : plain_sync_nanos_ +
+                  kPlainWeight * (counted_nanos - plain_sync_nanos_);
+    credit_syncs_ = terms.first;
+    has_gained_ = false;
     return true;
   }
-  if (mean_flush_bytes_ <= kAlwaysGainsBytes || plain_sync_nanos_ == 0) {
-    return true;
-  }
+  if (plain_sync_nanos_ == 0) return true;
   // If the flushes have grown, the next warm-up measures plain ones again.
-  const double saved_syncs = 1 - nanos / plain_sync_nanos_;
   credit_syncs_ = std::min(
-      credit_syncs_ + std::max(saved_syncs, -kMaxDebitSyncs), kMaxCreditSyncs);
+      credit_syncs_ + kWorthwhileShare - counted_nanos / plain_sync_nanos_,
+      terms.most);
+  if (credit_syncs_ >= 4 * terms.first) has_gained_ = true;
   return credit_syncs_ >= 0;
 }
 
@@ -101,9 +120,8 @@ void Policy::EndStreak(Reason reason) {
         reason >= Reason::kRarelySynced && reason <= Reason::kSplitRecords;
     // A trial that loses costs more than a tail that is merely short.
     const uint64_t factor = reason == Reason::kNoGain ? 8 : 2;
-    if (streak_syncs_ <
-        warm_up_syncs_ +
-            (writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs)) {
+    const uint64_t paid_syncs = writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs;
+    if (reason == Reason::kNoGain ? !has_gained_ : streak_syncs_ < warm_up_syncs_ + paid_syncs) {
       warm_up_syncs_ =
           std::clamp(factor * warm_up_syncs_, kWarmUpSyncs, kMaxWarmUpSyncs);
     } else {

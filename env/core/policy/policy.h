@@ -24,6 +24,7 @@ struct SyncRecord {
   uint64_t flush_bytes = 0;
   uint64_t start_nanos = 0;
   uint64_t end_nanos = 0;
+  uint64_t waited_nanos = 0;  // For zeros, by the appends before it.
 };
 
 // Follows one database's workload, across its WALs. Does no I/O. Thread-safe.
@@ -61,6 +62,7 @@ class Policy {
   // The mean of the last plain syncs, and how many such the tail has saved.
   double plain_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   double credit_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  bool has_gained_ PREWAL_GUARDED_BY(mutex_) = false;  // Beyond doubt.
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;

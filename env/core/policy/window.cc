@@ -12,7 +12,9 @@ constexpr uint64_t kMinStepBytes = 64 * kKiB;
 
 constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
-// The commit that meets a fill inherits its zeros and a journal commit.
+// The commit that meets a fill queues behind its zeros at the disk, and it or
+// the next one pays a journal commit. Larger steps give more commits a second,
+// but a p99 that is worse than stock's.
 uint64_t MaxStepBytes(uint64_t flush_bytes) {
   // Well under 1% of the commits are such.
   if (flush_bytes <= 6 * kKiB) return kMiB;
@@ -44,6 +46,8 @@ Window::Window(const Advice& advice, uint64_t end)
           step_bytes_, std::min({4 * advice.flush_bytes,
                                  advice.recent_bytes / 8, kMaxUnsyncedBytes}))),
       headroom_bytes_(3 * lead_bytes_) {
+  // Small beside a commit, which is charged with every piece that it touches.
+  while (16 * piece_bytes_ <= advice.flush_bytes) piece_bytes_ *= 2;
   if (StepBytes(advice) > kMinStepBytes) {
     headroom_bytes_ = std::max(
         headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));
@@ -52,6 +56,10 @@ Window::Window(const Advice& advice, uint64_t end)
 
 uint64_t Window::NewSizeBytes() const {
   return RoundUp(end_ + headroom_bytes_, kBlockBytes) + kBlockBytes;
+}
+
+uint64_t Window::FirstZerosEnd() const {
+  return RoundUp(end_ + kMinStepBytes, kBlockBytes);
 }
 
 uint64_t Window::NextZerosEnd(uint64_t zeros_end) const {

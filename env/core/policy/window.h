@@ -20,11 +20,18 @@ class Window {
   // `zeros_end` if that is enough.
   uint64_t NextZerosEnd(uint64_t zeros_end) const;
 
+  // Where they reach as a tail begins. All writers wait for these.
+  uint64_t FirstZerosEnd() const;
+
+  // Of one write of zeros.
+  uint64_t piece_bytes() const { return piece_bytes_; }
+
  private:
   uint64_t end_;
   uint64_t step_bytes_;  // Of one fill.
   uint64_t lead_bytes_;  // The least that the zeros stay ahead.
   uint64_t headroom_bytes_;
+  uint64_t piece_bytes_ = 4 * kKiB;
 };
 
 }  // namespace prewal::core
