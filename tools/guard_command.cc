@@ -20,9 +20,10 @@ namespace prewal::tools {
 namespace {
 
 constexpr char kGuardHelp[] =
-    R"(Makes unchanged backup jobs work on busy databases. It holds whoever else opens a
-WAL directory until the WALs there are stock files, and keeps them so until that
-reader is done. It never denies an open, and holds none for over three seconds.
+    R"(Makes unchanged backup jobs work on busy databases. When another program opens a
+WAL directory, the guard holds it until the padding has been removed. Pre-sizing
+resumes when that program is done. The guard never denies an open, and holds none
+for over three seconds.
 
 It guards the databases in or below each DIR, or else all on this host, including
 those in containers and those that start later. Run it as root. It changes no
@@ -184,7 +185,7 @@ Command GuardCommand() {
           "[DIR...]",
           0,
           SIZE_MAX,
-          "Keep the WALs stock for whoever backs them up",
+          "Keep the backups of busy databases whole",
           kGuardHelp,
           {},
           GuardDatabases};

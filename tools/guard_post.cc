@@ -117,7 +117,7 @@ void Post::Advance(GuardTime now) {
         (!waiters_.empty() && now - waiters_.front().since >= kMaxHold)) {
       keeper_->SetProblem(
           "a reader was let into " + keeper_->database().path +
-          " before its WALs were stock, so a backup may be incomplete; their "
+          " before the padding was removed, so a backup may be incomplete; the "
           "writer may be stopped, or its disk hung");
       Admit(now);
     }

@@ -8,14 +8,15 @@ namespace {
 
 constexpr char kInspectHelp[] =
     R"(Prints the size, logical end, record count and verdict of a WAL, or of each
-WAL in a directory. It changes nothing, and does not open a leased WAL.
+WAL in a directory. The logical end is the end of the last whole record before
+any damage. It changes nothing, and does not open a WAL that is being pre-sized.
 
 Verdicts:
-  sealed          Whole records and nothing else
+  sealed          Whole records and nothing else, as on stock
   live            A running database has it; only its size is shown
-  blank tail      Whole records, then the zeros of pre-sizing
+  blank tail      Whole records, then padding
   recycled        Whole records, then what an older log left in the file
-  torn at N       A write was interrupted at offset N; 'prewal trim' cuts it
+  torn at N       A write was interrupted at offset N; 'prewal trim' removes it
   corrupt at N    Damage at offset N that no interrupted write explains
   not a log       Text under a WAL's name; 'prewal trim' leaves it alone
 )";
@@ -58,7 +59,7 @@ ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
 
 Command InspectCommand() {
   return {
-      "inspect",    "PATH", 1,      1, "Judge a WAL, or those in a directory",
+      "inspect",    "PATH", 1,      1, "Check a WAL, or those in a directory",
       kInspectHelp, {},     Inspect};
 }
 

@@ -17,12 +17,12 @@ namespace prewal::tools {
 namespace {
 
 constexpr char kPauseHelp[] =
-    R"(Has a running database remove the padding from its WALs, and returns once they
-are stock files. They stay so, over WAL switches and restarts, until
+    R"(Has a running database remove the padding from its WALs, and returns once it is
+gone. Pre-sizing stays off, over WAL switches and restarts, until
 'prewal resume DIR'. Run it as the database's user or as root.
 
 With a COMMAND, such as a backup, the pause lasts only while that runs, and the
-exit code is COMMAND's. It is 125 if the WALs could not be made stock, and 126 or
+exit code is COMMAND's. It is 125 if the padding could not be removed, and 126 or
 127 if COMMAND could not be started.
 )";
 
@@ -182,7 +182,7 @@ Command PauseCommand() {
                      "DIR [-- COMMAND...]",
                      1,
                      SIZE_MAX,
-                     "Keep the WALs stock, until resumed or around a command",
+                     "Stop pre-sizing, until resumed or while a command runs",
                      kPauseHelp,
                      {},
                      PauseWals};

@@ -100,7 +100,7 @@ void Cut(const Trimmed& step, const DatabaseLock& lock) {
   const core::ScopedFd file = OpenToCut(step, lock);
   Check(core::CutLog(file.get(), step.wal.path, step.wal.scan,
                      step.new_size_bytes),
-        "cut", step.wal.path);
+        "truncate", step.wal.path);
 }
 
 // An interrupted run may have cut the file but not synced it.

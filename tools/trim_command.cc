@@ -11,10 +11,10 @@ namespace prewal::tools {
 namespace {
 
 constexpr char kTrimHelp[] =
-    R"(Cuts the WALs that a crash left in DIR (the database, or its wal_dir), so that
-the database opens without the plugin. The last one with a record is cut to its
-last whole record, older ones just inside their damage. Any non-zero bytes that
-are cut are kept in N.log.cut-OFFSET.
+    R"(Truncates the WALs that a crash left in DIR (the database, or its wal_dir), so
+that the database opens without prewal. It removes the padding, and a torn record
+at the end of the newest WAL. An older torn WAL stays torn, so that recovery sees
+the gap. Any non-zero bytes that it removes are kept in N.log.cut-OFFSET.
 
 It refuses a running database and a corrupt WAL, and then changes nothing. It is
 safe to interrupt and repeat, and succeeds on a clean or absent directory.
@@ -23,9 +23,10 @@ safe to interrupt and repeat, and succeeds on a clean or absent directory.
 std::string Line(const Trimmed& step) {
   std::string line = step.wal.path + ": " + Describe(step.wal);
   if (step.IsCut()) {
-    line += (FLAGS_dry_run ? ", would be cut from " : ", cut from ") +
-            std::to_string(step.wal.scan.file_bytes) + " to " +
-            std::to_string(step.new_size_bytes) + " bytes";
+    line +=
+        (FLAGS_dry_run ? ", would be truncated from " : ", truncated from ") +
+        std::to_string(step.wal.scan.file_bytes) + " to " +
+        std::to_string(step.new_size_bytes) + " bytes";
   }
   if (!step.CopyPath().empty()) line += ", with a copy in " + step.CopyPath();
   if (step.wal.state == State::kNotALog) line += ", so it is left alone";
@@ -66,7 +67,7 @@ Command TrimCommand() {
           "DIR",
           1,
           1,
-          "Make crashed WALs fit to open without the plugin",
+          "Make crashed WALs fit to open without prewal",
           kTrimHelp,
           {"dry_run"},
           Trim};

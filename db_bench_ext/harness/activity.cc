@@ -62,7 +62,7 @@ double ProveByLog(const std::string& log) {
   const size_t began = log.rfind("prewal: pre-sizing");
   const bool lasted =
       began != std::string::npos &&
-      log.find("prewal: appending plainly", began) == std::string::npos;
+      log.find("prewal: not pre-sizing", began) == std::string::npos;
   return lasted ? 1 : 0;
 }
 

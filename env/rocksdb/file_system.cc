@@ -23,7 +23,7 @@ using rdb::IODebugContext;
 using rdb::IOOptions;
 using rdb::IOStatus;
 
-constexpr char kWhileTrimming[] = "While trimming a pre-sized WAL";
+constexpr char kWhileTrimming[] = "While removing the padding of a WAL";
 
 // Makes the file at `path` a stock one before the engine writes to it.
 IOStatus RemoveTail(const std::string& path, core::Reason reason) {
@@ -63,13 +63,13 @@ IOStatus PrewalFileSystem::NewWritableFile(
     if (IsOurs(path)) {
       if (const core::Errno error =
               core::CutHiddenTears(path, sink.value_or(nullptr))) {
-        return ToStatus(error, "While cutting the torn WAL before", path);
+        return ToStatus(error, "While truncating the torn WAL before", path);
       }
       if (sink) return CreateWal(path, options, *sink, result, dbg);
     }
     if (sink && *sink && core::WalNumber(path)) {
       (*sink)(core::Severity::kWarning,
-              std::string("prewal: appending plainly (forwarded): it acts only "
+              std::string("prewal: not pre-sizing (forwarded): it acts only "
                           "directly over the POSIX file system, not over ") +
                   target_->Name());
     }

@@ -15,7 +15,7 @@ std::string PathOrWarning(int fd) {
   std::string path = PathOf(fd, &buffer);
   if (const core::LogSink sink = Sink(); sink && path.empty()) {
     sink(core::Severity::kWarning,
-         "prewal: appending plainly (forwarded): the preload needs /proc");
+         "prewal: not pre-sizing (forwarded): the preload needs /proc");
   }
   return path;
 }

@@ -203,10 +203,11 @@ TEST_F(ReaderTest, NextWalTrimsLeftoversButLosesNoByte) {
   EXPECT_EQ(ReadFile(dir_ / "000002.log"), first + partial[0]);
   EXPECT_EQ(ReadFile(dir_ / "000002.log.cut-108"), partial.substr(1));
   EXPECT_TRUE(ReadFile(dir_ / "000003.log") == rotten);
-  EXPECT_PRED_FORMAT2(testing::IsSubstring,
-                      "000002.log was torn at offset 107: cut it just inside "
-                      "the tear, which recovery sees; 59 bytes",
-                      wal.InfoLog());
+  EXPECT_PRED_FORMAT2(
+      testing::IsSubstring,
+      "000002.log was torn at offset 107: truncated it inside the torn record, "
+      "so that recovery sees the gap; 59 bytes",
+      wal.InfoLog());
   EXPECT_PRED_FORMAT2(testing::IsSubstring,
                       "removed the padding that a crash left in",
                       wal.InfoLog());

@@ -357,7 +357,7 @@ TEST_F(TailTest, LogsEachDecisionButNotAFlood) {
   EXPECT_PRED_FORMAT2(IsSubstring, dir_.path() + " (ext4) with mode=sparse",
                       log);
   EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
-  EXPECT_PRED_FORMAT2(IsSubstring, "appending plainly (forked)", log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "not pre-sizing (forked)", log);
   EXPECT_PRED_FORMAT2(IsSubstring, "earlier changes not logged", log);
   EXPECT_LT(std::count(log.begin(), log.end(), '\n'), 20);
   EXPECT_EQ(wal.Stats().fallbacks["forked"], 50U);

@@ -110,7 +110,7 @@ TEST_F(ProgramsTest, CommandIgnoresAPreloadThatItInherits) {
   const std::string padded = Padded(LogBuilder().Add(100));
   WriteFile(wal, padded);
   const std::string preload = "LD_PRELOAD=" PREWAL_PRELOAD;
-  EXPECT_PRED_FORMAT2(IsSubstring, "blank tail, would be cut",
+  EXPECT_PRED_FORMAT2(IsSubstring, "blank tail, would be truncated",
                       Run({preload, "PREWAL_OPTIONS=bad", PREWAL_COMMAND,
                            "trim", "--dry_run", dir_.path()}));
   EXPECT_EQ(FileSize(wal), padded.size());

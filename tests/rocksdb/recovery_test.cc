@@ -73,7 +73,7 @@ TEST_F(RecoveryTest, NoWalBeginsUntilAHiddenTearIsCut) {
   Db db;
   ASSERT_TRUE(TryOpen(options, path_, &db).IsIOError());
   if (!IsPreloaded()) {
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot cut the torn end off",
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot truncate the torn WAL",
                         ReadFile(path_ + "/LOG"));
   }
   std::filesystem::remove(wal_ + ".saving");
@@ -132,7 +132,7 @@ TEST_F(RecoveryTest, CutIsLoggedAndLaterWritesSurvive) {
   options.avoid_flush_during_recovery = true;
   const Db db = Open(options, path_);
   EXPECT_PRED_FORMAT2(testing::IsSubstring,
-                      "was torn at offset 4608: cut it back to its last whole "
+                      "was torn at offset 4608: truncated it to its last whole "
                       "record; 100 bytes are kept in",
                       ReadFile(path_ + "/LOG"));
   EXPECT_EQ(ReadFile(wal_ + ".cut-4608"), log.substr(4608, 100));

@@ -266,7 +266,7 @@ TEST_F(WritingTest, SaysThatItIsOnInTheLogOfADatabaseWithAWalDir) {
                           " (ext4) with mode=auto;prealloc_bytes=0;"
                           "max_flush_bytes=32K;guard_readers=true",
                       log);
-  EXPECT_PRED_FORMAT2(IsSubstring, "appending plainly (rarely_synced)", log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "not pre-sizing (rarely_synced)", log);
   EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
 }
 

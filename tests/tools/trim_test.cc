@@ -50,8 +50,8 @@ TEST_F(TrimTest, KilledWritersTailGoes) {
   PutRange(db.get(), 0, 50, kValueBytes);
   SnapshotDirectory(stock_path_, path_);
   const Files before = FilesIn(path_);
-  ExpectLine({"trim", "--dry_run", path_}, 0, "blank tail, would be cut");
-  ExpectLine({"trim", path_, "--dry-run"}, 0, "blank tail, would be cut");
+  ExpectLine({"trim", "--dry_run", path_}, 0, "blank tail, would be truncated");
+  ExpectLine({"trim", path_, "--dry-run"}, 0, "blank tail, would be truncated");
   EXPECT_TRUE(FilesIn(path_) == before);
   TrimTwice();
   EXPECT_EQ(FileSize(Wal()), 50U * 512);
@@ -114,7 +114,8 @@ TEST_F(TrimTest, RecyclableWalThatEndsInZerosIsTorn) {
   LogBuilder log(9);
   for (int i = 0; i < 5; ++i) log.Add(1000);
   WriteFile(dir_ / "9.log", ZeroedFrom(log.bytes(), 4096, log.size()));
-  ExpectLine({"trim", dir_.path()}, 0, "torn at 4044, cut from 5055 to 4044");
+  ExpectLine({"trim", dir_.path()}, 0,
+             "torn at 4044, truncated from 5055 to 4044");
 }
 
 TEST_F(TrimTest, OlderPlainWalThatEndsInZerosShowsItsGap) {
@@ -172,7 +173,7 @@ TEST_F(TrimTest, WalThatIsTornInItsFirstRecordIsNotText) {
   const std::string log = LogBuilder().Add(400).replace(0, 4, "Star");
   for (const size_t bytes : {1, 2, 3, 4, 5, 6, 7, 8, 300}) {
     WriteFile(dir_ / "9.log", log.substr(0, bytes));
-    ExpectLine({"trim", dir_.path()}, 0, "torn at 0, cut from");
+    ExpectLine({"trim", dir_.path()}, 0, "torn at 0, truncated from");
     EXPECT_EQ(FileSize(dir_ / "9.log"), 0U);
   }
 }

@@ -144,8 +144,9 @@ Errno CutLeftover(int fd, const std::string& path, const LogScan& scan) {
   std::string line =
       path + " was torn at offset " +
       std::to_string(std::max(scan.damage_offset, scan.fragment_end)) +
-      (scan.is_newest ? ": cut it back to its last whole record"
-                      : ": cut it just inside the tear, which recovery sees");
+      (scan.is_newest ? ": truncated it to its last whole record"
+                      : ": truncated it inside the torn record, so that "
+                        "recovery sees the gap");
   if (scan.data_end > size_bytes) {
     line += "; " + std::to_string(scan.data_end - size_bytes) +
             " bytes are kept in " + CutCopyPath(path, size_bytes);
@@ -182,7 +183,7 @@ Errno CutHiddenTears(const std::string& path, const LogSink& sink) {
     const Errno error = CutHiddenTear(torn_path);
     if (error != 0) {
       directory->Note(Severity::kWarning,
-                      "cannot cut the torn end off " + torn_path +
+                      "cannot truncate the torn WAL " + torn_path +
                           ", so no later WAL may begin: " + ErrnoText(error));
     }
     directory->DeliverNotes(sink);

@@ -298,7 +298,7 @@ void LiveWal::WarnOfLostWrite() {
   if (!file_.TakeFearOfLoss()) return;
   directory_->Note(Severity::kWarning,
                    "a write to " + directory_->path() + "/" + name_ +
-                       " that passed prewal by, such as a raw system call, may "
+                       " that bypassed prewal, such as a raw system call, may "
                        "have been lost. Run this program without prewal");
 }
 

@@ -178,7 +178,7 @@ void Directory::Report(Reason reason, Errno cause) {
     NoteLine line = {Severity::kInfo, "pre-sizing the WAL in " + path_};
     if (reason != Reason::kNone) {
       ++counters_.fallbacks[static_cast<int>(reason)];
-      line.text = std::string("appending plainly (") + Describe(reason).name +
+      line.text = std::string("not pre-sizing (") + Describe(reason).name +
                   ") in " + path_ + ": " + Explanation();
     }
     if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {

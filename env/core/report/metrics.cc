@@ -109,7 +109,7 @@ std::string FormatMetrics(const std::vector<FullStats>& all) {
       "presizing", "gauge", "Whether the newest WAL is pre-sized.",
       [&](const auto& stats) { out.Sample(stats.presizing ? "1" : "0"); });
   out.Family("state_info", "gauge",
-             "The file system, and any reason for plain appends.",
+             "The file system, and any reason for not pre-sizing.",
              [&](const auto& stats) {
                out.Sample("1", Label("file_system", stats.file_system) + "," +
                                    Label("reason", stats.reason));
@@ -134,7 +134,8 @@ std::string FormatMetrics(const std::vector<FullStats>& all) {
   out.Family("lease_breaks_total", "counter",
              "Opens of a pre-sized WAL by others.",
              [&](const auto& stats) { out.Sample(Count(stats.lease_breaks)); });
-  out.Family("fallbacks_total", "counter", "Changes to plain appends.",
+  out.Family("fallbacks_total", "counter",
+             "Times that each reason kept a WAL from being pre-sized.",
              [&](const auto& stats) {
                for (const auto& [reason, count] : stats.fallbacks) {
                  out.Sample(Count(count), Label("reason", reason));
