@@ -92,6 +92,9 @@ class Trial:
             share = self.presized_share(session)
             session.check_running()
             session.kill()
+            if share < MIN_SHARE:
+                print(*session.prewal_lines() or ["prewal logged nothing"],
+                      sep="\n", file=sys.stderr)
             return share, self.acks(session)
 
     def lost(self, commits: int, preload: Path | None) -> int:

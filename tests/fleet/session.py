@@ -74,6 +74,9 @@ class Session:
     def output(self) -> bytes:
         return self._output.read_bytes()
 
+    def prewal_lines(self) -> list[str]:
+        return re.findall(r".* prewal: .*", self._log.read_text(errors="replace"))
+
     def failure(self, what: str) -> Failure:
         last = self._log.read_bytes()[-2000:] + self.output()[-200:]
         return Failure(f"{what}; the last output was:\n{last.decode(errors='replace')}")
