@@ -29,7 +29,6 @@ add_executable(prewal_command
   status_report.cc
   trim_command.cc)
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
-target_link_options(prewal_command PRIVATE
-  LINKER:--export-dynamic-symbol=prewal_sees_real_files)
-target_link_libraries(prewal_command
-  PRIVATE prewal_tools prewal_measure gflags)
+# For prewal_sees_real_files.
+target_link_options(prewal_command PRIVATE LINKER:--export-dynamic)
+target_link_libraries(prewal_command PRIVATE prewal_tools prewal_measure)

@@ -23,7 +23,7 @@ struct Command {
   size_t max_operands;
   std::string summary;
   std::string description;
-  Words flags;  // Its gflags, other than --json.
+  Words flags;  // The names of its flags, other than --json.
   // Gives its result in both forms; one is printed. May throw Failure.
   ExitCode (*run)(const Words& operands, Words* lines, Json* json);
   // Any more are a command line of their own, and must follow "--".

@@ -1,9 +1,11 @@
 #include "tools/command_line.h"
 
-#include <algorithm>
-#include <optional>
+#include <strings.h>
 
-DEFINE_bool(json, false, "Print the result, or the error, as one JSON object");
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <variant>
 
 namespace prewal::tools {
 namespace {
@@ -24,10 +26,55 @@ struct Flag {
   std::optional<std::string> value;
 };
 
-// Empty if there is no such flag.
-std::string TypeOf(const std::string& name) {
-  gflags::CommandLineFlagInfo info;
-  return gflags::GetCommandLineFlagInfo(name.c_str(), &info) ? info.type : "";
+struct Definition {
+  const char* name;
+  std::variant<bool*, double*, std::string*> value;
+  const char* meaning;
+};
+
+const Definition kDefinitions[] = {
+    {"dry_run", &given.dry_run, "Check and report, but change nothing"},
+    {"json", &given.json, "Print the result, or the error, as one JSON object"},
+    {"options", &given.options,
+     "prewal's options, after any in PREWAL_OPTIONS"},
+    {"seconds", &given.seconds, "About how long to measure; 30 by default"},
+};
+
+// Null if there is no such flag.
+const Definition* DefinitionOf(const std::string& name) {
+  for (const Definition& definition : kDefinitions) {
+    if (definition.name == name) return &definition;
+  }
+  return nullptr;
+}
+
+bool IsSwitch(const std::string& name) {
+  const Definition* definition = DefinitionOf(name);
+  return definition != nullptr &&
+         std::holds_alternative<bool*>(definition->value);
+}
+
+bool ParseValue(const std::string& text, bool* value) {
+  const auto is_any_of = [&](std::initializer_list<const char*> words) {
+    return std::any_of(words.begin(), words.end(), [&](const char* word) {
+      return strcasecmp(text.c_str(), word) == 0;
+    });
+  };
+  const bool is_true = is_any_of({"1", "t", "true", "y", "yes"});
+  if (!is_true && !is_any_of({"0", "f", "false", "n", "no"})) return false;
+  *value = is_true;
+  return true;
+}
+
+bool ParseValue(const std::string& text, double* value) {
+  char* end = nullptr;
+  *value = std::strtod(text.c_str(), &end);
+  return !text.empty() && *end == '\0';
+}
+
+bool ParseValue(const std::string& text, std::string* value) {
+  *value = text;
+  return true;
 }
 
 // Reads the flag at `*index`, and moves on if the next word is its value.
@@ -38,15 +85,13 @@ Flag ReadFlag(const Words& words, size_t* index) {
   flag.typed = word.substr(0, equals);
   flag.name = flag.typed.substr(word[1] == '-' ? 2 : 1);
   std::replace(flag.name.begin(), flag.name.end(), '-', '_');
-  const std::string type = TypeOf(flag.name);
   if (equals != std::string::npos) {
     flag.value = word.substr(equals + 1);
-  } else if (type == "bool") {
+  } else if (IsSwitch(flag.name)) {
     flag.value = "true";
-  } else if (!type.empty() && *index + 1 < words.size()) {
+  } else if (DefinitionOf(flag.name) != nullptr && *index + 1 < words.size()) {
     flag.value = words[++*index];
-  } else if (flag.name.rfind("no", 0) == 0 &&
-             TypeOf(flag.name.substr(2)) == "bool") {
+  } else if (flag.name.rfind("no", 0) == 0 && IsSwitch(flag.name.substr(2))) {
     flag.name.erase(0, 2);
     flag.value = "false";
   }
@@ -60,8 +105,8 @@ Flag ReadFlag(const Words& words, size_t* index) {
 
 void Set(const Command* command, const Flag& flag) {
   if (!flag.value) Reject(command, flag.typed + " needs a value");
-  if (gflags::SetCommandLineOption(flag.name.c_str(), flag.value->c_str())
-          .empty()) {
+  if (!std::visit([&](auto* value) { return ParseValue(*flag.value, value); },
+                  DefinitionOf(flag.name)->value)) {
     Reject(command, "'" + *flag.value + "' is no value for " + flag.typed);
   }
 }
@@ -117,9 +162,8 @@ std::string FlagHelp(Words names) {
   names.emplace_back("json");
   std::string text = "\nFlags:\n";
   for (const std::string& name : names) {
-    const auto info = gflags::GetCommandLineFlagInfoOrDie(name.c_str());
-    text += HelpRow("--" + name + (info.type == "bool" ? "" : "=VALUE"),
-                    info.description);
+    text += HelpRow("--" + name + (IsSwitch(name) ? "" : "=VALUE"),
+                    DefinitionOf(name)->meaning);
   }
   return text + HelpRow("--help", "Print this help") +
          HelpRow("--version", "Print the version");

@@ -1,13 +1,10 @@
 #ifndef PREWAL_TOOLS_COMMAND_LINE_H_
 #define PREWAL_TOOLS_COMMAND_LINE_H_
 
-#include <gflags/gflags.h>
-
 #include <vector>
 
 #include "tools/command.h"
-
-DECLARE_bool(json);
+#include "tools/flags.h"
 
 namespace prewal::tools {
 
@@ -19,8 +16,7 @@ struct Invocation {
 };
 
 // Sets the flags in `words`, or throws a usage Failure; --json is set even
-// then. gflags' own parser would take any subcommand's flags, and its own such
-// as --flagfile, and would exit with 1 on an error.
+// then.
 Invocation ParseCommandLine(const std::vector<Command>& commands,
                             const Words& words);
 

@@ -13,6 +13,11 @@ std::string FindExecutable(const std::string& command);
 // `path`, or into a script's interpreter; empty if nothing speaks against it.
 std::string ObstacleToPreloading(const std::string& path);
 
+// If that program is for another processor or C library than `library`, which
+// was built with this command: says so, and names the right file. Else empty.
+std::string PlatformMismatch(const std::string& path,
+                             const std::string& library);
+
 }  // namespace prewal::tools
 
 #endif  // PREWAL_TOOLS_EXECUTABLE_H_

@@ -52,7 +52,7 @@ ExitCode Run(const Words& words) {
   } else {
     exit_code = invocation.command->run(invocation.operands, &lines, &json);
   }
-  if (FLAGS_json) {
+  if (given.json) {
     PrintJson(json);
   } else {
     for (const std::string& line : lines) PrintLine(std::cout, line);
@@ -61,7 +61,7 @@ ExitCode Run(const Words& words) {
 }
 
 ExitCode Report(ExitCode exit_code, const std::string& message) {
-  if (FLAGS_json) {
+  if (given.json) {
     PrintJson({{"error", message}, {"exit_code", static_cast<int>(exit_code)}});
   } else {
     PrintNotice(message);

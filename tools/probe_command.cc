@@ -1,7 +1,5 @@
 // prewal probe
 
-#include <gflags/gflags.h>
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 
@@ -9,8 +7,7 @@
 #include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/probe.h"
 #include "tools/command.h"
-
-DEFINE_double(seconds, 30, "About how long to measure; 30 by default");
+#include "tools/flags.h"
 
 namespace prewal::tools {
 namespace {
@@ -31,11 +28,11 @@ Json NumberOrNull(const std::optional<double>& value) {
 }
 
 ExitCode Probe(const Words& operands, Words* lines, Json* json) {
-  if (!(FLAGS_seconds > 0 && FLAGS_seconds <= 3600)) {
+  if (!(given.seconds > 0 && given.seconds <= 3600)) {
     throw Failure(ExitCode::kUsage, "--seconds must be above 0, up to 3600");
   }
   const std::string& directory = operands[0];
-  const auto probe = bench::Probe(directory, FLAGS_seconds);
+  const auto probe = bench::Probe(directory, given.seconds);
   const bench::ProbeAdvice advice =
       bench::Advise(probe, bench::VolumeOf(directory));
 

@@ -1,6 +1,5 @@
 // prewal run
 
-#include <gflags/gflags.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -10,8 +9,7 @@
 #include "env/core/policy/options.h"
 #include "tools/command.h"
 #include "tools/executable.h"
-
-DEFINE_string(options, "", "prewal's options, after any in PREWAL_OPTIONS");
+#include "tools/flags.h"
 
 namespace prewal::tools {
 namespace {
@@ -19,7 +17,8 @@ namespace {
 constexpr char kRunHelp[] =
     R"(Becomes COMMAND, with libprewal_preload.so added to LD_PRELOAD; the exit code is
 then COMMAND's. It refuses a program that cannot take a preload: a fully static,
-32-bit, setuid or setgid one, or one with file capabilities.
+32-bit, setuid or setgid one, one with file capabilities, or one that is built
+for another C library or processor.
 )";
 
 // The variable's value and then `addition`.
@@ -53,7 +52,7 @@ void RequireWritable(const char* option, const std::string& path,
 }
 
 ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
-  const std::string options = Extended("PREWAL_OPTIONS", ';', FLAGS_options);
+  const std::string options = Extended("PREWAL_OPTIONS", ';', given.options);
   Options parsed;
   std::string error;
   if (!core::ParseOptions(options, &parsed, &error)) {
@@ -64,6 +63,7 @@ ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   const std::string program = FindExecutable(operands[0]);
   const std::string library = bench::FindLibrary("libprewal_preload.so");
   std::string obstacle = ObstacleToPreloading(program);
+  if (obstacle.empty()) obstacle = PlatformMismatch(program, library);
   if (library.find_first_of(" :") != std::string::npos) {
     obstacle = "LD_PRELOAD cannot hold the space or colon in " + library;
   }

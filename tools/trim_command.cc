@@ -1,11 +1,8 @@
-#include <gflags/gflags.h>
-
 #include "tools/command.h"
+#include "tools/flags.h"
 #include "tools/no_wal.h"
 #include "tools/trim.h"
 #include "tools/wal_json.h"
-
-DEFINE_bool(dry_run, false, "Check and report, but change nothing");
 
 namespace prewal::tools {
 namespace {
@@ -24,7 +21,7 @@ std::string Line(const Trimmed& step) {
   std::string line = step.wal.path + ": " + Describe(step.wal);
   if (step.IsCut()) {
     line +=
-        (FLAGS_dry_run ? ", would be truncated from " : ", truncated from ") +
+        (given.dry_run ? ", would be truncated from " : ", truncated from ") +
         std::to_string(step.wal.scan.file_bytes) + " to " +
         std::to_string(step.new_size_bytes) + " bytes";
   }
@@ -38,9 +35,9 @@ std::string Line(const Trimmed& step) {
 }
 
 ExitCode Trim(const Words& operands, Words* lines, Json* json) {
-  (*json)["dry_run"] = FLAGS_dry_run;
+  (*json)["dry_run"] = given.dry_run;
   Json& entries = (*json)["wals"] = Json::array();
-  const TrimMode mode = FLAGS_dry_run ? TrimMode::kDryRun : TrimMode::kCut;
+  const TrimMode mode = given.dry_run ? TrimMode::kDryRun : TrimMode::kCut;
   for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
     if (step.IsCut() || step.precedes_gap ||
         step.wal.state == State::kNotALog) {

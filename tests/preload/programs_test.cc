@@ -95,6 +95,19 @@ TEST_F(ProgramsTest, RunPassesOnTheExitCodeAndRefusesWhatCannotWork) {
   EXPECT_PRED_FORMAT2(IsSubstring, "statically", RunPreloaded({script}, 1));
 }
 
+TEST_F(ProgramsTest, RunNamesTheFileForAnotherCLibrary) {
+  std::string program = ReadFile("/bin/true");
+  program.replace(program.find("ld-linux"), 8, "ld-musl-");
+  const std::string path = dir_ / "program";
+  WriteFile(path, program);
+  ASSERT_EQ(chmod(path.c_str(), 0755), 0);
+  const std::string message = RunPreloaded({path}, 1);
+  EXPECT_PRED_FORMAT2(IsSubstring, "-musl, but ", message);
+#ifdef __x86_64__
+  EXPECT_PRED_FORMAT2(IsSubstring, "-x86_64-musl.tar.gz", message);
+#endif
+}
+
 TEST_F(ProgramsTest, RunRefusesAFileThatItCouldNotWrite) {
   EXPECT_PRED_FORMAT2(
       IsSubstring, "cannot write /proc/self/db.prom",
