@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
@@ -54,6 +55,15 @@ bool MayHoldCopies(const std::string& directory) {
          !HasALockFileOpen();
 }
 
+// Whoever sets it for a plugin would otherwise believe that it applies.
+const char* UnusedVariableRemark() {
+  const char* value = std::getenv("PREWAL_OPTIONS");
+  return value == nullptr || *value == '\0'
+             ? ""
+             : " (PREWAL_OPTIONS is set but not used: only the preload reads "
+               "it)";
+}
+
 }  // namespace
 
 Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
@@ -68,9 +78,9 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   Directory& directory = wal->directory();
   directory.Publish();
   if (IsFirstWal(directory, config)) {
-    directory.Open(
-        config.options, config.sink, wal->volume().file_system,
-        config.borrows_descriptor && MayHoldCopies(directory.path()));
+    directory.Open(config.options, config.sink, wal->volume().file_system,
+                   config.borrows_descriptor && MayHoldCopies(directory.path()),
+                   config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
     wal->ReportFirstDecision();
   }

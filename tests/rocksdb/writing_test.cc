@@ -254,6 +254,20 @@ TEST_F(WritingTest, ErrorsHaveStocksCodes) {
   EXPECT_OK(wal->Close({}, nullptr));
 }
 
+TEST_F(WritingTest, SaysThatItDoesNotUseThePreloadsVariable) {
+  for (const std::string value : {"mode=off", ""}) {
+    setenv("PREWAL_OPTIONS", value.c_str(), 1);
+    const std::string path = path_ + std::to_string(value.size());
+    Open(PluginOptions(""), path);
+    unsetenv("PREWAL_OPTIONS");
+    const std::string log = ReadFile(path + "/LOG");
+    EXPECT_PRED_FORMAT2(IsSubstring, "with mode=auto", log);
+    EXPECT_EQ(
+        log.find("PREWAL_OPTIONS is set but not used") == std::string::npos,
+        value.empty());
+  }
+}
+
 TEST_F(WritingTest, SaysThatItIsOnInTheLogOfADatabaseWithAWalDir) {
   rdb::Options options = PluginOptions("max_flush_bytes=32k");
   options.wal_dir = dir_ / "wals";

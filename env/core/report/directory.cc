@@ -130,11 +130,12 @@ void Directory::Show() {
 }
 
 void Directory::Open(const Options& options, const LogSink& sink,
-                     const char* file_system, bool may_be_a_copy) {
+                     const char* file_system, bool may_be_a_copy,
+                     const char* remark) {
   const MutexLock lock(&table_mutex);
   notes_.Add({Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ +
                                    " (" + file_system + ") with " +
-                                   FormatOptions(options)});
+                                   FormatOptions(options) + remark});
   reason_ = Reason::kClosed;
   is_hidden_ = may_be_a_copy;
   sink_ = sink;

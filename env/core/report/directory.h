@@ -43,9 +43,10 @@ class Directory final : public Watched,
 
   // A database opens here. `sink` gets the lines that no call delivers. If this
   // may only be a copy of one, its counters and lines stay hidden until Reveal:
-  // no copy of a WAL is synced twice.
+  // no copy of a WAL is synced twice. `remark` ends the first line.
   void Open(const Options& options, const LogSink& sink,
-            const char* file_system, bool may_be_a_copy);
+            const char* file_system, bool may_be_a_copy,
+            const char* remark = "");
   void Reveal() { is_hidden_ = false; }
   bool is_open() const { return reason_ != Reason::kClosed; }
   bool was_opened() const;  // Ever.
