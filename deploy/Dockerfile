@@ -1,15 +1,14 @@
-# Adds prewal to an image that is based on Debian 12 or later. With the
-# prewal_*.deb package beside this file:
-#   docker build --build-arg BASE=mydb --build-arg BASE_USER=mydb -t mydb-prewal .
+# Adds prewal to any image; it needs no package manager and no shell. Put the
+# tarball for the image's C library beside this file (x86_64-musl for Alpine):
+#   docker build --build-arg BASE=mydb --build-arg TARGET=x86_64-glibc -t mydb-prewal .
 #
 # To roll back, stop the container, run
-#   docker run --rm -v VOLUME:/data --entrypoint prewal mydb-prewal trim /data
+#   docker run --rm -v VOLUME:/data --entrypoint /opt/prewal/bin/prewal mydb-prewal trim /data
 # and start the original image.
 ARG BASE
 FROM ${BASE}
-ARG BASE_USER=root
-USER root
-COPY prewal_*.deb /tmp/
-RUN apt-get update && apt-get install -y /tmp/prewal_*.deb && rm -r /tmp/prewal_*.deb /var/lib/apt/lists
-USER ${BASE_USER}
-ENV LD_PRELOAD=libprewal_preload.so
+ARG TARGET=x86_64-glibc
+ADD prewal-*-${TARGET}.tar.gz /opt/
+# It keeps the image's own preload, such as jemalloc.
+ENV LD_PRELOAD=${LD_PRELOAD:+${LD_PRELOAD}:}/opt/prewal/lib/libprewal_preload.so
+ENV PATH=${PATH}:/opt/prewal/bin

@@ -14,6 +14,12 @@ foreach(route IN LISTS routes)
                        TIMEOUT 900 LABELS package COST 100)
 endforeach()
 
+if(PREWAL_WITH_PRELOAD)
+  add_test(NAME package.deploy
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/deploy" "${PROJECT_BINARY_DIR}")
+  set_tests_properties(package.deploy PROPERTIES TIMEOUT 120 LABELS package)
+endif()
+
 # prewal.mk must list what libprewal.so is made of, but for the two replacements.
 file(STRINGS "${PROJECT_SOURCE_DIR}/prewal.mk" line REGEX "^prewal_SOURCES = ")
 set_property(DIRECTORY APPEND PROPERTY
