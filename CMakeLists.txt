@@ -58,7 +58,7 @@ endif()
 add_subdirectory(env/core)
 add_subdirectory(plugin)
 
-if(PREWAL_BUILD_PROGRAMS)
+if(PREWAL_BUILD_PROGRAMS AND NOT PREWAL_PORTABLE_TARGET)
   # The system's gflags comes first: one that lies beside RocksDB may need that
   # RocksDB's C++ runtime. It is linked statically and kept private, since
   # RocksDB may bring a second copy.
@@ -68,6 +68,8 @@ if(PREWAL_BUILD_PROGRAMS)
   if(NOT gflags_FOUND)
     find_package(gflags REQUIRED) # Debian: libgflags-dev
   endif()
+endif()
+if(PREWAL_BUILD_PROGRAMS)
   find_package(nlohmann_json 3.9 REQUIRED) # Debian: nlohmann-json3-dev
   add_subdirectory(db_bench_ext)
   add_subdirectory(tools)

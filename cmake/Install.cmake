@@ -14,21 +14,30 @@ function(prewal_install_library target component pc_name pc_libs pc_cflags)
           DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT dev)
 endfunction()
 
-if(PREWAL_WITH_ROCKSDB)
-  cmake_path(GET RocksDB_LIBRARY PARENT_PATH engine_dir)
-  # CMake would leave it out of the run path if it lay inside the checkout.
+# Sets `engine_dir`, and `engine_flag` unless the linker looks there anyway.
+macro(prewal_locate_engine library)
+  cmake_path(GET ${library} PARENT_PATH engine_dir)
+  set(engine_flag "")
   if(NOT engine_dir IN_LIST CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES)
+    set(engine_flag "-L${engine_dir} ")
+  endif()
+endmacro()
+
+if(PREWAL_WITH_ROCKSDB)
+  prewal_locate_engine(RocksDB_LIBRARY)
+  # CMake would leave it out of the run path if it lay inside the checkout.
+  if(engine_flag)
     set(engine_run_path "${engine_dir}")
     set_target_properties(prewal PROPERTIES INSTALL_RPATH "${engine_run_path}")
   endif()
   prewal_install_library(prewal rocksdb prewal
-    "-Wl,--push-state,--no-as-needed -lprewal -Wl,--pop-state -L${engine_dir} -lrocksdb"
+    "-Wl,--push-state,--no-as-needed -lprewal -Wl,--pop-state ${engine_flag}-lrocksdb"
     "-I${RocksDB_INCLUDE_DIR}")
 endif()
 if(PREWAL_WITH_LEVELDB)
-  cmake_path(GET LEVELDB_LIBRARY PARENT_PATH engine_dir)
+  prewal_locate_engine(LEVELDB_LIBRARY)
   prewal_install_library(prewal_leveldb leveldb prewal-leveldb
-    "-lprewal_leveldb -L${engine_dir} -lleveldb" "-I${LEVELDB_INCLUDE_DIR}")
+    "-lprewal_leveldb ${engine_flag}-lleveldb" "-I${LEVELDB_INCLUDE_DIR}")
 endif()
 
 install(DIRECTORY include/prewal TYPE INCLUDE COMPONENT dev)
@@ -62,6 +71,7 @@ if(PREWAL_BUILD_PROGRAMS)
                  INSTALL_RPATH "${engine_run_path}")
   endif()
 endif()
-install(FILES CONTRIBUTING.md README.md LICENSE TYPE DOC COMPONENT tools)
+install(FILES CONTRIBUTING.md README.md LICENSE cmake/copyright TYPE DOC
+        COMPONENT tools)
 install(DIRECTORY deploy docs examples TYPE DOC COMPONENT tools
         PATTERN prewal.1 EXCLUDE)

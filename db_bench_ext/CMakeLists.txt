@@ -12,10 +12,14 @@ add_library(prewal_measure STATIC
   harness/workspace.cc
   loads/raw_log.cc
   probe.cc)
-target_compile_definitions(prewal_measure
-  PRIVATE PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
+set_source_files_properties(harness/libraries.cc PROPERTIES
+  COMPILE_DEFINITIONS PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
 target_link_libraries(prewal_measure
   PUBLIC prewal_core nlohmann_json::nlohmann_json)
+
+if(PREWAL_PORTABLE_TARGET) # It has no comparisons.
+  return()
+endif()
 
 add_library(prewal_program STATIC harness/program.cc)
 target_link_libraries(prewal_program PUBLIC prewal_measure gflags)

@@ -42,7 +42,8 @@ add_library(prewal_core STATIC
 set_source_files_properties(format/crc32c.cc format/crc32c_hardware.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set(crc_flag -msse4.2)
+  # To Zig, the first does not imply the second.
+  set(crc_flag -msse4.2 $<$<BOOL:${PREWAL_PORTABLE_TARGET}>:-mcrc32>)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   set(crc_flag -mcpu=generic+crc)
 endif()

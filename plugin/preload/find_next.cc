@@ -99,6 +99,8 @@ void* Substitute(std::string_view name) {
   if (name == "__pread_chk") return Address(CheckedPread, &real_pread);
 
   // With 64-bit offsets, a name with 64 in it is the same as the one without.
+  if (name == "preadv64v2") return FindNext("preadv2");
+  if (name == "pwritev64v2") return FindNext("pwritev2");
   const size_t digits = name.find("64");
   if (digits == std::string_view::npos) return nullptr;
   char plain[32] = {};

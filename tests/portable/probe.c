@@ -1,0 +1,145 @@
+/* Calls the hooks that some C library lacks, as a program does that finds them
+ * by dlsym. Each NAME is a hook that this C library lacks, and must be among
+ * those that were called. usage: probe NAME... */
+
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define REQUIRE(condition) Require(condition, #condition)
+/* Every argument and result of these functions fits a register. */
+#define CALL(name, ...) ((long (*)())Find(name))(__VA_ARGS__)
+#define CALL_INT(...) ((int)CALL(__VA_ARGS__))
+
+static char called[4096] = " ";
+
+static void Require(int condition, const char* text) {
+  if (condition) return;
+  fprintf(stderr, "probe: not true: %s (%s), after%s\n", text, strerror(errno),
+          called);
+  exit(1);
+}
+
+static void* Find(const char* name) {
+  void* function = dlsym(RTLD_DEFAULT, name);
+  Require(function != NULL, name);
+  strcat(strcat(called, name), " ");
+  return function;
+}
+
+static void CallOldAndLargeForms(int fd) {
+  struct stat status;
+  char text[4] = "";
+  const char* const stats[][4] = {
+      {"stat", "fstat", "__xstat", "__fxstat"},
+      {"stat64", "fstat64", "__xstat64", "__fxstat64"}};
+  for (int i = 0; i < 2; ++i) {
+    const long size = 10 + 4 * i;
+    REQUIRE(CALL_INT("ftruncate64", fd, size) == 0);
+    REQUIRE(CALL_INT(stats[i][0], "file", &status) == 0 &&
+            status.st_size == size);
+    REQUIRE(CALL_INT("fallocate64", fd, 0, 0L, size + 1) == 0);
+    REQUIRE(CALL_INT(stats[i][1], fd, &status) == 0 &&
+            status.st_size == size + 1);
+    REQUIRE(CALL_INT("posix_fallocate64", fd, 0L, size + 2) == 0);
+    REQUIRE(CALL_INT(stats[i][2], 1, "file", &status) == 0 &&
+            status.st_size == size + 2);
+    REQUIRE(CALL("pwrite64", fd, "x", 1L, size + 2) == 1);
+    REQUIRE(CALL_INT(stats[i][3], 1, fd, &status) == 0 &&
+            status.st_size == size + 3);
+  }
+  REQUIRE(CALL_INT("stat", "missing", &status) == -1 && errno == ENOENT);
+  REQUIRE(CALL_INT("fcntl64", fd, F_GETFD) == 0);
+  REQUIRE(CALL_INT("posix_fadvise64", fd, 0L, 0L, POSIX_FADV_NORMAL) == 0);
+  REQUIRE(CALL("pread64", fd, text, 1L, 1L) == 1 && text[0] == 'b');
+  REQUIRE(CALL("__pread_chk", fd, text, 1L, 2L, sizeof text) == 1 &&
+          text[0] == 'c');
+  REQUIRE(CALL("__pread64_chk", fd, text, 1L, 3L, sizeof text) == 1 &&
+          text[0] == 'd');
+  REQUIRE(CALL("lseek64", fd, 1L, SEEK_SET) == 1);
+  REQUIRE(CALL("__read_chk", fd, text, 1L, sizeof text) == 1 && text[0] == 'b');
+  REQUIRE(CALL_INT("open64", "file", O_RDONLY) > fd);
+  REQUIRE(CALL_INT("__open_2", "file", O_RDONLY) > fd);
+  REQUIRE(CALL_INT("__open64_2", "file", O_RDONLY) > fd);
+}
+
+static void CallNewForms(int fd) {
+  const char* const names[][2] = {{"pwritev2", "preadv2"},
+                                  {"pwritev64v2", "preadv64v2"}};
+  for (long i = 0; i < 2; ++i) {
+    char letter = (char)('p' + i);
+    struct iovec part = {&letter, 1};
+    /* An emulator may lack them, as an old kernel does. */
+    const long written = CALL(names[i][0], fd, &part, 1, i, 0);
+    letter = 0;
+    const long read_bytes = CALL(names[i][1], fd, &part, 1, i, 0);
+    if (written == -1 && read_bytes == -1 && errno == ENOSYS) continue;
+    REQUIRE(written == 1 && read_bytes == 1 && letter == 'p' + i);
+    REQUIRE(CALL(names[i][1], fd, &part, 1, i, 1 << 30) == -1);
+  }
+  const int copy = open("copy", O_RDWR | O_CREAT, 0600);
+  off_t from = 2;
+  char text[3] = "";
+  REQUIRE(CALL("copy_file_range", fd, &from, copy, NULL, 2L, 0) == 2);
+  REQUIRE(pread(copy, text, 2, 0) == 2 && strcmp(text, "cd") == 0);
+  REQUIRE(CALL_INT("close_range", copy, copy, 0) == 0
+              ? fcntl(copy, F_GETFD) == -1
+              : errno == ENOSYS);
+  CALL("closefrom", fd + 1);
+  REQUIRE(fcntl(fd, F_GETFD) == 0 && fcntl(fd + 1, F_GETFD) == -1);
+}
+
+/* The preload stands in for a reader's descriptor, and wraps it in a FILE. */
+static void ReadALiveWal(void) {
+  static const char kRecord[] = "\x05\x2b\x28\x43\x00\x00\x01";
+  const int fd =
+      open("000001.log", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  REQUIRE(write(fd, kRecord, 7) == 7 && fdatasync(fd) == 0);
+  FILE* stream = fopen("000001.log", "r");
+  char bytes[64];
+  struct stat status;
+  REQUIRE(fread(bytes, 1, sizeof bytes, stream) == 7 &&
+          memcmp(bytes, kRecord, 7) == 0);
+  REQUIRE(fstat(fileno(stream), &status) == 0 && status.st_size == 7);
+  REQUIRE(fcntl(fd, F_GETLEASE) == F_WRLCK);
+  REQUIRE(fclose(stream) == 0 && close(fd) == 0);
+}
+
+static void* BlockInAHook(void* path) {
+  open(path, O_WRONLY | O_CREAT, 0600);
+  return NULL;
+}
+
+/* glibc unwinds the hook's frame, with another copy of the unwinder. */
+static void CancelInAHook(void) {
+  pthread_t thread;
+  void* result = NULL;
+  REQUIRE(mkfifo("000009.log", 0600) == 0);
+  REQUIRE(pthread_create(&thread, NULL, BlockInAHook, "000009.log") == 0);
+  REQUIRE(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+  REQUIRE(result == PTHREAD_CANCELED);
+}
+
+int main(int argc, char** argv) {
+  REQUIRE(dlerror() == NULL);
+  const int fd = open("file", O_RDWR | O_CREAT, 0600);
+  REQUIRE(write(fd, "abcd", 4) == 4);
+  CallOldAndLargeForms(fd);
+  CallNewForms(fd);
+  ReadALiveWal();
+  CancelInAHook();
+  for (int i = 1; i < argc; ++i) {
+    char word[64];
+    snprintf(word, sizeof word, " %s ", argv[i]);
+    Require(strstr(called, word) != NULL, argv[i]);
+  }
+  return 0;
+}
