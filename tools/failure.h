@@ -8,7 +8,7 @@
 
 namespace prewal::tools {
 
-// Scripts depend on the numbers; docs/commands.md lists them.
+// Scripts depend on the numbers; docs/prewal.1 lists them.
 enum class ExitCode {
   kSuccess = 0,
   kFailed = 1,

@@ -1,4 +1,4 @@
-// Each row of the recovery table in docs/how-it-works.md.
+// Each row of the decision table in env/core/format/log_scan.h.
 
 #include "env/core/format/log_scan.h"
 

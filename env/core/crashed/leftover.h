@@ -10,6 +10,10 @@
 #include "env/core/report/log_sink.h"
 
 // WALs that a crash left with a tail. Nothing here knows of live ones.
+//
+// Reading changes nothing, so a read-only or secondary open, or one that fails
+// during replay, cuts nothing. The cuts come when the engine writes again. One
+// that fails is only logged, unless it hid a tear.
 
 namespace prewal::core {
 

@@ -8,8 +8,27 @@
 #include "env/core/format/log_format.h"
 #include "env/core/os/io.h"
 
-// Finds where the log in a crashed file ends. docs/how-it-works.md has the
-// decision table.
+// Finds where the log in a crashed file ends. A marked file is followed to the
+// first fragment that does not check, at offset p; any other is shown as it is.
+//
+//   verdict  found                                the engine is shown
+//   clean    only zeros from p on                 up to the last good fragment
+//   torn     see below                            p + 1 bytes
+//   foreign  a recyclable record of another log   every byte
+//   rot      anything else                        every byte
+//
+// Torn: the last non-zero byte is within kMaxUnsyncedBytes of p, and either the
+// fragment is zero from its start, the end of its header or a sector's start to
+// that sector's end, or its last byte and all that follow are zero.
+//
+// If the newest WAL is torn, or ends between the fragments of a record, and no
+// whole record follows, it is shown up to its last whole record instead.
+//
+// Zeros up to a block's end are the engine's own padding if no header fits, or
+// if the next block starts with a timestamp-size or predecessor record that did
+// not. So a hole there that is shorter than such a record goes unnoticed. That
+// takes an unsynced write of less than 6 bytes for each column family that the
+// record introduces.
 
 namespace prewal::core {
 

@@ -13,7 +13,8 @@
 
 namespace prewal::core {
 
-// The notice of a break. It is ignored by default, and few hosts use it.
+// The notice of a break. It is ignored by default, and few hosts use it. No
+// handler is installed: the watcher thread waits for it.
 constexpr int kLeaseSignal = SIGURG;
 
 // Has notices sent to `watcher_thread`, which must block kLeaseSignal. Fails

@@ -8,7 +8,7 @@
 namespace prewal::core {
 
 // How far ahead of a writer, whose data reaches `end`, its file is prepared.
-// Pure arithmetic; docs/performance.md has the measurements behind it.
+// Pure arithmetic.
 class Window {
  public:
   Window(const Advice& advice, uint64_t end);

@@ -12,6 +12,7 @@
 // What a process shows to `prewal status`: a memfd, which that reads through
 // /proc/PID/fd. The two may be of different releases, so any change to these
 // structs needs a new kBoardLayout. Nothing here is read to decide anything.
+// If memfd_create fails or RLIMIT_FSIZE is too low, a process runs without one.
 
 namespace prewal::core {
 
