@@ -76,6 +76,18 @@ TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {
   EXPECT_LT(presized_syncs_, 5000);
 }
 
+TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {
+  presized_nanos_ = 5 * kPlainNanos / 4;
+  Syncs(25, 50 * kKiB);
+  for (int i = 0; i < 7; ++i) {
+    now_nanos_ += 20 * kPlainNanos;
+    policy_.RecordSync(
+        {false, 50 * kKiB, now_nanos_ - 20 * kPlainNanos, now_nanos_});
+  }
+  ASSERT_EQ(Advised(), Reason::kNone);
+  EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNoGain);
+}
+
 TEST_F(PolicyTest, SmallFlushesOutlastABusySpellOfTheDisk) {
   Syncs(2000, 2500);
   presized_nanos_ = 50 * kPlainNanos;

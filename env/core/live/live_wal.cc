@@ -49,31 +49,30 @@ Errno LiveWal::Finish(Errno error) {
 Errno LiveWal::Append(std::string_view* data) {
   if (data->empty()) return 0;
   if (Errno error = ReopenInChild()) return error;
-  if (is_appending_.exchange(true) || Mutex::IsAnyHeldByThisThread()) {
+  if (is_appending_.exchange(true)) {
     // A second thread, or a signal handler. We have lost track of the records.
     const Errno error = Seal(Reason::kSealed);
     return error != 0 ? error : file_.Write(kNever, data);
   }
-  const Errno error = AppendInTurn(data);
+  const bool needs_lock = appends_need_lock_;
+  const Errno error = needs_lock ? AppendUnderLock(data) : AppendPlainly(data);
   is_appending_.store(false, std::memory_order_release);
-  return Finish(error);
+  return needs_lock ? Finish(error) : error;
 }
 
-Errno LiveWal::AppendInTurn(std::string_view* data) {
-  Errno error = 0;
-  if (appends_need_lock_) {
-    if (end() == 0) error = SealOlderWals(*directory_, name_);
-    const MutexLock lock(&mutex_);
-    return error != 0 ? error : AppendLocked(data);
-  }
-  // An unsynced append takes two microseconds, so every call in it shows.
+// An unsynced append takes two microseconds, so every call in it shows.
+Errno LiveWal::AppendPlainly(std::string_view* data) {
   if (!is_final_) framing_.Add(*data);
-  error = file_.Write(kNever, data);
+  const Errno error = file_.Write(kNever, data);
   if (error != 0) static_cast<void>(Seal(Reason::kIoError, error));
   return error;
 }
 
-Errno LiveWal::AppendLocked(std::string_view* data) {
+Errno LiveWal::AppendUnderLock(std::string_view* data) {
+  if (Mutex::IsAnyHeldByThisThread()) return file_.Write(kNever, data);
+  if (Errno error = end() == 0 ? SealOlderWals(*directory_, name_) : 0)
+    return error;
+  const MutexLock lock(&mutex_);
   if (std::holds_alternative<Closed>(state_)) return EBADF;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();

@@ -94,8 +94,8 @@ class LiveWal final : public Watched,
   void Work() override;
 
  private:
-  Errno AppendInTurn(std::string_view* data);
-  Errno AppendLocked(std::string_view* data) PREWAL_REQUIRES(mutex_);
+  Errno AppendPlainly(std::string_view* data);
+  Errno AppendUnderLock(std::string_view* data);
   Errno WritePiece(std::string_view* data) PREWAL_REQUIRES(mutex_);
   Errno MakeRoom(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
   Errno ReopenInChild();

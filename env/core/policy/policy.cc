@@ -17,55 +17,50 @@ constexpr uint64_t kPaidSyncsIfWritesChanged = 256;
 constexpr double kMeanWeight = 1.0 / 16;
 constexpr double kOutlierFactor = 8;
 
-// A warm-up must suffice to forget a first sync that was slow.
-constexpr double kPlainWeight = 1.0 / 8;
-
 // The time constant of Advice::recent_bytes.
 constexpr double kRecentNanos = 4.0 * kSecondNanos;
 
-// A tail earns credit while its syncs take less than this share of a plain
-// one's time. The rest pays for what no sync shows, such as the zeros' CPU.
-constexpr double kWorthwhileShare = 0.9;
-
-// In plain syncs. One stall of the disk cannot use up a full account.
-struct CreditTerms {
-  double first;
-  double most;
-  double largest_debit;
-};
-
-// Few small commits meet a fill, so a slow one is the disk's doing, and the
-// typical sync decides. Of larger ones many do, and the mean decides.
+// Few small commits meet a fill, so a slow one is the disk's doing: most must
+// take less than this share of a plain one's time. Of larger commits many meet
+// one, and their mean must be no longer than a plain one.
 constexpr double kSmallFlushBytes = 16 * kKiB;
-constexpr CreditTerms kSmallFlushTerms = {32, 1024, 1};
-constexpr CreditTerms kLargeFlushTerms = {16, 128, 16};
+constexpr double kWorthwhileShare = 0.85;
+
+// A tail starts with some credit, in syncs, and may save up more. Neither one
+// stall of the disk nor a busy spell can use up a full account.
+constexpr double kFirstCreditSyncs = 16;
+constexpr double kMaxDebitSyncs = 8;
+constexpr double kMaxCreditSyncs = 256;
+constexpr double kSmallFlushStake = 1.0 / 16;
 
 }  // namespace
 
 bool Policy::KeepsGaining(const SyncRecord& sync) {
-  const CreditTerms terms = mean_flush_bytes_ <= kSmallFlushBytes
-                                ? kSmallFlushTerms
-                                : kLargeFlushTerms;
   const auto nanos = static_cast<double>(sync.end_nanos - sync.start_nanos +
                                          sync.waited_nanos);
-  const double counted_nanos =
-      std::min(nanos, (1 + terms.largest_debit) * plain_sync_nanos_);
   if (!sync.presized) {
-    plain_sync_nanos_ =
-        plain_sync_nanos_ == 0
-            ? nanos
-            : plain_sync_nanos_ +
-                  kPlainWeight * (counted_nanos - plain_sync_nanos_);
-    credit_syncs_ = terms.first;
+    plain_nanos_[plain_syncs_++ % kWarmUpSyncs] = nanos;
+    credit_syncs_ = kFirstCreditSyncs;
     has_gained_ = false;
+    median_plain_nanos_ = 0;
     return true;
   }
-  if (plain_sync_nanos_ == 0) return true;
+  if (plain_syncs_ < kWarmUpSyncs) return true;
+  if (median_plain_nanos_ == 0) {
+    auto sorted = plain_nanos_;
+    std::sort(sorted.begin(), sorted.end());
+    median_plain_nanos_ = std::max(sorted[kWarmUpSyncs / 2 - 1], 1.0);
+  }
   // If the flushes have grown, the next warm-up measures plain ones again.
-  credit_syncs_ = std::min(
-      credit_syncs_ + kWorthwhileShare - counted_nanos / plain_sync_nanos_,
-      terms.most);
-  if (credit_syncs_ >= 4 * terms.first) has_gained_ = true;
+  const double share = nanos / median_plain_nanos_;
+  if (mean_flush_bytes_ > kSmallFlushBytes) {
+    credit_syncs_ += std::max(1 - share, -kMaxDebitSyncs);
+  } else {
+    credit_syncs_ +=
+        share < kWorthwhileShare ? kSmallFlushStake : -kSmallFlushStake;
+  }
+  credit_syncs_ = std::min(credit_syncs_, kMaxCreditSyncs);
+  if (credit_syncs_ >= 4 * kFirstCreditSyncs) has_gained_ = true;
   return credit_syncs_ >= 0;
 }
 
@@ -120,8 +115,11 @@ void Policy::EndStreak(Reason reason) {
         reason >= Reason::kRarelySynced && reason <= Reason::kSplitRecords;
     // A trial that loses costs more than a tail that is merely short.
     const uint64_t factor = reason == Reason::kNoGain ? 8 : 2;
-    const uint64_t paid_syncs = writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs;
-    if (reason == Reason::kNoGain ? !has_gained_ : streak_syncs_ < warm_up_syncs_ + paid_syncs) {
+    const uint64_t paid_syncs =
+        writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs;
+    if (reason == Reason::kNoGain
+            ? !has_gained_
+            : streak_syncs_ < warm_up_syncs_ + paid_syncs) {
       warm_up_syncs_ =
           std::clamp(factor * warm_up_syncs_, kWarmUpSyncs, kMaxWarmUpSyncs);
     } else {

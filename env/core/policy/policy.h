@@ -1,6 +1,7 @@
 #ifndef PREWAL_ENV_CORE_POLICY_POLICY_H_
 #define PREWAL_ENV_CORE_POLICY_POLICY_H_
 
+#include <array>
 #include <cstdint>
 
 #include "env/core/os/mutex.h"
@@ -59,8 +60,10 @@ class Policy {
   Reason objection_ PREWAL_GUARDED_BY(mutex_) = Reason::kRarelySynced;
   double mean_flush_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
   double recent_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
-  // The mean of the last plain syncs, and how many such the tail has saved.
-  double plain_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  // The times of the last plain syncs, and their median once a tail needs it.
+  std::array<double, kWarmUpSyncs> plain_nanos_ PREWAL_GUARDED_BY(mutex_) = {};
+  uint64_t plain_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  double median_plain_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   double credit_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   bool has_gained_ PREWAL_GUARDED_BY(mutex_) = false;  // Beyond doubt.
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
