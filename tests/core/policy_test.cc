@@ -88,11 +88,13 @@ TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {
   EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNoGain);
 }
 
-TEST_F(PolicyTest, SmallFlushesOutlastABusySpellOfTheDisk) {
-  Syncs(2000, 2500);
+TEST_F(PolicyTest, SmallFlushesOutlastABusySpellButNotALastingOne) {
+  Syncs(Policy::kWarmUpSyncs, 2500);
   presized_nanos_ = 50 * kPlainNanos;
-  Syncs(500, 2500);
+  Syncs(1500, 2500);
   EXPECT_EQ(changes_, 1);
+  Syncs(1000, 2500);
+  EXPECT_GT(changes_, 1);
 }
 
 TEST(WindowTest, ZerosStayAheadOfTheWriterAndInsideTheNewSize) {

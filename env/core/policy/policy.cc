@@ -55,9 +55,11 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   const double share = nanos / median_plain_nanos_;
   if (mean_flush_bytes_ > kSmallFlushBytes) {
     credit_syncs_ += std::max(1 - share, -kMaxDebitSyncs);
+  } else if (share < kWorthwhileShare) {
+    credit_syncs_ += kSmallFlushStake;
   } else {
-    credit_syncs_ +=
-        share < kWorthwhileShare ? kSmallFlushStake : -kSmallFlushStake;
+    // Zeros hardly make a small sync much slower. A neighbour on the disk does.
+    credit_syncs_ -= share < 1.5 ? kSmallFlushStake : kSmallFlushStake / 8;
   }
   credit_syncs_ = std::min(credit_syncs_, kMaxCreditSyncs);
   if (credit_syncs_ >= 4 * kFirstCreditSyncs) has_gained_ = true;
