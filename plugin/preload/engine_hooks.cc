@@ -77,6 +77,34 @@ PREWAL_HOOK_FALLOCATE(fallocate64)
 PREWAL_HOOK_FSTAT(fstat, __fxstat)
 PREWAL_HOOK_FSTAT(fstat64, __fxstat64)
 
+// With an empty path, these are fstat.
+#define PREWAL_HOOK_FSTATAT(name, old_name)                                 \
+  PREWAL_HOOK(name, int,                                                    \
+              (int fd, const char* path, struct stat* status, int flags)) { \
+    return Fstat(fd, status,                                                \
+                 [&] { return next_##name(fd, path, status, flags); });     \
+  }                                                                         \
+  PREWAL_EXPORT_AS(old_name, int,                                           \
+                   (int /*version*/, int fd, const char* path,              \
+                    struct stat* status, int flags)) {                      \
+    return Fstat(fd, status,                                                \
+                 [&] { return next_##name(fd, path, status, flags); });     \
+  }
+PREWAL_HOOK_FSTATAT(fstatat, __fxstatat)
+PREWAL_HOOK_FSTATAT(fstatat64, __fxstatat64)
+
+PREWAL_HOOK(statx, int,
+            (int fd, const char* path, int flags, unsigned mask,
+             struct statx* result)) {
+  const int outcome = next_statx(fd, path, flags, mask, result);
+  struct stat status {};
+  if (outcome == 0 && IsKnown(fd) && fstat(fd, &status) == 0 &&
+      status.st_ino == result->stx_ino) {
+    result->stx_size = status.st_size;
+  }
+  return outcome;
+}
+
 // RocksDB truncates each WAL as it closes it, so this is not worth a log line.
 #define PREWAL_HOOK_FTRUNCATE(name)                                     \
   PREWAL_HOOK(name, int, (int fd, off_t size)) {                        \

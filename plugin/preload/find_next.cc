@@ -83,9 +83,11 @@ void* Address(Function* function, Next<Needed>* needed) {
 }
 
 void* Substitute(std::string_view name) {
-  // glibc has these since 2.33, 2.34, 2.27 and 2.26.
+  // glibc has these only since 2.26 to 2.34.
   if (name == "stat") return Address(StatByVersion, &real_xstat);
   if (name == "fstat") return Address(FstatByVersion, &real_fxstat);
+  if (name == "fstatat") return Address(SystemCall<SYS_newfstatat>);
+  if (name == "statx") return Address(SystemCall<SYS_statx>);
   if (name == "closefrom") return Address(CloseFrom);
   if (name == "close_range") return Address(SystemCall<kCloseRange>);
   if (name == "copy_file_range") {

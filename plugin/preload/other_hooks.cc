@@ -84,6 +84,13 @@ PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), splice, ssize_t, (int from, off_t* 
 PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), copy_file_range, ssize_t, (int from, off_t* from_at, int to, off_t* to_at, size_t bytes, unsigned flags), (from, from_at, to, to_at, bytes, flags))
 // clang-format on
 
+PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,
+            (void* actions, int fd, int new_fd)) {
+  return IsPlain(fd)
+             ? next_posix_spawn_file_actions_adddup2(actions, fd, new_fd)
+             : errno;
+}
+
 PREWAL_HOOK(dup2, int, (int fd, int new_fd)) {
   if (!MayReplace(fd, new_fd)) return -1;
   return next_dup2(fd, new_fd);

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "plugin/preload/slots.h"
 
 namespace prewal::preload {
@@ -11,7 +13,14 @@ namespace {
 using core::Errno;
 
 struct LiveReader {
+  ~LiveReader() {
+    if (!wal->descriptors().IsTheWal(source.get())) source.Release();
+  }
+
   const std::shared_ptr<core::LiveWal> wal;
+  // A duplicate of the writer's. It goes on serving if the file cannot be
+  // opened again, for want of a descriptor or of privileges.
+  core::ScopedFd source;
   std::atomic<uint64_t> offset{0};
 };
 
@@ -35,18 +44,24 @@ Errno MakeReal(int fd, const LiveReader& reader) {
   return core::Retry([&] { return dup3(file.get(), fd, flags); });
 }
 
-// Has `imitate` answer in the C library's place, for as long as the WAL may
-// have a tail. Until then its writer keeps the descriptor open.
+// Has `imitate` answer in the C library's place, unless the WAL is stock for
+// good and the stand-in can be made real. It returns -1 to leave the call
+// alone.
 template <typename Imitate>
 std::optional<int64_t> Imitated(int fd, const Imitate& imitate) {
-  std::optional<int64_t> result;
+  int64_t result = -1;
   const std::optional<Errno> error =
       WithSlot<kReader, LiveReader>(fd, [&](LiveReader* reader) {
-        if (StillStandsIn(fd, *reader)) result = imitate(reader);
+        if (StillStandsIn(fd, *reader) &&
+            reader->wal->descriptors().IsTheWal(reader->source.get()) &&
+            (!reader->wal->is_final() || MakeReal(fd, *reader) != 0)) {
+          result = imitate(reader);
+        }
         return 0;
       });
-  if (result || !error) return result;
-  if (ResultOf(ReleaseReader(fd, /*is_closing=*/false)) != 0) return -1;
+  if (result >= 0) return result;
+  if (error && ResultOf(ReleaseReader(fd, /*is_closing=*/false)) != 0)
+    return -1;
   return std::nullopt;
 }
 
@@ -64,9 +79,12 @@ int OpenStandIn(const std::shared_ptr<core::LiveWal>& wal, const char* path,
       !descriptors.IsTheWal(file.get())) {
     return -1;
   }
+  core::ScopedFd source(fcntl(descriptors.engines(), F_DUPFD_CLOEXEC, 0));
+  if (!descriptors.IsTheWal(source.get())) return -1;
   if ((flags & O_CLOEXEC) == 0) fcntl(file.get(), F_SETFD, 0);
   SetSlot(file.get(),
-          reinterpret_cast<uintptr_t>(new LiveReader{wal}) | kReader);
+          reinterpret_cast<uintptr_t>(new LiveReader{wal, std::move(source)}) |
+              kReader);
   return file.Release();
 }
 
@@ -79,31 +97,31 @@ bool IsStandIn(int fd) {
 
 std::optional<ssize_t> Read(int fd, void* data, size_t bytes,
                             std::optional<off_t> at) {
-  return Imitated(fd, [&](LiveReader* reader) -> std::optional<int64_t> {
-    core::LiveWal& wal = *reader->wal;
+  return Imitated(fd, [&](LiveReader* reader) -> int64_t {
+    const uint64_t from = at.value_or(reader->offset);
+    const uint64_t limit = std::max(from, reader->wal->ReadableBytes());
     size_t read_bytes = 0;
-    // The real call reports an error as it should. If the WAL has been closed
-    // meanwhile, the bytes may be another file's.
-    if (at.value_or(0) < 0 || wal.is_final() ||
-        wal.Read(at.value_or(reader->offset), bytes, static_cast<char*>(data),
-                 &read_bytes) != 0 ||
-        !wal.descriptors().IsTheWal(wal.descriptors().engines()) ||
-        wal.is_final()) {
-      return std::nullopt;
+    // The real call reports an error as it should.
+    if (at.value_or(0) < 0 ||
+        core::ReadAt(reader->source.get(), from,
+                     std::min<uint64_t>(bytes, limit - from),
+                     static_cast<char*>(data), &read_bytes) != 0) {
+      return -1;
     }
     if (!at) reader->offset += read_bytes;
-    return read_bytes;
+    return static_cast<int64_t>(read_bytes);
   });
 }
 
 std::optional<off_t> Seek(int fd, off_t offset, int whence) {
-  return Imitated(fd, [&](LiveReader* reader) -> std::optional<int64_t> {
+  return Imitated(fd, [&](LiveReader* reader) -> int64_t {
     uint64_t base = whence == SEEK_SET ? 0 : core::kNever;
     if (whence == SEEK_CUR) base = reader->offset;
     if (whence == SEEK_END) base = reader->wal->ReadableBytes();
     const auto position = static_cast<int64_t>(base + offset);
-    if (base == core::kNever || position < 0) return std::nullopt;
-    return reader->offset = position;
+    if (base == core::kNever || position < 0) return -1;
+    reader->offset = position;
+    return position;
   });
 }
 

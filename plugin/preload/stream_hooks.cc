@@ -23,13 +23,13 @@ bool IsBesideALock(const char* path) {
 template <typename Real>
 FILE* OpenStream(const char* path, const char* mode, const Real& real) {
   if (!IsWalCall(path)) return real();
-  const int flags = (OnlyReads(mode) ? O_RDONLY : O_RDWR) |
-                    (mode[0] == 'w' ? O_TRUNC : 0) |
-                    (mode[0] == 'a' ? O_APPEND : 0) |
-                    (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
+  const int flags =
+      (OnlyReads(mode) ? O_RDONLY : O_RDWR) | (mode[0] != 'r' ? O_CREAT : 0) |
+      (mode[0] == 'w' ? O_TRUNC : 0) | (mode[0] == 'a' ? O_APPEND : 0) |
+      (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
   int fd = -1;
   if (OnlyWrites(mode) && IsBesideALock(path)) {
-    fd = open(path, (flags & ~O_ACCMODE) | O_WRONLY | O_CREAT, 0666);
+    fd = open(path, (flags & ~O_ACCMODE) | O_WRONLY, 0666);
   } else if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0) {
     return nullptr;
   }
@@ -45,6 +45,29 @@ bool IsNewWal(int fd) {
          IsBesideALock(PathOf(fd, &path));
 }
 
+// The C library cannot reopen our FILE, so the new file takes its descriptor's
+// place. It still reads or writes only, as it did.
+template <typename Real>
+FILE* Reopen(const char* path, const char* mode, FILE* stream,
+             const Real& real) {
+  const int fd = DescriptorOf(stream);
+  if (fd < 0) return real();
+  PathBuffer own_path;
+  static_cast<void>(fflush(stream));
+  FILE* other = fopen(path != nullptr ? path : PathOf(fd, &own_path), mode);
+  const bool is_replaced = other != nullptr && dup2(fileno(other), fd) == fd;
+  const int error = errno;
+  if (other != nullptr) static_cast<void>(fclose(other));
+  if (!is_replaced) {
+    static_cast<void>(fclose(stream));
+    errno = error;
+    return nullptr;
+  }
+  clearerr(stream);
+  static_cast<void>(fseek(stream, 0, mode[0] == 'a' ? SEEK_END : SEEK_SET));
+  return stream;
+}
+
 }  // namespace
 
 #define PREWAL_HOOK_FOPEN(name)                                             \
@@ -53,6 +76,15 @@ bool IsNewWal(int fd) {
   }
 PREWAL_HOOK_FOPEN(fopen)
 PREWAL_HOOK_FOPEN(fopen64)
+
+#define PREWAL_HOOK_FREOPEN(name)                                   \
+  PREWAL_HOOK(name, FILE*,                                          \
+              (const char* path, const char* mode, FILE* stream)) { \
+    return Reopen(path, mode, stream,                               \
+                  [&] { return next_##name(path, mode, stream); }); \
+  }
+PREWAL_HOOK_FREOPEN(freopen)
+PREWAL_HOOK_FREOPEN(freopen64)
 
 PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
   if (!IsKnown(fd)) return next_fdopen(fd, mode);

@@ -18,6 +18,46 @@ std::map<FILE*, int>& Streams() PREWAL_REQUIRES(core::table_mutex) {
   return *streams;
 }
 
+// fflush(NULL) calls us with the C library's list of streams locked, and fork
+// takes that lock after table_mutex. So a fork first waits for the flushes in
+// progress, and later ones pass the core by; no WAL has a tail by then.
+std::atomic<int> forks_waiting{0};
+std::atomic<int> flushes{0};
+thread_local int own_flushes = 0;
+
+__attribute__((constructor)) void WatchForks() {
+  pthread_atfork(
+      [] {
+        ++forks_waiting;
+        while (flushes > own_flushes) usleep(100);
+      },
+      [] { --forks_waiting; },
+      [] {
+        forks_waiting = 0;
+        flushes = own_flushes;
+      });
+}
+
+ssize_t WriteBesideForks(int fd, const char* data, size_t bytes) {
+  // Passing by ends pre-sizing for this WAL, and most forks soon finish.
+  int patience = 500;
+  for (++flushes; forks_waiting > 0; ++flushes) {
+    if (core::forks_at_table > 0 && --patience < 0) {
+      const core::InsideCore bypass;
+      const ssize_t result = write(fd, data, bytes);
+      --flushes;
+      return result;
+    }
+    --flushes;
+    usleep(100);
+  }
+  ++own_flushes;
+  const ssize_t result = write(fd, data, bytes);
+  --own_flushes;
+  --flushes;
+  return result;
+}
+
 struct Stream {
   int fd;
   FILE* file = nullptr;
@@ -31,7 +71,8 @@ struct Stream {
   static ssize_t WriteAll(void* self, const char* data, size_t bytes) {
     size_t done = 0;
     for (ssize_t count = 0; done < bytes; done += count) {
-      count = write(static_cast<Stream*>(self)->fd, data + done, bytes - done);
+      count = WriteBesideForks(static_cast<Stream*>(self)->fd, data + done,
+                               bytes - done);
       if (count <= 0) break;
     }
 #ifndef __GLIBC__

@@ -63,6 +63,15 @@ TEST_F(SignTest, ReachesAWriterWithoutALease) {
   EXPECT_FALSE(wal.HasTail());
 }
 
+TEST_F(SignTest, WriterThatCannotLookForOneDoesNotPad) {
+  TestWal wal(path_, "mode=zeros");
+  const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+    return call.op == Op::kOpen ? Fail(EACCES) : proceed();
+  });
+  wal.Commit(1);
+  EXPECT_FALSE(wal.HasTail());
+}
+
 TEST_F(SignTest, OtherLocksOnTheDirectoryAreNoPause) {
   struct flock whole {};
   whole.l_type = F_RDLCK;

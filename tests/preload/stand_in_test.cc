@@ -1,6 +1,8 @@
 // Readers of a live WAL in its writer's process.
 
+#include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 
@@ -53,6 +55,11 @@ TEST_F(CallsTest, ReadersCallsSeeAStockFileAndLeaveTheTailAlone) {
   EXPECT_EQ(posix_fadvise(reader.get(), 0, 0, POSIX_FADV_SEQUENTIAL), 0);
   EXPECT_EQ(fstat(reader.get(), &status), 0);
   EXPECT_EQ(status.st_size, 307);
+  EXPECT_EQ(fstatat(reader.get(), "", &status, AT_EMPTY_PATH), 0);
+  EXPECT_EQ(status.st_size, 307);
+  struct statx extended {};
+  EXPECT_EQ(statx(reader.get(), "", AT_EMPTY_PATH, STATX_SIZE, &extended), 0);
+  EXPECT_EQ(extended.stx_size, 307U);
   EXPECT_EQ(pread(reader.get(), bytes, sizeof bytes, 300), 7);
   EXPECT_EQ(lseek(reader.get(), -107, SEEK_END), 200);
   EXPECT_EQ(read(reader.get(), bytes, sizeof bytes), 107);
@@ -81,6 +88,43 @@ TEST_F(CallsTest, ReadersOtherCallsGetTheRealFileWhereTheyStood) {
     }
     EXPECT_EQ(ReadFile(dir_ / "copy"), log_.bytes().substr(100));
   }
+}
+
+TEST_F(CallsTest, ReaderGoesOnWhenNoDescriptorIsLeft) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              Create();
+              Commit();
+              const int reader = open(path_.c_str(), O_RDONLY);
+              ASSERT_EQ(close(fd_), 0);
+              const rlimit none = {0, 0};
+              ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+              char bytes[1000];
+              EXPECT_EQ(read(reader, bytes, sizeof bytes), 307);
+            })),
+            0);
+}
+
+TEST_F(CallsTest, ReaderThatIsPassedToAProgramBecomesReal) {
+  Create();
+  Commit();
+  const core::ScopedFd reader(open(path_.c_str(), O_RDONLY));
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  EXPECT_EQ(posix_spawn_file_actions_adddup2(&actions, reader.get(), 0), 0);
+  posix_spawn_file_actions_destroy(&actions);
+  char bytes[1000];
+  EXPECT_EQ(syscall(SYS_read, reader.get(), bytes, sizeof bytes), 307);
+}
+
+TEST_F(CallsTest, ReadersStreamCanBeReopened) {
+  Create();
+  Commit();
+  WriteFile(dir_ / "other", "other");
+  FILE* stream = fopen(path_.c_str(), "r");
+  ASSERT_NE(fgetc(stream), EOF);
+  ASSERT_EQ(freopen((dir_ / "other").c_str(), "r", stream), stream);
+  EXPECT_EQ(ReadOn(stream), "other");
+  EXPECT_EQ(fclose(stream), 0);
 }
 
 TEST_F(CallsTest, FileThatTakesAReadersNumberUnseenIsReadItself) {

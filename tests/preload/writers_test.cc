@@ -3,8 +3,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include <atomic>
 #include <csignal>
 #include <cwchar>
+#include <thread>
 
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
@@ -53,6 +55,28 @@ TEST_F(CallsTest, StdioReportsAFailedWriteAndFlushesAtExit) {
             })),
             0);
   EXPECT_EQ(ReadAsOutsider(), record + "last");
+}
+
+TEST_F(CallsTest, ForksGoOnBesideAThreadThatFlushesEveryStream) {
+  WriteFile(dir_ / "LOCK", "");
+  FILE* stream = fopen(path_.c_str(), "w");
+  std::atomic<bool> is_done{false};
+  std::thread writer([&] {
+    while (!is_done) {
+      const std::string record = log_.Add(10);
+      ASSERT_EQ(fwrite(record.data(), 1, record.size(), stream), record.size());
+      ASSERT_EQ(fflush(nullptr), 0);
+    }
+  });
+  for (int i = 0; i < 40; ++i) {
+    const pid_t child = fork();
+    if (child == 0) _exit(0);
+    EXPECT_EQ(WaitFor(child), 0);
+  }
+  is_done = true;
+  writer.join();
+  ASSERT_EQ(fclose(stream), 0);
+  EXPECT_TRUE(ReadAsOutsider() == log_.bytes());
 }
 
 TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {

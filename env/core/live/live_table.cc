@@ -36,12 +36,14 @@ void BeforeFork() PREWAL_UNCHECKED_LOCKING {
   Survive([] {
     for (const auto& wal : LiveIn(nullptr)) wal->PrepareForFork();
   });
+  ++forks_at_table;
   table_mutex.Lock();
 }
 
 void AfterForkInParent() PREWAL_UNCHECKED_LOCKING {
-  ++forks_finished;
   if (holds_table_for_fork) table_mutex.Unlock();
+  if (holds_table_for_fork) --forks_at_table;
+  ++forks_finished;
 }
 
 void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
@@ -53,6 +55,7 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   table().wals.clear();
   for (const auto& wal : inherited) wal->SealInChild();
   Background::Get().ResetInChild();
+  forks_at_table = 0;
   forks_finished = forks_begun.load();
   table_mutex.Unlock();
   errno = saved_errno;

@@ -202,7 +202,10 @@ Errno LiveWal::BeginTail(uint64_t append_bytes) {
 Objection LiveWal::Lease() {
   // Also before the lease, which would turn a backup away even in passing.
   ScopedFd directory;
-  static_cast<void>(directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY));
+  if (Errno error =
+          directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY)) {
+    return {Reason::kNoLease, error};
+  }
   Objection refusal = {FindPause(directory.get())};
   if (refusal.reason != Reason::kNone) return refusal;
 

@@ -93,14 +93,14 @@ Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
   return error;
 }
 
-Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
-                           uint64_t* zero_bytes) const {
+Errno PaddedFile::Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) {
   const int fd = descriptors_.Checked();
   if (mechanism_ != Mechanism::kZeros) {
     return Fill(fd, mechanism_, from, to, zero_bytes);
   }
   // The zeros follow in steps. Allocating at once keeps them contiguous.
-  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : 0;
+  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : EOPNOTSUPP;
+  if (error != 0) zeros_need_syncs_ = true;
   return IsUnsupported(error) ? 0 : error;
 }
 
@@ -111,7 +111,8 @@ Errno PaddedFile::Zero(uint64_t from, uint64_t to, uint64_t piece_bytes,
   const Errno error = WriteZeros(fd, from, to, piece_bytes, zero_bytes);
   // A write that bypassed us has come this far, and may have lost to the zeros.
   if (OffsetOf(descriptors_.Checked()) > from) FearLoss();
-  starts_write_back_ = StartWriteBack(descriptors_.Checked(), from, to);
+  if (!StartWriteBack(descriptors_.Checked(), from, to))
+    zeros_need_syncs_ = true;
   return error;
 }
 
@@ -200,10 +201,9 @@ void PaddedFile::NoteOutcome(const SyncPoint& point, Errno error) {
 
 PaddedFile::SyncPoint PaddedFile::StartSync(bool may_sync_range) {
   SyncPoint point = {end_, size_bytes_, epoch_};
-  // Only a sync of the whole file vouches for a new size, or sends zeros on
-  // their way that nothing else has.
+  // Only a sync of the whole file vouches for a new size.
   if (!may_sync_range || !has_tail() ||
-      synced_size_bytes_ != point.size_bytes || !starts_write_back_) {
+      synced_size_bytes_ != point.size_bytes || zeros_need_syncs_) {
     return point;
   }
   if (!range_ || range_->reach_bytes() < point.end) {

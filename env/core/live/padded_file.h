@@ -9,8 +9,8 @@
 #include "env/core/live/descriptors.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/io.h"
-#include "env/core/os/units.h"
 #include "env/core/os/range_sync.h"
+#include "env/core/os/units.h"
 
 namespace prewal::core {
 
@@ -106,7 +106,7 @@ class PaddedFile {
   void NoteOutcome(const SyncPoint& point, Errno error);
   void RewriteAfterFailedSync();
   void FearLoss();
-  Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) const;
+  Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes);
 
   const Descriptors& descriptors_;
   const Mechanism mechanism_;
@@ -116,7 +116,9 @@ class PaddedFile {
   std::atomic<uint64_t> size_bytes_{0};
   std::atomic<Errno> kept_error_{0};
   std::atomic<bool> fears_loss_{false};
-  std::atomic<bool> starts_write_back_{true};
+  // Nothing else sends them to the disk, or has them there before their
+  // extents.
+  std::atomic<bool> zeros_need_syncs_{false};
   std::shared_ptr<const RangeSync> range_;
   uint64_t synced_end_ = 0;
   uint64_t synced_size_bytes_ = 0;  // Of this tail.
