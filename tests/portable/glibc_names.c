@@ -1,7 +1,8 @@
 /* No package of either engine is built for musl. Its loader takes the ones for
- * glibc, once this has the few names that their C++ runtime lacks or mistakes. */
+ * glibc, once this has the few names that their C++ runtime still lacks. */
 
 #include <locale.h>
+#include <pthread.h>
 #include <time.h>
 
 unsigned __cpu_model[4];
@@ -13,8 +14,7 @@ size_t __strftime_l(char* text, size_t room, const char* format,
   return strftime_l(text, room, format, time, locale);
 }
 
-/* GNU's form, which musl's header would contradict. */
-char* strerror(int error);
-char* strerror_r(int error, char* buffer, size_t room) {
-  return strerror(error);
+/* It takes a program without this for one that has no threads. */
+int __pthread_key_create(pthread_key_t* key, void (*destroy)(void*)) {
+  return pthread_key_create(key, destroy);
 }
