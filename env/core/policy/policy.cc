@@ -22,9 +22,10 @@ constexpr double kRecentNanos = 4.0 * kSecondNanos;
 
 // Few small commits meet a fill, so a slow one is the disk's doing: most must
 // take less than this share of a plain one's time. Of larger commits many meet
-// one, and their mean must be no longer than a plain one.
+// one, so their mean counts. The rest pays for the zeros' CPU time.
 constexpr double kSmallFlushBytes = 16 * kKiB;
 constexpr double kWorthwhileShare = 0.85;
+constexpr double kWorthwhileMeanShare = 0.9;
 
 // A tail starts with some credit, in syncs, and may save up more. Neither one
 // stall of the disk nor a busy spell can use up a full account.
@@ -54,7 +55,7 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   // If the flushes have grown, the next warm-up measures plain ones again.
   const double share = nanos / median_plain_nanos_;
   if (mean_flush_bytes_ > kSmallFlushBytes) {
-    credit_syncs_ += std::max(1 - share, -kMaxDebitSyncs);
+    credit_syncs_ += std::max(kWorthwhileMeanShare - share, -kMaxDebitSyncs);
   } else if (share < kWorthwhileShare) {
     credit_syncs_ += kSmallFlushStake;
   } else {

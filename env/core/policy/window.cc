@@ -25,22 +25,15 @@ uint64_t MaxStepBytes(uint64_t flush_bytes) {
 }
 
 uint64_t StepBytes(const Advice& advice) {
-  const uint64_t max_bytes = MaxStepBytes(advice.flush_bytes);
-  // A step should last about a second.
-  uint64_t step_bytes = kMinStepBytes;
-  while (step_bytes < max_bytes && 8 * step_bytes <= advice.recent_bytes) {
-    step_bytes *= 2;
-  }
-  return step_bytes;
+  const bool is_busy = advice.recent_bytes >= 8 * kMinStepBytes;
+  return is_busy ? MaxStepBytes(advice.flush_bytes) : kMinStepBytes;
 }
 
 }  // namespace
 
 Window::Window(const Advice& advice, uint64_t end)
     : end_(end),
-      // All writers wait for a new WAL's first commit, and so for its first
-      // fill.
-      step_bytes_(end < kMinStepBytes / 2 ? kMinStepBytes : StepBytes(advice)),
+      step_bytes_(StepBytes(advice)),
       // Zeros that are overwritten before they reach the disk gain nothing.
       lead_bytes_(std::max(
           step_bytes_, std::min({4 * advice.flush_bytes,
@@ -48,7 +41,7 @@ Window::Window(const Advice& advice, uint64_t end)
       headroom_bytes_(3 * lead_bytes_) {
   // Small beside a commit, which is charged with every piece that it touches.
   while (16 * piece_bytes_ <= advice.flush_bytes) piece_bytes_ *= 2;
-  if (StepBytes(advice) > kMinStepBytes) {
+  if (step_bytes_ > kMinStepBytes) {
     headroom_bytes_ = std::max(
         headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));
   }
