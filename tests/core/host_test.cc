@@ -78,7 +78,7 @@ TEST_F(HostTest, SealsBeforeAnOlderExitHandlerEndsTheProcess) {
 }
 
 TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
-  for (const Op op : {Op::kPwrite, Op::kMsync}) {
+  for (const Op op : {Op::kPwrite, Op::kFdatasync}) {
     EXPECT_EQ(WaitFor(Fork([&] {
                 static TestWal* wal = nullptr;
                 wal = new TestWal(path_, "mode=zeros");

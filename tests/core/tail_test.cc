@@ -65,24 +65,20 @@ TEST_F(TailTest, CommitsLandOnWrittenZeros) {
   EXPECT_GT(stats.zero_bytes, 500U * 2500);
 }
 
-TEST_F(TailTest, CommitSyncsOnlyTheLogUnlessTheSizeIsNew) {
-  TestWal wal(path_, "mode=zeros");
-  uint64_t synced_size = 0;
-  int ranges = 0;
-  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kFdatasync) synced_size = FileSize(path_);
-    if (call.op == Op::kMsync) {
-      ++ranges;
-      EXPECT_EQ(call.bytes, wal.expected().size());
-      EXPECT_EQ(FileSize(path_), synced_size);
-    }
-    return proceed();
-  });
-  wal.Commit(400, 50000);
-  EXPECT_GT(ranges, 350);
-  const int ranges_before = ranges;
-  ASSERT_EQ(wal.writer().Sync(core::SyncKind::kDataAndMetadata), 0);
-  EXPECT_EQ(ranges, ranges_before);
+// The page cache charges a commit with every piece of zeros that it touches.
+TEST_F(TailTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
+  for (const uint64_t payload_bytes : {200, 70000}) {
+    TestWal wal(path_, "mode=zeros");
+    wal.Commit(100, payload_bytes);
+    std::atomic<uint64_t> largest_bytes{0};
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.WritesZeros())
+        largest_bytes = std::max<uint64_t>(largest_bytes, call.bytes);
+      return proceed();
+    });
+    while (largest_bytes == 0) wal.Commit(10, payload_bytes);
+    EXPECT_EQ(largest_bytes, payload_bytes == 200 ? 4 * kKiB : 64 * kKiB);
+  }
 }
 
 TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {

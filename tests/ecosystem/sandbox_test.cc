@@ -32,7 +32,7 @@ TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
       {SYS_fcntl, F_SETOWN_EX, "no_lease"}, {SYS_fallocate, 0, "fill_failed"},
       {SYS_ftruncate, 0, "fill_failed"},    {SYS_fstatfs, 0, "unknown_fs"},
       {SYS_clone3, 0, "no_thread"},         {SYS_sync_file_range, 0, ""},
-      {SYS_rt_sigtimedwait, 0, ""},         {SYS_msync, 0, ""}};
+      {SYS_rt_sigtimedwait, 0, ""}};
   for (const Refusal& refusal : refusals) {
     SCOPED_TRACE(&refusal - refusals);
     EXPECT_EQ(WaitFor(Fork([&] {

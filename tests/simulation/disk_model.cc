@@ -24,11 +24,6 @@ void DiskModel::Apply(const DiskEvent& event) {
   ++sequence_;
   if (event.kind == DiskEvent::kSyncBegin) {
     sequence_at_sync_begin_[event.value] = sequence_;
-  } else if (event.kind == DiskEvent::kSyncEnd && event.range_end != 0) {
-    for (Change& change : file.pending) {
-      if (change.sequence > sequence_at_sync_begin_.at(event.value)) break;
-      change.synced_below = std::max(change.synced_below, event.range_end);
-    }
   } else if (event.kind == DiskEvent::kSyncEnd) {
     auto change = file.pending.begin();
     for (; change != file.pending.end() &&
@@ -93,8 +88,7 @@ std::string DiskModel::CrashFile(const File& file, std::mt19937_64* random) {
     for (uint64_t offset = change.event.value; !data.empty();) {
       const auto part = data.substr(0, kSectorBytes - offset % kSectorBytes);
       bool& stale = is_stale[offset / kSectorBytes];
-      stale = !is_ordered && offset >= change.synced_below &&
-              (stale || is_lost(*random));
+      stale = !is_ordered && (stale || is_lost(*random));
       if (!stale) Overwrite(offset, part, &image);
       offset += part.size();
       data.remove_prefix(part.size());

@@ -22,14 +22,11 @@ struct DiskEvent {
   // sync that fails has no kSyncEnd.
   uint64_t value = 0;
   std::string data;
-  // kSyncEnd: if set, only the sectors below this were synced, and no size.
-  uint64_t range_end = 0;
 };
 
 // What a disk may hold after a power cut. For each file, independently:
 //
-//  - a sync makes durable what happened before it began; that of a range,
-//    only the data in it;
+//  - a sync makes durable what happened before it began;
 //  - each 512-byte sector holds any version that it has had since;
 //  - the size is any that the file has had since;
 //  - only an append orders data before size, as stock logs rely on. An
@@ -48,7 +45,6 @@ class DiskModel {
     uint64_t sequence;
     uint64_t size_before;
     uint64_t size_after;
-    uint64_t synced_below = 0;
   };
 
   struct File {

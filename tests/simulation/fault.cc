@@ -39,8 +39,7 @@ bool Fault::MayFailWork() {
   return std::any_of(struck_.begin(), struck_.end(), [](const auto& struck) {
     const auto [op, kind] = struck;
     return kind == Kind::kShrink || op == Op::kFdatasync || op == Op::kFsync ||
-           op == Op::kMsync || op == Op::kClose ||
-           (op == Op::kPwrite && kind != Kind::kFill);
+           op == Op::kClose || (op == Op::kPwrite && kind != Kind::kFill);
   });
 }
 

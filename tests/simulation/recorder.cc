@@ -50,7 +50,7 @@ ssize_t Recorder::Record(const Call& call, const Proceed& proceed) {
   } else if (call.op == Op::kFtruncate) {
     events_.push_back({DiskEvent::kResize, name, call.offset, ""});
   } else if (call.IsSync()) {
-    events_.push_back({DiskEvent::kSyncEnd, name, sync_number, "", call.bytes});
+    events_.push_back({DiskEvent::kSyncEnd, name, sync_number, ""});
   }
   return result;
 }

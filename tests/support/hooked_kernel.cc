@@ -129,11 +129,6 @@ int HookedKernel::Fsync(int fd) {
              [&](const Call&) { return AfterSync(fd, Kernel::Fsync(fd)); });
 }
 
-int HookedKernel::Msync(int fd, void* mapping, uint64_t bytes) {
-  return Run({Op::kMsync, fd, 0, bytes},
-             [&](const Call&) { return Kernel::Msync(fd, mapping, bytes); });
-}
-
 int HookedKernel::SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
                                 unsigned flags) {
   return Run({Op::kSyncFileRange, fd, offset, bytes, static_cast<int>(flags)},

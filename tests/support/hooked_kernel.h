@@ -21,7 +21,6 @@ enum class Op {
   kFallocate,
   kFdatasync,
   kFsync,
-  kMsync,
   kSyncFileRange,
   kFstat,
   kFstatfs,
@@ -39,9 +38,7 @@ struct Call {
   const void* data = nullptr;     // What kPwrite writes; kOpen's path.
   struct stat* status = nullptr;  // kFstat's result.
 
-  bool IsSync() const {
-    return op == Op::kFdatasync || op == Op::kFsync || op == Op::kMsync;
-  }
+  bool IsSync() const { return op == Op::kFdatasync || op == Op::kFsync; }
   bool WritesZeros() const;
 };
 
@@ -85,7 +82,6 @@ class HookedKernel final : public core::Kernel {
   int Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) override;
   int Fdatasync(int fd) override;
   int Fsync(int fd) override;
-  int Msync(int fd, void* mapping, uint64_t bytes) override;
   int SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
                     unsigned flags) override;
   int Fstat(int fd, struct stat* result) override;

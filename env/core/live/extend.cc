@@ -30,12 +30,11 @@ Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t piece_bytes,
     if (error != 0) return error;
     offset = next;
   }
+  // Only a hint: the next sync writes whatever this does not.
+  if (from < to) {
+    kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE);
+  }
   return 0;
-}
-
-bool StartWriteBack(int fd, uint64_t from, uint64_t to) {
-  return kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE) ==
-         0;
 }
 
 Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
@@ -60,9 +59,7 @@ Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
     const Errno error = Reserve(fd, from, to);
     if (!IsUnsupported(error)) return error;
   }
-  const Errno error = WriteZeros(fd, from, to, kMaxPieceBytes, zero_bytes);
-  StartWriteBack(fd, from, to);
-  return error;
+  return WriteZeros(fd, from, to, kMaxPieceBytes, zero_bytes);
 }
 
 Errno Reserve(int fd, uint64_t from, uint64_t to) {

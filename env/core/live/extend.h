@@ -25,12 +25,11 @@ enum class Mechanism { kZeros, kFallocate, kSparse };
 [[nodiscard]] Errno Fill(int fd, Mechanism mechanism, uint64_t from,
                          uint64_t to, uint64_t* zero_bytes);
 
-// The two halves of a fill with zeros. The page cache keeps them in units as
+// Fill, with zeros. The page cache keeps them in units as
 // large as the pieces, and charges a later write with each unit that it
 // touches.
 [[nodiscard]] Errno WriteZeros(int fd, uint64_t from, uint64_t to,
                                uint64_t piece_bytes, uint64_t* zero_bytes);
-bool StartWriteBack(int fd, uint64_t from, uint64_t to);
 
 // Allocates [from, to) and changes neither the size nor any data.
 [[nodiscard]] Errno Reserve(int fd, uint64_t from, uint64_t to);

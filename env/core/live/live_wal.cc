@@ -148,16 +148,14 @@ Errno LiveWal::Sync(SyncKind kind) {
     const MutexLock lock(&mutex_);
     if (std::holds_alternative<Closed>(state_)) return EBADF;
     if (file_.has_tail()) NoticeBypass();
-    point = file_.StartSync(kind == SyncKind::kData && volume_.syncs_ranges);
+    point = file_.StartSync();
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
     if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
   }
   record.presized = point.size_bytes != 0;
   record.start_nanos = kernel().NowNanos();
-  // Zeros that are on their way to the disk are no concern of this commit.
-  Errno error =
-      point.range ? point.range->SyncUpTo(point.end) : SyncFile(fd, kind);
+  Errno error = SyncFile(fd, kind);
   record.end_nanos = kernel().NowNanos();
   directory_->counters().AddSync(record);
   directory_->ReleaseNotes(record.end_nanos);

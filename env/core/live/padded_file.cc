@@ -75,7 +75,6 @@ Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
   }
   ++epoch_;
   size_bytes_ = size_bytes;
-  synced_size_bytes_ = 0;
   // No sync is needed before the first write: a crash that keeps the old size
   // hides all of it.
   writable_end_ = size_bytes - kBlockBytes;
@@ -93,14 +92,14 @@ Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
   return error;
 }
 
-Errno PaddedFile::Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) {
+Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
+                           uint64_t* zero_bytes) const {
   const int fd = descriptors_.Checked();
   if (mechanism_ != Mechanism::kZeros) {
     return Fill(fd, mechanism_, from, to, zero_bytes);
   }
   // The zeros follow in steps. Allocating at once keeps them contiguous.
-  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : EOPNOTSUPP;
-  if (error != 0) zeros_need_syncs_ = true;
+  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : 0;
   return IsUnsupported(error) ? 0 : error;
 }
 
@@ -111,8 +110,6 @@ Errno PaddedFile::Zero(uint64_t from, uint64_t to, uint64_t piece_bytes,
   const Errno error = WriteZeros(fd, from, to, piece_bytes, zero_bytes);
   // A write that bypassed us has come this far, and may have lost to the zeros.
   if (OffsetOf(descriptors_.Checked()) > from) FearLoss();
-  if (!StartWriteBack(descriptors_.Checked(), from, to))
-    zeros_need_syncs_ = true;
   return error;
 }
 
@@ -158,7 +155,6 @@ Errno PaddedFile::Trim() {
   ++epoch_;
   size_bytes_ = 0;
   fence_ = 0;
-  range_.reset();
   has_unsynced_trim_ = fd >= 0;
   return 0;
 }
@@ -193,25 +189,9 @@ void PaddedFile::NoteOutcome(const SyncPoint& point, Errno error) {
   if (error != 0 || point.epoch != epoch_) return;
   synced_end_ = std::max(synced_end_, point.end);
   has_unsynced_trim_ = false;
-  synced_size_bytes_ = std::max(synced_size_bytes_, point.size_bytes);
   if (point.size_bytes != 0) {
     writable_end_ = std::max(writable_end_, point.size_bytes - kBlockBytes);
   }
-}
-
-PaddedFile::SyncPoint PaddedFile::StartSync(bool may_sync_range) {
-  SyncPoint point = {end_, size_bytes_, epoch_};
-  // Only a sync of the whole file vouches for a new size.
-  if (!may_sync_range || !has_tail() ||
-      synced_size_bytes_ != point.size_bytes || zeros_need_syncs_) {
-    return point;
-  }
-  if (!range_ || range_->reach_bytes() < point.end) {
-    range_ = std::make_shared<RangeSync>(descriptors_.Checked(),
-                                         RoundUp(point.size_bytes, 16 * kMiB));
-  }
-  if (range_->works()) point.range = range_;
-  return point;
 }
 
 Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
@@ -222,7 +202,7 @@ Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
 }
 
 Errno PaddedFile::SyncPrivately() {
-  const SyncPoint point = StartSync(/*may_sync_range=*/false);
+  const SyncPoint point = StartSync();
   const Errno error = SyncFile(descriptors_.Checked(), SyncKind::kData);
   NoteOutcome(point, error);
   if (error != 0 && error != EBADF && kept_error_ == 0) kept_error_ = error;

@@ -3,13 +3,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 
 #include "env/core/live/descriptors.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/io.h"
-#include "env/core/os/range_sync.h"
 #include "env/core/os/units.h"
 
 namespace prewal::core {
@@ -30,8 +28,6 @@ class PaddedFile {
     uint64_t end;
     uint64_t size_bytes;
     uint64_t epoch;
-    // If set, it is enough to sync up to `end` with this.
-    std::shared_ptr<const RangeSync> range{};
   };
 
   // The file holds `end` bytes, and its descriptor stands there.
@@ -93,7 +89,7 @@ class PaddedFile {
 
   // Bracket a sync that the engine asked for. FinishSync takes its result and
   // returns the one to report.
-  SyncPoint StartSync(bool may_sync_range);
+  SyncPoint StartSync() const { return {end_, size_bytes_, epoch_}; }
   [[nodiscard]] Errno FinishSync(const SyncPoint& point, Errno error);
 
   // A sync of our own. The kernel reports a write error to a descriptor only
@@ -106,7 +102,7 @@ class PaddedFile {
   void NoteOutcome(const SyncPoint& point, Errno error);
   void RewriteAfterFailedSync();
   void FearLoss();
-  Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes);
+  Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) const;
 
   const Descriptors& descriptors_;
   const Mechanism mechanism_;
@@ -116,12 +112,7 @@ class PaddedFile {
   std::atomic<uint64_t> size_bytes_{0};
   std::atomic<Errno> kept_error_{0};
   std::atomic<bool> fears_loss_{false};
-  // Nothing else sends them to the disk, or has them there before their
-  // extents.
-  std::atomic<bool> zeros_need_syncs_{false};
-  std::shared_ptr<const RangeSync> range_;
   uint64_t synced_end_ = 0;
-  uint64_t synced_size_bytes_ = 0;  // Of this tail.
   uint64_t writable_end_ = 0;  // The blank block of the shortest size on disk.
   uint64_t fence_ = 0;         // Writes stop here until it is synced.
   uint64_t failed_from_ = kNever;  // What a failed sync was to write.

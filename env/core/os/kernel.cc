@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <pthread.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -55,10 +54,6 @@ int Kernel::Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes) {
 int Kernel::Fdatasync(int fd) { return fdatasync(fd); }
 
 int Kernel::Fsync(int fd) { return fsync(fd); }
-
-int Kernel::Msync(int /*fd*/, void* mapping, uint64_t bytes) {
-  return msync(mapping, bytes, MS_SYNC);
-}
 
 int Kernel::SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
                           unsigned flags) {

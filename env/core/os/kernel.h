@@ -30,8 +30,6 @@ class Kernel {
   virtual int Fallocate(int fd, int mode, uint64_t offset, uint64_t bytes);
   virtual int Fdatasync(int fd);
   virtual int Fsync(int fd);
-  // `fd` only says which file is mapped there.
-  virtual int Msync(int fd, void* mapping, uint64_t bytes);
   virtual int SyncFileRange(int fd, uint64_t offset, uint64_t bytes,
                             unsigned flags);
   virtual int Fstat(int fd, struct stat* result);

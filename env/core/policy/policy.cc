@@ -25,7 +25,7 @@ constexpr double kRecentNanos = 4.0 * kSecondNanos;
 // one, so their mean counts. The rest pays for the zeros' CPU time.
 constexpr double kSmallFlushBytes = 16 * kKiB;
 constexpr double kWorthwhileShare = 0.85;
-constexpr double kWorthwhileMeanShare = 0.9;
+constexpr double kWorthwhileMeanShare = 0.95;
 
 // A tail starts with some credit, in syncs, and may save up more. Neither one
 // stall of the disk nor a busy spell can use up a full account.

@@ -25,8 +25,8 @@ struct KnownVolume {
 };
 
 constexpr KnownVolume kKnownVolumes[] = {
-    {kExt4Magic, {"ext4", Reason::kNone, false, true}},
-    {0x58465342, {"xfs", Reason::kNone, false, true}},
+    {kExt4Magic, {"ext4", Reason::kNone}},
+    {0x58465342, {"xfs", Reason::kNone}},
     {0x9123683e, {"btrfs", Reason::kCopyOnWriteFs}},
     {0x2fc12fc1, {"zfs", Reason::kCopyOnWriteFs, true}},
     {0xca451a4e, {"bcachefs", Reason::kCopyOnWriteFs}},

@@ -13,8 +13,6 @@ struct Volume {
   const char* file_system;  // For example "ext4".
   Reason objection;         // Why pre-sizing does not pay here, or kNone.
   bool ignores_range_sync = false;
-  // Whether zeros can go to the disk apart from the commits before them.
-  bool syncs_ranges = false;
 
   // Whether it would not even be safe, so that no mode may override it.
   bool forbids_tails() const {

@@ -10,6 +10,7 @@ namespace {
 // Keeps a quiet database's padding under 256 KiB.
 constexpr uint64_t kMinStepBytes = 64 * kKiB;
 
+constexpr uint64_t kSmallCommitBytes = 6 * kKiB;
 constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
 // The commit that meets a fill queues behind its zeros at the disk, and it or
@@ -17,7 +18,7 @@ constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 // but a p99 that is worse than stock's.
 uint64_t MaxStepBytes(uint64_t flush_bytes) {
   // Well under 1% of the commits are such.
-  if (flush_bytes <= 6 * kKiB) return kMiB;
+  if (flush_bytes <= kSmallCommitBytes) return kMiB;
   // More are, so they must be about as quick as stock's.
   if (flush_bytes <= 96 * kKiB) return 128 * kKiB;
   // With less, all would be.
@@ -38,9 +39,11 @@ Window::Window(const Advice& advice, uint64_t end)
       lead_bytes_(std::max(
           step_bytes_, std::min({4 * advice.flush_bytes,
                                  advice.recent_bytes / 8, kMaxUnsyncedBytes}))),
-      headroom_bytes_(3 * lead_bytes_) {
-  // Small beside a commit, which is charged with every piece that it touches.
-  while (16 * piece_bytes_ <= advice.flush_bytes) piece_bytes_ *= 2;
+      headroom_bytes_(3 * lead_bytes_),
+      // A commit is charged with every piece that it touches. But pieces that
+      // are small beside a larger commit cost it a fifth of its speed.
+      piece_bytes_(advice.flush_bytes <= kSmallCommitBytes ? 4 * kKiB
+                                                           : 64 * kKiB) {
   if (step_bytes_ > kMinStepBytes) {
     headroom_bytes_ = std::max(
         headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));

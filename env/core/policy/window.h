@@ -31,7 +31,7 @@ class Window {
   uint64_t step_bytes_;  // Of one fill.
   uint64_t lead_bytes_;  // The least that the zeros stay ahead.
   uint64_t headroom_bytes_;
-  uint64_t piece_bytes_ = 4 * kKiB;
+  uint64_t piece_bytes_;
 };
 
 }  // namespace prewal::core
