@@ -31,6 +31,7 @@ TEST_F(ManyDatabasesTest, ShareTheThreadsAndPadLittle) {
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &files), 0);
   ASSERT_GE(files.rlim_cur, 8U * kDatabases) << "raise the hard ulimit -n";
 
+  kernel_.StopClock();
   rdb::Options options = PluginOptions("mode=zeros");
   // RocksDB itself reserves this much for each database.
   options.write_buffer_size = 64 * core::kKiB;

@@ -46,6 +46,7 @@ HookedKernel& HookedKernel::Install() {
   core::checks_invariants = true;
   instance->SetHook(nullptr);
   instance->file_system_magic = EXT4_SUPER_MAGIC;
+  instance->stopped_nanos_ = 0;
   instance->is_linux_5_4 = false;
   instance->is_linux_6_1 = false;
   instance->free_bytes = core::kNever;
@@ -169,8 +170,9 @@ core::LinuxRelease HookedKernel::Release() {
 }
 
 uint64_t HookedKernel::NowNanos() {
-  return Kernel::NowNanos() + clock_offset_nanos_ +
-         std::exchange(journal_nanos, 0);
+  const uint64_t stopped_nanos = stopped_nanos_;
+  return (stopped_nanos != 0 ? stopped_nanos : Kernel::NowNanos()) +
+         clock_offset_nanos_ + std::exchange(journal_nanos, 0);
 }
 
 }  // namespace prewal::test

@@ -64,6 +64,9 @@ class HookedKernel final : public core::Kernel {
   void SetHook(Hook hook);
   void AdvanceClock(uint64_t nanos) { clock_offset_nanos_ += nanos; }
 
+  // Until the next Install, only AdvanceClock moves it, so no WAL falls quiet.
+  void StopClock() { stopped_nanos_ = Kernel::NowNanos(); }
+
   // 0 reports the real type.
   std::atomic<uint32_t> file_system_magic{0};
   // Otherwise a recent one.
@@ -99,6 +102,7 @@ class HookedKernel final : public core::Kernel {
   std::atomic<bool> has_hook_{false};
   std::shared_ptr<Hook> hook_;
   std::atomic<uint64_t> clock_offset_nanos_{0};
+  std::atomic<uint64_t> stopped_nanos_{0};
 };
 
 // Returns once the background threads have nothing left to do.
