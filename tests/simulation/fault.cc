@@ -85,7 +85,13 @@ bool Fault::Strikes(const Call& call) {
   const bool persists = plan_.persistence == Persistence::kEverything ||
                         (plan_.persistence == Persistence::kSameKind &&
                          struck_.count({call.op, kind}) > 0);
-  if (struck_.empty() ? calls_left_-- > 0 : !persists) return false;
+  // Of the small pieces of a fill, the first and each 128 KiB's stand for all.
+  const bool is_further_piece =
+      kind == Kind::kFill &&
+      std::exchange(fill_end_, call.offset + call.bytes) == call.offset &&
+      call.offset % (128 * core::kKiB) != 0;
+  if (struck_.empty() ? is_further_piece || calls_left_-- > 0 : !persists)
+    return false;
   // A call that is always interrupted never ends.
   if (plan_.error == EINTR) {
     was_interrupted_ = !was_interrupted_;

@@ -53,6 +53,7 @@ class Fault {
   const FaultPlan plan_;
   std::mutex mutex_;
   int calls_left_;
+  uint64_t fill_end_ = 0;
   std::set<std::pair<Op, Kind>> struck_;
   bool was_interrupted_ = false;
   bool has_failed_sync_ = false;
