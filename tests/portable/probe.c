@@ -56,6 +56,22 @@ static void CallOldAndLargeForms(int fd) {
     REQUIRE(CALL_INT(stats[i][3], 1, fd, &status) == 0 &&
             status.st_size == size + 3);
   }
+  const char* const relative_stats[][2] = {{"fstatat", "__fxstatat"},
+                                           {"fstatat64", "__fxstatat64"}};
+  for (int i = 0; i < 2; ++i) {
+    status.st_size = 0;
+    REQUIRE(CALL_INT(relative_stats[i][0], AT_FDCWD, "file", &status, 0) == 0 &&
+            status.st_size == 17);
+    status.st_size = 0;
+    REQUIRE(CALL_INT(relative_stats[i][1], 1, AT_FDCWD, "file", &status, 0) ==
+                0 &&
+            status.st_size == 17);
+  }
+  /* struct statx, which old headers lack. Its sixth word is the size. */
+  long extended[32] = {0};
+  REQUIRE(CALL_INT("statx", AT_FDCWD, "file", 0, 0x200, extended) == 0
+              ? extended[5] == 17
+              : errno == ENOSYS);
   REQUIRE(CALL_INT("stat", "missing", &status) == -1 && errno == ENOENT);
   REQUIRE(CALL_INT("fcntl64", fd, F_GETFD) == 0);
   REQUIRE(CALL_INT("posix_fadvise64", fd, 0L, 0L, POSIX_FADV_NORMAL) == 0);
