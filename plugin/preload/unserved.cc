@@ -21,8 +21,8 @@ constexpr uint32_t kSyncsPerSample = 16;
 
 // Numbers that share one only delay each other's report.
 struct Sighting {
-  std::atomic<uint32_t> syncs{0};
   std::atomic<uint64_t> file{0};  // At the last sample.
+  std::atomic<uint32_t> syncs{0};
   // kEmpty until the file is judged; kNone if it is none of our concern.
   std::atomic<Reason> reason{Reason::kNone};
 };
