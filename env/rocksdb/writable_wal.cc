@@ -36,9 +36,11 @@ class WritableWal final : public rdb::FSWritableFile {
     return Run("While appending to file", [&] {
       std::string_view rest(data.data(), data.size());
       const core::Errno error = writer_->Append(&rest);
-      written_bytes_ += data.size() - rest.size();
-      if (error == 0)
-        size_bytes_.store(written_bytes_, std::memory_order_relaxed);
+      constexpr auto kRelaxed = std::memory_order_relaxed;
+      const uint64_t end =
+          written_bytes_.load(kRelaxed) + data.size() - rest.size();
+      written_bytes_.store(end, kRelaxed);
+      if (error == 0) size_bytes_.store(end, kRelaxed);
       return error;
     });
   }
@@ -150,7 +152,7 @@ class WritableWal final : public rdb::FSWritableFile {
   const bool allow_fallocate_;
   // Both count an append only once it returns. If a signal handler closes the
   // database inside one, RocksDB writes it again, and Close drops the copy.
-  uint64_t written_bytes_ = 0;
+  std::atomic<uint64_t> written_bytes_{0};
   std::atomic<uint64_t> size_bytes_{0};  // At the last append that succeeded.
 };
 

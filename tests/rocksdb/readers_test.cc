@@ -104,8 +104,8 @@ TEST_F(ReadersTest, SecondaryInAnotherProcess) {
     }
     ASSERT_EQ(secondary.Wait(), 0);
     kernel_.AdvanceClock(2 * core::kSecondNanos);
-    PutRange(db_.get(), count, count + 5);
-    count += 5;
+    PutRange(db_.get(), count, count + 40);
+    count += 40;
   }
 }
 
