@@ -1,11 +1,12 @@
 # Runs a whole GoogleTest program under the preload.
 function(prewal_add_preloaded_test name target options filter)
   if(PREWAL_SANITIZER)
-    # It turns vfork into fork, and cp cannot load an instrumented preload.
+    # It turns vfork into fork, and cp cannot load an instrumented preload. Its
+    # own fork handler deadlocks with fflush(NULL).
     if(NOT filter MATCHES "-")
       string(APPEND filter "-")
     endif()
-    string(APPEND filter ":*.ChildrenDoNotDisturbTheWal:*.PlainCopy")
+    string(APPEND filter ":*.ChildrenDoNotDisturbTheWal:*.PlainCopy:*.ForksGoOnBeside*")
   endif()
   add_test(NAME preload.${name}
     COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
