@@ -17,7 +17,12 @@ endfunction()
 
 add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
-prewal_add_preloaded_test(calls preloaded_calls mode=zeros "CallsTest.*")
+prewal_add_preloaded_test(calls preloaded_calls mode=zeros
+  "CallsTest.*-*.ExitInASignalHandler*")
+# Alone: in the child of a process that has threads, ThreadSanitizer checks
+# nothing, and runs the handlers of signals that are blocked.
+prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros
+  "CallsTest.ExitInASignalHandler*")
 prewal_add_preloaded_test(unguarded preloaded_calls
   "mode=zeros$<SEMICOLON>guard_readers=false" "UnguardedTest.*")
 
