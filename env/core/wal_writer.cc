@@ -77,8 +77,9 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   const auto wal = std::make_shared<LiveWal>(file->get(), status, path, config);
   Directory& directory = wal->directory();
   directory.Publish();
+  directory.SetSink(config.sink);
   if (IsFirstWal(directory, config)) {
-    directory.Open(config.options, config.sink, wal->volume().file_system,
+    directory.Open(config.options, wal->volume().file_system,
                    config.borrows_descriptor && MayHoldCopies(directory.path()),
                    config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);

@@ -59,27 +59,26 @@ IOStatus PrewalFileSystem::NewWritableFile(
   return Guarded([&] {
     const ScopedAnnouncement announcement;
     if (IOStatus status = SealIfLive(path); !status.ok()) return status;
-    const auto sink = AnnouncedWal(options, options_);
+    std::optional<WalLog> log = AnnouncedWal(options, options_);
+    const core::LogSink sink = log ? log->sink : nullptr;
     if (IsOurs(path)) {
-      if (const core::Errno error =
-              core::CutHiddenTears(path, sink.value_or(nullptr))) {
+      if (const core::Errno error = core::CutHiddenTears(path, sink)) {
         return ToStatus(error, "While truncating the torn WAL before", path);
       }
-      if (sink) return CreateWal(path, options, *sink, result, dbg);
+      if (log) return CreateWal(path, options, std::move(*log), result, dbg);
     }
-    if (sink && *sink && core::WalNumber(path)) {
-      (*sink)(core::Severity::kWarning,
-              std::string("prewal: not pre-sizing (forwarded): it acts only "
-                          "directly over the POSIX file system, not over ") +
-                  target_->Name());
+    if (sink && core::WalNumber(path)) {
+      sink(core::Severity::kWarning,
+           std::string("prewal: not pre-sizing (forwarded): it acts only "
+                       "directly over the POSIX file system, not over ") +
+               target_->Name());
     }
     return target_->NewWritableFile(path, options, result, dbg);
   });
 }
 
 IOStatus PrewalFileSystem::CreateWal(const std::string& path,
-                                     const FileOptions& options,
-                                     const core::LogSink& sink,
+                                     const FileOptions& options, WalLog log,
                                      std::unique_ptr<FSWritableFile>* result,
                                      IODebugContext* dbg) {
   // RocksDB creates the file, so permissions, errors and statistics are its
@@ -93,7 +92,7 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
   if (!options.use_direct_writes && !options.use_mmap_writes &&
       file.Open(path, O_RDWR) == 0 &&
       core::WalWriter::Adopt(&file, path, fork_count,
-                             {options_, sink, options.allow_fallocate},
+                             {options_, log.sink, options.allow_fallocate},
                              &writer) == 0) {
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
@@ -105,12 +104,14 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
         options_.mode == Mode::kAuto &&
         writer->volume().objection == core::Reason::kMemoryFs;
     if (!is_in_memory) {
-      *result = NewWritableWal(std::move(writer), path, options);
+      *result =
+          NewWritableWal(std::move(writer), std::move(log.loan), path, options);
     }
     return status;
   }
-  status = ToStatus(core::ForwardNewWal(path, core::Reason::kForwarded, sink),
-                    kWhileTrimming, path);
+  status =
+      ToStatus(core::ForwardNewWal(path, core::Reason::kForwarded, log.sink),
+               kWhileTrimming, path);
   if (!status.ok()) result->reset();
   return status;
 }
@@ -123,8 +124,8 @@ IOStatus PrewalFileSystem::ReopenWritableFile(
     if (IsOurs(path)) {
       // Recovery is about to make the same cut, but would not sync it.
       IOStatus status = RemoveTail(path, core::Reason::kSealed);
-      if (const auto sink = AnnouncedWal(options, options_)) {
-        core::Directory::Containing(path)->DeliverNotes(*sink);
+      if (const auto log = AnnouncedWal(options, options_)) {
+        core::Directory::Containing(path)->DeliverNotes(log->sink);
       }
       if (!status.ok()) return status;
     }
@@ -140,9 +141,9 @@ IOStatus PrewalFileSystem::ReuseWritableFile(
     const ScopedAnnouncement announcement;
     if (IsOurs(path)) {
       // A recycled file is overwritten in place already, and needs no tail.
+      const auto log = AnnouncedWal(options, options_);
       const core::Errno error = core::ForwardNewWal(
-          path, core::Reason::kRecycled,
-          AnnouncedWal(options, options_).value_or(nullptr));
+          path, core::Reason::kRecycled, log ? log->sink : nullptr);
       IOStatus status = error != 0
                             ? ToStatus(error, kWhileTrimming, path)
                             : RemoveTail(old_path, core::Reason::kClosed);

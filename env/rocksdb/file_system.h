@@ -6,8 +6,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "env/core/report/log_sink.h"
 #include "env/rocksdb/status.h"
+#include "env/rocksdb/wal_intent.h"
 #include "prewal/options.h"
 #include "rocksdb/file_system.h"
 
@@ -78,8 +78,7 @@ class PrewalFileSystem final : public rdb::FileSystemWrapper {
   bool IsOurs(const std::string& path) const;
   rdb::IOStatus SealIfLive(const std::string& path) const;
   rdb::IOStatus CreateWal(const std::string& path,
-                          const rdb::FileOptions& options,
-                          const core::LogSink& sink,
+                          const rdb::FileOptions& options, WalLog log,
                           std::unique_ptr<rdb::FSWritableFile>* result,
                           rdb::IODebugContext* dbg);
 

@@ -1,6 +1,7 @@
 #include "env/rocksdb/wal_intent.h"
 
 #include <memory>
+#include <utility>
 
 #include "rocksdb/env.h"
 #include "rocksdb/version.h"
@@ -29,22 +30,15 @@ bool AnnouncedWalTakesOver() {
   return announced_info_log && !announced_ahead_of_time;
 }
 
-std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,
-                                          const Options& prewal_options) {
-  if (!announced_info_log) {
-    if (options.io_options.property_bag.count(kTag) == 0) return std::nullopt;
-    return core::ChooseSink(prewal_options, nullptr);
+std::optional<WalLog> AnnouncedWal(const rdb::FileOptions& options,
+                                   const Options& prewal_options) {
+  if (!announced_info_log && options.io_options.property_bag.count(kTag) == 0) {
+    return std::nullopt;
   }
-  const auto info_log = [weak_log = *announced_info_log](
-                            core::Severity severity, const std::string& line) {
-    const std::shared_ptr<rdb::Logger> log = weak_log.lock();
-    if (!log) return;
-    rdb::Log(severity == core::Severity::kWarning ? rdb::WARN_LEVEL
-                                                  : rdb::INFO_LEVEL,
-             log, "%s", line.c_str());
-    log->Flush();
-  };
-  return core::ChooseSink(prewal_options, info_log);
+  InfoLogLoan loan(announced_info_log.value_or(std::weak_ptr<rdb::Logger>()));
+  core::LogSink sink = core::ChooseSink(
+      prewal_options, announced_info_log ? loan.Sink() : nullptr);
+  return WalLog{std::move(loan), std::move(sink)};
 }
 
 ScopedAnnouncement::~ScopedAnnouncement() { announced_info_log.reset(); }

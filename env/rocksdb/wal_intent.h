@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "env/core/report/log_sink.h"
+#include "env/rocksdb/info_log.h"
 #include "env/rocksdb/status.h"
 #include "rocksdb/file_system.h"
 #include "rocksdb/options.h"
@@ -16,10 +17,15 @@ namespace prewal {
 
 void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options);
 
-// If the file about to be opened with `options` was announced, a sink for its
-// database's info log. The sink may be empty.
-std::optional<core::LogSink> AnnouncedWal(const rdb::FileOptions& options,
-                                          const Options& prewal_options);
+// A real WAL's way to its database's info log.
+struct WalLog {
+  InfoLogLoan loan;
+  core::LogSink sink;  // May be empty.
+};
+
+// Empty unless the file about to be opened with `options` was announced.
+std::optional<WalLog> AnnouncedWal(const rdb::FileOptions& options,
+                                   const Options& prewal_options);
 
 // Whether this thread has announced a WAL that takes over at once, and not one
 // that is created ahead of its time.

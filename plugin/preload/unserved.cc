@@ -60,7 +60,8 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
   std::shared_ptr<core::Directory> directory =
       core::Directory::Containing(path);
   if (!directory->was_opened()) {
-    directory->Open(options(), Sink(), core::IdentifyVolume(fd).file_system,
+    directory->SetSink(Sink());
+    directory->Open(options(), core::IdentifyVolume(fd).file_system,
                     /*may_be_a_copy=*/false);
   }
   if (!options().metrics_file.empty())

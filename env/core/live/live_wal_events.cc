@@ -160,7 +160,7 @@ void LiveWal::Work() {
       Apply(Objection{due});
     }
   }
-  Finish(0);
+  directory_->DeliverNotes(directory_->sink());
 }
 
 Errno LiveWal::BeginTail(uint64_t append_bytes) {

@@ -129,16 +129,24 @@ void Directory::Show() {
                              counters_.openers_turned_away);
 }
 
-void Directory::Open(const Options& options, const LogSink& sink,
-                     const char* file_system, bool may_be_a_copy,
-                     const char* remark) {
+void Directory::SetSink(const LogSink& sink) {
+  const MutexLock lock(&table_mutex);
+  sink_ = sink;
+}
+
+LogSink Directory::sink() const {
+  const MutexLock lock(&table_mutex);
+  return sink_;
+}
+
+void Directory::Open(const Options& options, const char* file_system,
+                     bool may_be_a_copy, const char* remark) {
   const MutexLock lock(&table_mutex);
   notes_.Add({Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ +
                                    " (" + file_system + ") with " +
                                    FormatOptions(options) + remark});
   reason_ = Reason::kClosed;
   is_hidden_ = may_be_a_copy;
-  sink_ = sink;
   file_system_ = file_system;
   opened_nanos_ = kernel().NowNanos();
   notes_.ResetLimit();
@@ -230,12 +238,7 @@ void Directory::Work() {
   // First, so that a line that is held back meanwhile is not missed.
   Background::Get().Unwatch(shared_from_this());
   ReleaseNotes(kernel().NowNanos());
-  LogSink sink;
-  {
-    const MutexLock lock(&table_mutex);
-    sink = sink_;
-  }
-  DeliverNotes(sink);
+  DeliverNotes(sink());
   if (notes_.release_nanos() != kNever) {
     Background::Get().Watch(shared_from_this());
   }

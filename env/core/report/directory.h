@@ -41,11 +41,14 @@ class Directory final : public Watched,
   // For each new WAL: makes sure that `prewal status` finds this directory.
   void Publish();
 
-  // A database opens here. `sink` gets the lines that no call delivers. If this
-  // may only be a copy of one, its counters and lines stay hidden until Reveal:
-  // no copy of a WAL is synced twice. `remark` ends the first line.
-  void Open(const Options& options, const LogSink& sink,
-            const char* file_system, bool may_be_a_copy,
+  // The newest WAL's sink, for the lines that no call of the engine delivers.
+  void SetSink(const LogSink& sink);
+  LogSink sink() const;
+
+  // A database opens here. If this may only be a copy of one, its counters and
+  // lines stay hidden until Reveal: no copy of a WAL is synced twice. `remark`
+  // ends the first line.
+  void Open(const Options& options, const char* file_system, bool may_be_a_copy,
             const char* remark = "");
   void Reveal() { is_hidden_ = false; }
   bool is_open() const { return reason_ != Reason::kClosed; }

@@ -1,0 +1,95 @@
+// prewal's threads write to a database's info log, which RocksDB closes.
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <thread>
+
+#include "tests/support/process.h"
+#include "tests/support/test_db.h"
+
+namespace prewal::test {
+namespace {
+
+// Takes its time over the lines of prewal's threads that hold `text`.
+class SlowLogger final : public rdb::Logger {
+ public:
+  explicit SlowLogger(std::string text) : text_(std::move(text)) {}
+
+  using Logger::Logv;
+  void Logv(const char* format, va_list arguments) override {
+    char line[512];
+    static_cast<void>(vsnprintf(line, sizeof line, format, arguments));
+    if (std::this_thread::get_id() == engines_thread_ ||
+        std::string_view(line).find(text_) == std::string_view::npos) {
+      return;
+    }
+    ++lines_begun;
+    usleep(300000);
+    ++lines_ended;
+  }
+
+  std::atomic<int> lines_begun{0};
+  std::atomic<int> lines_ended{0};
+
+ private:
+  const std::string text_;
+  const std::thread::id engines_thread_ = std::this_thread::get_id();
+};
+
+class InfoLogTest : public DbTest {
+ protected:
+  Db OpenWithLogger(const std::string& prewal_options, const char* text) {
+    rdb::Options options = PluginOptions(prewal_options);
+    options.info_log = logger_ = std::make_shared<SlowLogger>(text);
+    return Open(options, path_);
+  }
+
+  std::shared_ptr<SlowLogger> logger_;
+};
+
+TEST_F(InfoLogTest, DatabaseClosesOnlyAfterALineThatIsUnderWay) {
+  kernel_.StopClock();
+  Db db = OpenWithLogger("mode=zeros", "(lease_broken)");
+  // The line is to arrive though the first WAL has gone.
+  PutRange(db.get(), 0, 3);
+  ASSERT_OK(db->Flush({}));
+  PutRange(db.get(), 3, 6);
+  ReadFile(Wal());
+  ASSERT_TRUE(Eventually([&] { return logger_->lines_begun == 1; }));
+  db.reset();
+  EXPECT_EQ(logger_->lines_ended, 1);
+}
+
+TEST_F(InfoLogTest, ClosedDatabaseGetsNoLine) {
+  const std::string here = dir_ / "here";
+  const std::string gone = dir_ / "gone";
+  std::filesystem::create_directory(here);
+  Db db = OpenWithLogger("metrics_file=" + here + "/m.prom", "cannot write");
+  const auto fail_to_refresh = [&] {
+    AwaitBackground();
+    std::filesystem::rename(here, gone);
+    kernel_.AdvanceClock(6 * core::kSecondNanos);
+  };
+  const auto refresh = [&] {
+    std::filesystem::remove(gone + "/m.prom");
+    std::filesystem::rename(gone, here);
+    return Eventually([&] {
+      kernel_.AdvanceClock(6 * core::kSecondNanos);
+      return std::filesystem::exists(here + "/m.prom");
+    });
+  };
+  fail_to_refresh();
+  ASSERT_TRUE(Eventually([&] { return logger_->lines_ended == 1; }));
+  ASSERT_TRUE(refresh());
+
+  db.reset();
+  fail_to_refresh();
+  sleep(2);  // Four polls of the watcher.
+  ASSERT_TRUE(refresh());
+  EXPECT_EQ(logger_->lines_begun, 1);
+}
+
+}  // namespace
+}  // namespace prewal::test
