@@ -77,7 +77,7 @@ TEST_F(TailTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
       return proceed();
     });
     while (largest_bytes == 0) wal.Commit(10, payload_bytes);
-    EXPECT_EQ(largest_bytes, payload_bytes == 200 ? 4 * kKiB : 64 * kKiB);
+    EXPECT_EQ(largest_bytes, payload_bytes == 200 ? 4 * kKiB : 16 * kKiB);
   }
 }
 

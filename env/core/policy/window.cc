@@ -40,10 +40,10 @@ Window::Window(const Advice& advice, uint64_t end)
           step_bytes_, std::min({4 * advice.flush_bytes,
                                  advice.recent_bytes / 8, kMaxUnsyncedBytes}))),
       headroom_bytes_(3 * lead_bytes_),
-      // A commit is charged with every piece that it touches. But pieces that
-      // are small beside a larger commit cost it a fifth of its speed.
+      // A commit is charged with every piece that it touches. But pieces of
+      // under 16 KiB cost a larger commit up to a tenth of its speed.
       piece_bytes_(advice.flush_bytes <= kSmallCommitBytes ? 4 * kKiB
-                                                           : 64 * kKiB) {
+                                                           : 16 * kKiB) {
   if (step_bytes_ > kMinStepBytes) {
     headroom_bytes_ = std::max(
         headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));
