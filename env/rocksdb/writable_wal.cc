@@ -35,11 +35,11 @@ class WritableWal final : public rdb::FSWritableFile {
   IOStatus Append(const rdb::Slice& data, const IOOptions& /*options*/,
                   IODebugContext* /*dbg*/) override {
     return Run("While appending to file", [&] {
+      constexpr auto kRelaxed = std::memory_order_relaxed;
+      const uint64_t start = written_bytes_.load(kRelaxed);
       std::string_view rest(data.data(), data.size());
       const core::Errno error = writer_->Append(&rest);
-      constexpr auto kRelaxed = std::memory_order_relaxed;
-      const uint64_t end =
-          written_bytes_.load(kRelaxed) + data.size() - rest.size();
+      const uint64_t end = start + data.size() - rest.size();
       written_bytes_.store(end, kRelaxed);
       if (error == 0) size_bytes_.store(end, kRelaxed);
       return error;
@@ -154,8 +154,9 @@ class WritableWal final : public rdb::FSWritableFile {
   const core::WalWriter writer_;
   const std::string path_;
   const bool allow_fallocate_;
-  // Both count an append only once it returns. If a signal handler closes the
-  // database inside one, RocksDB writes it again, and Close drops the copy.
+  // If a signal handler or another thread closes the database during an append,
+  // RocksDB writes it again. These count the two as one, so Close drops the
+  // copy, with which no recovery mode would open.
   std::atomic<uint64_t> written_bytes_{0};
   std::atomic<uint64_t> size_bytes_{0};  // At the last append that succeeded.
 };

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <filesystem>
 #include <functional>
+#include <thread>
 
 #include "rocksdb/convenience.h"
 #include "rocksdb/env_encryption.h"
@@ -49,6 +50,35 @@ TEST_F(WritingTest, RecordThatIsWrittenAgainInsideItsAppendIsDroppedAtClose) {
               EXPECT_OK(file->Append(record, {}, nullptr));
             })),
             7);
+  EXPECT_EQ(ReadFile(path), record);
+}
+
+// As when exit destroys the database while its writer waits for us.
+TEST_F(WritingTest, RecordThatAnotherThreadWritesAgainIsDroppedAtClose) {
+  const rdb::Options options = PluginOptions("mode=zeros");
+  const auto& file_system = options.env->GetFileSystem();
+  const std::string path = dir_ / "000001.log";
+  const std::string record = LogBuilder().Add(100);
+  std::unique_ptr<rdb::FSWritableFile> file;
+  ASSERT_OK(file_system->NewWritableFile(
+      path, file_system->OptimizeForLogWrite({}, options), &file, nullptr));
+  ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
+
+  std::thread closer;
+  std::atomic<pid_t> closer_id{0};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && call.offset == 0) {
+      closer = std::thread([&] {
+        closer_id = gettid();
+        EXPECT_OK(file->Append(record, {}, nullptr));
+      });
+      EXPECT_TRUE(Eventually([&] { return IsAsleep(closer_id); }));
+    }
+    return proceed();
+  });
+  EXPECT_OK(file->Append(record, {}, nullptr));
+  closer.join();
+  EXPECT_OK(file->Close({}, nullptr));
   EXPECT_EQ(ReadFile(path), record);
 }
 

@@ -108,6 +108,14 @@ bool Eventually(const std::function<bool()>& condition) {
   return false;
 }
 
+bool IsAsleep(pid_t thread) {
+  std::string status;
+  std::getline(
+      std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"),
+      status);
+  return status.find(") S ") != std::string::npos;
+}
+
 void ForbidSystemCall(unsigned number, unsigned second_argument) {
   const uint8_t if_other_argument = second_argument != 0 ? 1 : 0;
   sock_filter rules[] = {
