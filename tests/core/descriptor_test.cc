@@ -34,8 +34,8 @@ TEST_F(DescriptorTest, WalIsTrimmedThroughWhicheverIsLeft) {
     wal.Commit(3);
     const core::Descriptors& descriptors = wal.writer().descriptors();
     const core::ScopedFd reused(
-        dup2(other_.get(),
-             loses_duplicate ? descriptors.leased() : descriptors.engines()));
+        dup2(other_.get(), loses_duplicate ? descriptors.duplicate()
+                                           : descriptors.engines()));
     // Its offset, which the invariants look at.
     lseek(reused.get(), wal.expected().size(), SEEK_SET);
     FallQuiet(&wal);
@@ -52,7 +52,7 @@ TEST_F(DescriptorTest, WithNoneLeftTheWalStaysAsACrashLeavesIt) {
   wal.Commit(3);
   const core::Descriptors& descriptors = wal.writer().descriptors();
   const core::ScopedFd first(dup2(other_.get(), descriptors.engines()));
-  const core::ScopedFd second(dup2(other_.get(), descriptors.leased()));
+  const core::ScopedFd second(dup2(other_.get(), descriptors.duplicate()));
   FallQuiet(&wal);
   EXPECT_EQ(wal.writer().Close(), 0);
   EXPECT_TRUE(ReadFile(other_path_) == other_bytes_);

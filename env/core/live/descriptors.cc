@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 
+#include <utility>
+
 #include "env/core/os/kernel.h"
+#include "env/core/os/lease.h"
 
 namespace prewal::core {
 
@@ -19,6 +22,16 @@ Errno Descriptors::Duplicate() {
 
 void Descriptors::CloseDuplicate() {
   if (const int fd = duplicate_.exchange(-1); IsTheWal(fd)) kernel().Close(fd);
+}
+
+Errno Descriptors::TakeLease(pid_t watcher_thread) {
+  const Errno error = core::TakeLease(duplicate_, watcher_thread);
+  is_leased_ = error == 0;
+  return error;
+}
+
+void Descriptors::ReleaseLease() {
+  if (std::exchange(is_leased_, false)) core::ReleaseLease(Checked());
 }
 
 int Descriptors::Checked() const {

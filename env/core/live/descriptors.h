@@ -22,7 +22,12 @@ class Descriptors {
   // reach. It shares the offset, and does not cross an exec.
   [[nodiscard]] Errno Duplicate();
   void CloseDuplicate();
-  int leased() const { return duplicate_; }
+  int duplicate() const { return duplicate_; }
+
+  // As in os/lease.h. Their caller serialises these three.
+  [[nodiscard]] Errno TakeLease(pid_t watcher_thread);
+  void ReleaseLease();
+  bool is_leased() const { return is_leased_; }
 
   // A descriptor that is the WAL's right now; -1 if none is left.
   int Checked() const;
@@ -32,6 +37,7 @@ class Descriptors {
   const FileId id_;
   std::atomic<int> engines_;
   std::atomic<int> duplicate_{-1};
+  bool is_leased_ = false;
 };
 
 }  // namespace prewal::core

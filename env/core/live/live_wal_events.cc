@@ -48,9 +48,11 @@ Errno LiveWal::Apply(const Event& event) {
 void LiveWal::CheckInvariants() {
   // A host may do to its own descriptor what it likes.
   const bool is_ours = !config_.borrows_descriptor;
-  const Facts facts = {file_.has_tail(), descriptors_.leased() >= 0, end(),
-                       file_.unsynced_bytes(),
-                       is_ours ? OffsetOf(descriptors_.engines()) : end()};
+  const Facts facts = {
+      file_.has_tail(),
+      descriptors_.is_leased() || !config_.options.guard_readers, end(),
+      file_.unsynced_bytes(),
+      is_ours ? OffsetOf(descriptors_.engines()) : end()};
   if (const char* invariant = BrokenInvariant(state_, facts)) {
     dprintf(STDERR_FILENO, "prewal: broken invariant: %s\n", invariant);
     std::abort();
@@ -121,7 +123,7 @@ Reason LiveWal::DueTrim() {
   if (!file_.has_tail()) return Reason::kNone;
   const uint64_t now_nanos = kernel().NowNanos();
   if (config_.options.guard_readers) {
-    if (!IsLeaseIntact(descriptors_.leased())) return Reason::kLeaseBroken;
+    if (!IsLeaseIntact(descriptors_.duplicate())) return Reason::kLeaseBroken;
     lease_intact_nanos_ = now_nanos;
   }
   return now_nanos >= trim_due_nanos_ ? Reason::kIdle : Reason::kNone;
@@ -217,7 +219,7 @@ Objection LiveWal::Lease() {
   Background::Get().Watch(shared_from_this());
   Errno error = descriptors_.Duplicate();
   if (error == 0 && config_.options.guard_readers) {
-    error = TakeLease(descriptors_.leased(), watcher_thread);
+    error = descriptors_.TakeLease(watcher_thread);
   }
   refusal = {error != 0 ? Reason::kNoLease : FindPause(directory.get()), error};
   if (refusal.reason != Reason::kNone) ReleaseTail();
@@ -273,8 +275,7 @@ Errno LiveWal::Trim() {
     Apply(TrimEnded{error});
     return error;
   }
-  const int leased_fd =
-      config_.options.guard_readers ? descriptors_.Checked() : -1;
+  const int leased_fd = descriptors_.is_leased() ? descriptors_.Checked() : -1;
   const bool was_broken = leased_fd >= 0 && !IsLeaseIntact(leased_fd);
   // The process or its disk may have stood still for so long that the kernel
   // let an opener in before the trim.
@@ -288,7 +289,7 @@ Errno LiveWal::Trim() {
       directory_->ReportTurnedAway(name_);
   });
   // Openers need not wait for the sync.
-  if (leased_fd >= 0) ReleaseLease(leased_fd);
+  descriptors_.ReleaseLease();
   if (file_.has_unsynced_trim()) error = file_.SyncPrivately();
   if (reason != Reason::kClosed) file_.RestoreReservation();
   ReleaseTail();
@@ -306,7 +307,7 @@ void LiveWal::WarnOfLostWrite() {
 }
 
 void LiveWal::ReleaseTail() {
-  if (config_.options.guard_readers) ReleaseLease(descriptors_.Checked());
+  descriptors_.ReleaseLease();
   descriptors_.CloseDuplicate();
   Background::Get().Unwatch(shared_from_this());
 }
