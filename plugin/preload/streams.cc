@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstring>
-#include <map>
 #include <memory>
 #include <vector>
 
@@ -13,9 +12,24 @@
 namespace prewal::preload {
 namespace {
 
-std::map<FILE*, int>& Streams() PREWAL_REQUIRES(core::table_mutex) {
-  static auto* const streams = new std::map<FILE*, int>;
-  return *streams;
+// Our open streams. A commit asks for its stream's descriptor, so they are in a
+// list that needs no lock: its entries are reused, but never removed.
+struct Entry {
+  std::atomic<int> fd{-1};  // -1 if it is free.
+  std::atomic<FILE*> file{nullptr};
+  Entry* next = nullptr;
+};
+std::atomic<Entry*> entries{nullptr};
+
+Entry* TakeEntry(int fd) {
+  for (Entry* entry = entries; entry != nullptr; entry = entry->next) {
+    if (int free = -1; entry->fd.compare_exchange_strong(free, fd))
+      return entry;
+  }
+  auto* entry = new Entry{{fd}, {nullptr}, entries};
+  while (!entries.compare_exchange_weak(entry->next, entry)) {
+  }
+  return entry;
 }
 
 // fflush(NULL) calls us with the C library's list of streams locked, and fork
@@ -59,9 +73,16 @@ ssize_t WriteBesideForks(int fd, const char* data, size_t bytes) {
 }
 
 struct Stream {
-  int fd;
-  FILE* file = nullptr;
-  std::vector<char> buffer{};
+  explicit Stream(int descriptor) : fd(descriptor), entry(TakeEntry(fd)) {}
+  Stream(const Stream&) = delete;
+  ~Stream() {
+    entry->file = nullptr;
+    entry->fd = -1;
+  }
+
+  const int fd;
+  Entry* const entry;
+  std::vector<char> buffer;
 
   static ssize_t ReadSome(void* self, char* data, size_t bytes) {
     return read(static_cast<Stream*>(self)->fd, data, bytes);
@@ -88,10 +109,6 @@ struct Stream {
 
   static int Close(void* self) {
     const std::unique_ptr<Stream> stream(static_cast<Stream*>(self));
-    {
-      const core::MutexLock lock(&core::table_mutex);
-      Streams().erase(stream->file);
-    }
     return close(stream->fd);
   }
 };
@@ -109,7 +126,7 @@ bool OnlyWrites(const char* mode) {
 FILE* OpenHookedStream(int fd, const char* mode) {
   FILE* file = nullptr;
   const core::Errno error = EnterCore([&] {
-    auto stream = std::make_unique<Stream>(Stream{fd});
+    auto stream = std::make_unique<Stream>(fd);
     // So that no fragment is split across two writes.
     if (OnlyWrites(mode)) stream->buffer.resize(2 * core::kBlockBytes);
     file = fopencookie(
@@ -119,9 +136,7 @@ FILE* OpenHookedStream(int fd, const char* mode) {
     if (std::vector<char>& buffer = stream->buffer; !buffer.empty()) {
       static_cast<void>(setvbuf(file, buffer.data(), _IOFBF, buffer.size()));
     }
-    stream.release()->file = file;
-    const core::MutexLock lock(&core::table_mutex);
-    Streams()[file] = fd;
+    stream.release()->entry->file = file;
     return 0;
   });
   if (file == nullptr) errno = error;
@@ -129,15 +144,10 @@ FILE* OpenHookedStream(int fd, const char* mode) {
 }
 
 int DescriptorOf(FILE* file) {
-  int fd = -1;
-  if (core::Mutex::IsAnyHeldByThisThread()) return fd;
-  EnterCore([&] {
-    const core::MutexLock lock(&core::table_mutex);
-    const auto found = Streams().find(file);
-    if (found != Streams().end()) fd = found->second;
-    return 0;
-  });
-  return fd;
+  for (const Entry* entry = entries; entry != nullptr; entry = entry->next) {
+    if (entry->file == file) return entry->fd;
+  }
+  return -1;
 }
 
 }  // namespace prewal::preload

@@ -15,7 +15,8 @@ bool OnlyWrites(const char* mode);
 // As fdopen, for one of those two modes.
 FILE* OpenHookedStream(int fd, const char* mode);
 
-// The C library knows no descriptor for such a FILE. -1 for any other.
+// The C library knows no descriptor for such a FILE. -1 for any other. Takes no
+// lock.
 int DescriptorOf(FILE* file);
 
 }  // namespace prewal::preload
