@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <climits>
 #include <cstdlib>
 
 #include "env/core/crashed/leftover.h"
@@ -31,30 +29,6 @@ void TrimLeftovers(Directory* directory) {
   }
 }
 
-bool HasALockFileOpen() {
-  std::vector<std::string> fds;
-  static_cast<void>(ListDirectory("/proc/self/fd", &fds));
-  std::string path(PATH_MAX, '\0');
-  return std::any_of(fds.begin(), fds.end(), [&](const std::string& fd) {
-    const ssize_t bytes =
-        readlink(("/proc/self/fd/" + fd).c_str(), path.data(), path.size());
-    return bytes >= 5 && path.compare(bytes - 5, 5, "/LOCK") == 0;
-  });
-}
-
-// A checkpoint or a backup has no LOCK, and gets its MANIFEST before its WALs.
-// A wal_dir has neither, but its writer holds a LOCK elsewhere.
-bool MayHoldCopies(const std::string& directory) {
-  if (access((directory + "/LOCK").c_str(), F_OK) == 0) return false;
-  std::vector<std::string> names;
-  static_cast<void>(ListDirectory(directory, &names));
-  return std::any_of(names.begin(), names.end(),
-                     [](const std::string& name) {
-                       return name.rfind("MANIFEST-", 0) == 0;
-                     }) ||
-         !HasALockFileOpen();
-}
-
 // Whoever sets it for a plugin would otherwise believe that it applies.
 const char* UnusedVariableRemark() {
   const char* value = std::getenv("PREWAL_OPTIONS");
@@ -80,7 +54,7 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   directory.SetSink(config.sink);
   if (IsFirstWal(directory, config)) {
     directory.Open(config.options, wal->volume().file_system,
-                   config.borrows_descriptor && MayHoldCopies(directory.path()),
+                   config.may_be_a_copy,
                    config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
     wal->ReportFirstDecision();

@@ -165,27 +165,6 @@ TEST_F(MonitoringTest, LineNeedsNoLaterWrite) {
   EXPECT_TRUE(is_logged("earlier changes not logged"));
 }
 
-TEST_F(MonitoringTest, BorrowedWalDirIsAnnouncedAtOnceButACheckpointIsNot) {
-  core::ScopedFd lock;
-  ASSERT_EQ(lock.Open(dir_ / "LOCK", O_RDWR | O_CREAT, 0600), 0);
-  for (const bool is_checkpoint : {false, true}) {
-    const ScratchDir directory;
-    if (is_checkpoint) WriteFile(directory / "MANIFEST-000005", "");
-    const auto log = std::make_shared<std::string>();
-    core::LiveWal::Config config = {
-        {}, [log](core::Severity, const std::string& line) { *log += line; }};
-    config.borrows_descriptor = true;
-    core::ScopedFd file;
-    ASSERT_EQ(file.Open(directory / "1.log", O_RDWR | O_CREAT, 0600), 0);
-    const core::ScopedFd owner(file.get());
-    core::WalWriter writer;
-    ASSERT_EQ(core::WalWriter::Adopt(&file, directory / "1.log",
-                                     core::forks_finished, config, &writer),
-              0);
-    EXPECT_EQ(log->empty(), is_checkpoint);
-  }
-}
-
 TEST_F(MonitoringTest, MetricsFileReplacesNoLink) {
   const std::string file = dir_ / "db.prom";
   std::filesystem::create_symlink("elsewhere", file);

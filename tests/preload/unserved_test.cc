@@ -54,5 +54,12 @@ TEST_F(UnservedTest, AnotherProgramsLogIsNotReported) {
   EXPECT_FALSE(std::filesystem::exists(log_file_));
 }
 
+TEST_F(UnservedTest, WalDirIsAnnouncedAtOnceButACheckpointIsNot) {
+  RunWriter("Checkpoint");
+  EXPECT_FALSE(std::filesystem::exists(log_file_));
+  RunWriter("WalDir");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, " is on for ", ReadFile(log_file_));
+}
+
 }  // namespace
 }  // namespace prewal::test

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <csignal>
 #include <cwchar>
+#include <map>
 #include <thread>
 
 #include "tests/preload/fixture.h"
@@ -33,6 +34,23 @@ TEST_F(CallsTest, LogThatIsWrittenThroughStdioIsPresized) {
   ASSERT_GE(fputs("unflushed", stream), 0);
   ASSERT_EQ(fclose(stream), 0);
   EXPECT_TRUE(ReadAsOutsider() == log_.bytes() + "unflushed");
+}
+
+TEST_F(CallsTest, EachOfManyStreamsKnowsItsDescriptor) {
+  WriteFile(dir_ / "LOCK", "");
+  std::map<std::string, FILE*> streams;
+  for (int number = 1; number <= 30; ++number) {
+    const std::string path = dir_ / (std::to_string(number) + ".log");
+    streams[path] = fopen(path.c_str(), "w");
+    if (number % 3 == 0) {
+      ASSERT_EQ(fclose(streams.extract(streams.begin()).mapped()), 0);
+    }
+  }
+  for (const auto& [path, stream] : streams) {
+    EXPECT_TRUE(std::filesystem::equivalent(
+        path, "/proc/self/fd/" + std::to_string(fileno(stream))));
+    EXPECT_EQ(fclose(stream), 0);
+  }
 }
 
 TEST_F(CallsTest, StdioReportsAFailedWriteAndFlushesAtExit) {
@@ -103,7 +121,22 @@ class UnservedWriter : public CallsTest {
   void CommitOften() {
     for (int i = 0; i < 64; ++i) Commit();
   }
+
+  void CommitWithALockElsewhere() {
+    const ScratchDir database;
+    const int lock = open((database / "LOCK").c_str(), O_RDWR | O_CREAT, 0600);
+    Create();
+    Commit();
+    ASSERT_EQ(close(lock), 0);
+  }
 };
+
+TEST_F(UnservedWriter, WalDir) { CommitWithALockElsewhere(); }
+
+TEST_F(UnservedWriter, Checkpoint) {
+  WriteFile(dir_ / "MANIFEST-000005", "");
+  CommitWithALockElsewhere();
+}
 
 TEST_F(UnservedWriter, Appending) {
   Create(O_WRONLY | O_APPEND);

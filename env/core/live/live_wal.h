@@ -37,6 +37,7 @@ class LiveWal final : public Watched,
     bool allow_fallocate = true;
     // The descriptor is the engine's, which also truncates and closes it.
     bool borrows_descriptor = false;
+    bool may_be_a_copy = false;  // See Directory::Open.
   };
 
   // `fd` is the only descriptor of the file at `path`, and stands at its end.
