@@ -23,7 +23,6 @@ if(PREWAL_WITH_ROCKSDB)
   add_library(prewal_rocksdb OBJECT
     ../env/rocksdb/file_system.cc
     ../env/rocksdb/file_system_options.cc
-    ../env/rocksdb/info_log.cc
     ../env/rocksdb/status.cc
     ../env/rocksdb/wal_intent.cc
     ../env/rocksdb/writable_wal.cc

@@ -51,16 +51,16 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
   const auto wal = std::make_shared<LiveWal>(file->get(), status, path, config);
   Directory& directory = wal->directory();
   directory.Publish();
-  directory.SetSink(config.sink);
   if (IsFirstWal(directory, config)) {
-    directory.Open(config.options, wal->volume().file_system,
-                   config.may_be_a_copy,
+    directory.Open(config.options,
+                   config.sink_runs_host_code ? nullptr : config.sink,
+                   wal->volume().file_system, config.may_be_a_copy,
                    config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
     wal->ReportFirstDecision();
   }
   if (!config.options.metrics_file.empty()) {
-    MetricsFile::Keep(config.options.metrics_file, config.sink);
+    MetricsFile::Keep(config.options.metrics_file, directory.weak_from_this());
   }
   const bool is_unshared = AddLive(wal, fork_count);
   result->wal_ = wal;

@@ -59,13 +59,13 @@ IOStatus PrewalFileSystem::NewWritableFile(
   return Guarded([&] {
     const ScopedAnnouncement announcement;
     if (IOStatus status = SealIfLive(path); !status.ok()) return status;
-    std::optional<WalLog> log = AnnouncedWal(options, options_);
+    const std::optional<WalLog> log = AnnouncedWal(options, options_);
     const core::LogSink sink = log ? log->sink : nullptr;
     if (IsOurs(path)) {
       if (const core::Errno error = core::CutHiddenTears(path, sink)) {
         return ToStatus(error, "While truncating the torn WAL before", path);
       }
-      if (log) return CreateWal(path, options, std::move(*log), result, dbg);
+      if (log) return CreateWal(path, options, *log, result, dbg);
     }
     if (sink && core::WalNumber(path)) {
       sink(core::Severity::kWarning,
@@ -78,7 +78,8 @@ IOStatus PrewalFileSystem::NewWritableFile(
 }
 
 IOStatus PrewalFileSystem::CreateWal(const std::string& path,
-                                     const FileOptions& options, WalLog log,
+                                     const FileOptions& options,
+                                     const WalLog& log,
                                      std::unique_ptr<FSWritableFile>* result,
                                      IODebugContext* dbg) {
   // RocksDB creates the file, so permissions, errors and statistics are its
@@ -87,13 +88,13 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
   IOStatus status = target_->NewWritableFile(path, options, result, dbg);
   if (!status.ok()) return status;
 
+  core::LiveWal::Config config = {options_, log.sink, options.allow_fallocate};
+  config.sink_runs_host_code = log.runs_host_code;
   core::ScopedFd file;
   core::WalWriter writer;
   if (!options.use_direct_writes && !options.use_mmap_writes &&
       file.Open(path, O_RDWR) == 0 &&
-      core::WalWriter::Adopt(&file, path, fork_count,
-                             {options_, log.sink, options.allow_fallocate},
-                             &writer) == 0) {
+      core::WalWriter::Adopt(&file, path, fork_count, config, &writer) == 0) {
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
     if (AnnouncedWalTakesOver()) {
@@ -104,8 +105,7 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
         options_.mode == Mode::kAuto &&
         writer->volume().objection == core::Reason::kMemoryFs;
     if (!is_in_memory) {
-      *result =
-          NewWritableWal(std::move(writer), std::move(log.loan), path, options);
+      *result = NewWritableWal(std::move(writer), path, options);
     }
     return status;
   }

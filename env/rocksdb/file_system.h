@@ -78,7 +78,7 @@ class PrewalFileSystem final : public rdb::FileSystemWrapper {
   bool IsOurs(const std::string& path) const;
   rdb::IOStatus SealIfLive(const std::string& path) const;
   rdb::IOStatus CreateWal(const std::string& path,
-                          const rdb::FileOptions& options, WalLog log,
+                          const rdb::FileOptions& options, const WalLog& log,
                           std::unique_ptr<rdb::FSWritableFile>* result,
                           rdb::IODebugContext* dbg);
 

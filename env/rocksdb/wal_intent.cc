@@ -1,7 +1,6 @@
 #include "env/rocksdb/wal_intent.h"
 
 #include <memory>
-#include <utility>
 
 #include "rocksdb/env.h"
 #include "rocksdb/version.h"
@@ -32,13 +31,25 @@ bool AnnouncedWalTakesOver() {
 
 std::optional<WalLog> AnnouncedWal(const rdb::FileOptions& options,
                                    const Options& prewal_options) {
-  if (!announced_info_log && options.io_options.property_bag.count(kTag) == 0) {
-    return std::nullopt;
+  if (!announced_info_log) {
+    if (options.io_options.property_bag.count(kTag) == 0) return std::nullopt;
+    return WalLog{core::ChooseSink(prewal_options, nullptr)};
   }
-  InfoLogLoan loan(announced_info_log.value_or(std::weak_ptr<rdb::Logger>()));
-  core::LogSink sink = core::ChooseSink(
-      prewal_options, announced_info_log ? loan.Sink() : nullptr);
-  return WalLog{std::move(loan), std::move(sink)};
+  const auto info_log = [weak_log = *announced_info_log](
+                            core::Severity severity, const std::string& line) {
+    const std::shared_ptr<rdb::Logger> log = weak_log.lock();
+    if (!log) return;
+    rdb::Log(severity == core::Severity::kWarning ? rdb::WARN_LEVEL
+                                                  : rdb::INFO_LEVEL,
+             log, "%s", line.c_str());
+    log->Flush();
+  };
+  // RocksDB's own loggers write a file, and know its size.
+  const std::shared_ptr<rdb::Logger> log = announced_info_log->lock();
+  const bool is_hosts =
+      log && log->GetLogFileSize() == log->Logger::GetLogFileSize();
+  return WalLog{core::ChooseSink(prewal_options, info_log),
+                is_hosts && prewal_options.log_file.empty()};
 }
 
 ScopedAnnouncement::~ScopedAnnouncement() { announced_info_log.reset(); }

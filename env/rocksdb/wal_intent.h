@@ -4,7 +4,6 @@
 #include <optional>
 
 #include "env/core/report/log_sink.h"
-#include "env/rocksdb/info_log.h"
 #include "env/rocksdb/status.h"
 #include "rocksdb/file_system.h"
 #include "rocksdb/options.h"
@@ -19,8 +18,8 @@ void AnnounceWal(const rdb::DBOptions& db_options, rdb::FileOptions* options);
 
 // A real WAL's way to its database's info log.
 struct WalLog {
-  InfoLogLoan loan;
   core::LogSink sink;  // May be empty.
+  bool runs_host_code = false;
 };
 
 // Empty unless the file about to be opened with `options` was announced.

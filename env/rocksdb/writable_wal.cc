@@ -17,10 +17,9 @@ using rdb::IOStatus;
 
 class WritableWal final : public rdb::FSWritableFile {
  public:
-  WritableWal(core::WalWriter writer, InfoLogLoan info_log, std::string path,
+  WritableWal(core::WalWriter writer, std::string path,
               const rdb::FileOptions& options)
       : FSWritableFile(options),
-        info_log_(std::move(info_log)),
         writer_(std::move(writer)),
         path_(std::move(path)),
         allow_fallocate_(options.allow_fallocate) {}
@@ -57,10 +56,8 @@ class WritableWal final : public rdb::FSWritableFile {
 
   IOStatus Close(const IOOptions& /*options*/,
                  IODebugContext* /*dbg*/) override {
-    IOStatus status = Run("While closing file after writing",
-                          [&] { return writer_->Close(size_bytes_); });
-    info_log_.End();
-    return status;
+    return Run("While closing file after writing",
+               [&] { return writer_->Close(size_bytes_); });
   }
 
   IOStatus Flush(const IOOptions& /*options*/,
@@ -150,7 +147,6 @@ class WritableWal final : public rdb::FSWritableFile {
     });
   }
 
-  InfoLogLoan info_log_;
   const core::WalWriter writer_;
   const std::string path_;
   const bool allow_fallocate_;
@@ -164,10 +160,9 @@ class WritableWal final : public rdb::FSWritableFile {
 }  // namespace
 
 std::unique_ptr<rdb::FSWritableFile> NewWritableWal(
-    core::WalWriter writer, InfoLogLoan info_log, const std::string& path,
+    core::WalWriter writer, const std::string& path,
     const rdb::FileOptions& options) {
-  return std::make_unique<WritableWal>(std::move(writer), std::move(info_log),
-                                       path, options);
+  return std::make_unique<WritableWal>(std::move(writer), path, options);
 }
 
 }  // namespace prewal

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "env/core/wal_writer.h"
-#include "env/rocksdb/info_log.h"
 #include "env/rocksdb/status.h"
 #include "rocksdb/file_system.h"
 
@@ -13,7 +12,7 @@ namespace prewal {
 
 // Stands in for RocksDB's POSIX writable file, and answers as it does.
 std::unique_ptr<rdb::FSWritableFile> NewWritableWal(
-    core::WalWriter writer, InfoLogLoan info_log, const std::string& path,
+    core::WalWriter writer, const std::string& path,
     const rdb::FileOptions& options);
 
 }  // namespace prewal

@@ -60,12 +60,11 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
   std::shared_ptr<core::Directory> directory =
       core::Directory::Containing(path);
   if (!directory->was_opened()) {
-    directory->SetSink(Sink());
-    directory->Open(options(), core::IdentifyVolume(fd).file_system,
+    directory->Open(options(), Sink(), core::IdentifyVolume(fd).file_system,
                     /*may_be_a_copy=*/false);
   }
   if (!options().metrics_file.empty())
-    core::MetricsFile::Keep(options().metrics_file, Sink());
+    core::MetricsFile::Keep(options().metrics_file, directory);
   directory->Reveal();
   // A newer WAL, or the call that ended pre-sizing, says it better.
   const Reason shown = directory->ShownReason();

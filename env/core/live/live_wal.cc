@@ -219,7 +219,8 @@ Errno LiveWal::Seal(Reason reason, Errno cause) {
     error = Apply(Objection{reason, cause});
     if (error == 0 && file_.has_unsynced_trim()) error = file_.SyncPrivately();
   }
-  return Finish(error);
+  directory_->DeliverNotesUnasked();
+  return error;
 }
 
 Errno LiveWal::Close(uint64_t size_bytes) {
@@ -265,6 +266,7 @@ void LiveWal::SealInChild() {
   mutex_.ResetInChild();
   fill_mutex_.ResetInChild();
   policy_->ResetInChild();
+  if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
   if (is_final_.exchange(true)) return;
   state_ = Sealed{{Reason::kForked}};
   descriptors_.CloseDuplicate();

@@ -38,6 +38,9 @@ class LiveWal final : public Watched,
     // The descriptor is the engine's, which also truncates and closes it.
     bool borrows_descriptor = false;
     bool may_be_a_copy = false;  // See Directory::Open.
+    // Then only the engine's own calls use it. On another thread it could wait
+    // for a lock of the host's, and at exit what it uses may be gone.
+    bool sink_runs_host_code = false;
   };
 
   // `fd` is the only descriptor of the file at `path`, and stands at its end.

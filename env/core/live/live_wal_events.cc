@@ -162,7 +162,7 @@ void LiveWal::Work() {
       Apply(Objection{due});
     }
   }
-  directory_->DeliverNotes(directory_->sink());
+  directory_->DeliverNotesUnasked();
 }
 
 Errno LiveWal::BeginTail(uint64_t append_bytes) {

@@ -1,5 +1,7 @@
 #include "env/core/report/directory.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -12,6 +14,9 @@ namespace prewal::core {
 namespace {
 
 constexpr size_t kMaxClosedDirectories = 1024;
+
+// So that a signal handler that closes the database does not wait for itself.
+thread_local const LogSink* sink_in_use = nullptr;
 
 using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 
@@ -129,24 +134,16 @@ void Directory::Show() {
                              counters_.openers_turned_away);
 }
 
-void Directory::SetSink(const LogSink& sink) {
-  const MutexLock lock(&table_mutex);
-  sink_ = sink;
-}
-
-LogSink Directory::sink() const {
-  const MutexLock lock(&table_mutex);
-  return sink_;
-}
-
-void Directory::Open(const Options& options, const char* file_system,
-                     bool may_be_a_copy, const char* remark) {
+void Directory::Open(const Options& options, const LogSink& sink,
+                     const char* file_system, bool may_be_a_copy,
+                     const char* remark) {
   const MutexLock lock(&table_mutex);
   notes_.Add({Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ +
                                    " (" + file_system + ") with " +
                                    FormatOptions(options) + remark});
   reason_ = Reason::kClosed;
   is_hidden_ = may_be_a_copy;
+  sink_ = sink ? std::make_shared<LogSink>(sink) : nullptr;
   file_system_ = file_system;
   opened_nanos_ = kernel().NowNanos();
   notes_.ResetLimit();
@@ -157,7 +154,15 @@ bool Directory::was_opened() const {
   return opened_nanos_ != 0;
 }
 
+void Directory::WithdrawSink() {
+  table_mutex.Lock();
+  const std::shared_ptr<LogSink> sink = std::move(sink_);
+  table_mutex.Unlock();
+  while (sink.use_count() > 1 && sink.get() != sink_in_use) usleep(100);
+}
+
 void Directory::Close(bool is_certain) {
+  if (is_certain) WithdrawSink();
   if (is_certain || notes_.release_nanos() == kNever) {
     Background::Get().Unwatch(shared_from_this());
   }
@@ -238,10 +243,21 @@ void Directory::Work() {
   // First, so that a line that is held back meanwhile is not missed.
   Background::Get().Unwatch(shared_from_this());
   ReleaseNotes(kernel().NowNanos());
-  DeliverNotes(sink());
+  DeliverNotesUnasked();
   if (notes_.release_nanos() != kNever) {
     Background::Get().Watch(shared_from_this());
   }
+}
+
+void Directory::DeliverNotesUnasked() {
+  if (!notes_.has_lines()) return;
+  table_mutex.Lock();
+  const std::shared_ptr<LogSink> sink = sink_;
+  table_mutex.Unlock();
+  if (!sink) return;
+  sink_in_use = sink.get();
+  Survive([&] { DeliverNotes(*sink); });
+  sink_in_use = nullptr;
 }
 
 void Directory::DeliverNotes(const LogSink& sink) {

@@ -41,14 +41,11 @@ class Directory final : public Watched,
   // For each new WAL: makes sure that `prewal status` finds this directory.
   void Publish();
 
-  // The newest WAL's sink, for the lines that no call of the engine delivers.
-  void SetSink(const LogSink& sink);
-  LogSink sink() const;
-
-  // A database opens here. If this may only be a copy of one, its counters and
-  // lines stay hidden until Reveal: no copy of a WAL is synced twice. `remark`
-  // ends the first line.
-  void Open(const Options& options, const char* file_system, bool may_be_a_copy,
+  // A database opens here. `sink` is for DeliverNotesUnasked. If this
+  // may only be a copy of one, its counters and lines stay hidden until Reveal:
+  // no copy of a WAL is synced twice. `remark` ends the first line.
+  void Open(const Options& options, const LogSink& sink,
+            const char* file_system, bool may_be_a_copy,
             const char* remark = "");
   void Reveal() { is_hidden_ = false; }
   bool is_open() const { return reason_ != Reason::kClosed; }
@@ -56,7 +53,9 @@ class Directory final : public Watched,
   Reason ShownReason() const;
 
   // It has closed its last WAL. Unless `is_certain`, only the counters say so,
-  // and only until the next report.
+  // and only until the next report. If it is certain, this waits for a line
+  // that is being written: RocksDB closes its info log next, and would then
+  // crash.
   void Close(bool is_certain);
 
   // Says whether the newest WAL is pre-sized. Only a change has an effect.
@@ -70,6 +69,13 @@ class Directory final : public Watched,
   void Note(Severity severity, const std::string& text);
   void DeliverNotes(const LogSink& sink);
 
+  // For callers that the engine does not wait for, such as the background. The
+  // lines go on waiting if the database is closed or has given no sink.
+  void DeliverNotesUnasked();
+
+  // A child does not hear when a database that it has inherited closes.
+  void ForgetSinkInChild() PREWAL_REQUIRES(table_mutex) { sink_ = nullptr; }
+
   // Lets a line pass that the limit has held back, if its time has come.
   void ReleaseNotes(uint64_t now_nanos);
 
@@ -81,6 +87,7 @@ class Directory final : public Watched,
  private:
   static void ForgetOldestClosed() PREWAL_REQUIRES(table_mutex);
   FullStats Stats() const PREWAL_REQUIRES(table_mutex);
+  void WithdrawSink();
   std::string Explanation() const PREWAL_REQUIRES(table_mutex);
   void Show() PREWAL_REQUIRES(table_mutex);
 
@@ -91,7 +98,8 @@ class Directory final : public Watched,
   std::atomic<bool> is_hidden_{false};
   std::atomic<bool> is_published_{false};
   Errno cause_ PREWAL_GUARDED_BY(table_mutex) = 0;  // Of reason_.
-  LogSink sink_ PREWAL_GUARDED_BY(table_mutex);
+  // Each delivery that is under way holds a reference.
+  std::shared_ptr<LogSink> sink_ PREWAL_GUARDED_BY(table_mutex);
   const char* file_system_ PREWAL_GUARDED_BY(table_mutex) = "";
   uint64_t opened_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
   uint64_t next_warning_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;

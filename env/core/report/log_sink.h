@@ -11,7 +11,7 @@ namespace prewal::core {
 enum class Severity { kInfo, kWarning };
 
 // Takes one line for the engine's info log. Called on any thread, with no lock
-// of the core held, and maybe after its database has closed. May be empty.
+// of ours held. May be empty.
 using LogSink = std::function<void(Severity, const std::string&)>;
 
 // A sink for options.log_file if that is set, else `engine_sink`. The file is

@@ -9,7 +9,6 @@
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/process.h"
-#include "env/core/report/directory.h"
 #include "env/core/report/metrics.h"
 
 namespace prewal::core {
@@ -31,13 +30,14 @@ Files AllFiles() {
 
 }  // namespace
 
-void MetricsFile::Keep(const std::string& path, const LogSink& sink) {
+void MetricsFile::Keep(const std::string& path,
+                       const std::weak_ptr<Directory>& directory) {
   std::shared_ptr<MetricsFile> file = std::make_shared<MetricsFile>(path);
   {
     const MutexLock lock(&table_mutex);
     if (files == nullptr) files = new Files;
     file = files->emplace(path, file).first->second;
-    if (sink) file->sink_ = sink;
+    if (!directory.expired()) file->directory_ = directory;
   }
   fork_count_when_kept = forks_finished.load();
   if (last_keeper_pid.exchange(getpid()) == 0) {
@@ -56,7 +56,7 @@ void MetricsFile::TakeOverIfOrphaned() {
       getppid() == last_keeper_pid) {
     return;
   }
-  for (const auto& [path, file] : AllFiles()) Keep(path, nullptr);
+  for (const auto& [path, file] : AllFiles()) Keep(path, {});
 }
 
 void MetricsFile::WriteAllAtExit() {
@@ -91,12 +91,12 @@ void MetricsFile::ReportTrouble(const std::string& cause) {
       cause.empty() ? ""
                     : "cannot write the metrics_file " + path_ + ": " + cause;
   if (!ShowTrouble(path_, trouble) || trouble.empty()) return;
-  LogSink sink;
-  {
-    const MutexLock lock(&table_mutex);
-    sink = sink_;
-  }
-  if (sink) sink(Severity::kWarning, "prewal: " + trouble);
+  table_mutex.Lock();
+  const std::shared_ptr<Directory> directory = directory_.lock();
+  table_mutex.Unlock();
+  if (!directory) return;
+  directory->Note(Severity::kWarning, trouble);
+  directory->DeliverNotesUnasked();
 }
 
 Errno MetricsFile::Replace(const std::string& text) const {

@@ -7,7 +7,7 @@
 
 #include "env/core/os/background.h"
 #include "env/core/os/io.h"
-#include "env/core/report/log_sink.h"
+#include "env/core/report/directory.h"
 
 namespace prewal::core {
 
@@ -17,8 +17,10 @@ class MetricsFile final : public Watched {
  public:
   // Has the file written every five seconds, and once more when the process
   // exits. The first call for a path also writes it now. A failure shows in
-  // `prewal status` while it lasts, and goes once to the latest `sink`.
-  static void Keep(const std::string& path, const LogSink& sink);
+  // `prewal status` while it lasts, and is noted once in the latest
+  // `directory`.
+  static void Keep(const std::string& path,
+                   const std::weak_ptr<Directory>& directory);
 
   // A forked daemon keeps its parent's files, once that has gone.
   static void TakeOverIfOrphaned();
@@ -40,7 +42,7 @@ class MetricsFile final : public Watched {
   Errno Replace(const std::string& text) const;
 
   const std::string path_;
-  LogSink sink_ PREWAL_GUARDED_BY(table_mutex);
+  std::weak_ptr<Directory> directory_ PREWAL_GUARDED_BY(table_mutex);
   std::atomic<pid_t> keeper_pid_{0};
   std::atomic<uint64_t> due_nanos_{0};
 };
