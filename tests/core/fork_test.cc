@@ -155,11 +155,54 @@ TEST_F(ForkTest, UnguardedChildRefusesToWriteAfterItsParentHas) {
   TestWal wal(path_, "mode=zeros;guard_readers=false");
   wal.Commit(1);
   const pid_t child = Fork([&] {
-    ASSERT_TRUE(Eventually([&] { return wal.HasTail(); }));
+    ASSERT_TRUE(
+        Eventually([&] { return FileSize(path_) > wal.writer().end(); }));
     EXPECT_EQ(wal.Append(10), EBUSY);
   });
   wal.Commit(1);
   EXPECT_EQ(WaitFor(child), 0);
+}
+
+// On stock the two share one offset.
+TEST_F(ForkTest, ParentAndChildOverwriteNothingOfEachOther) {
+  for (const char* options :
+       {"mode=zeros", "mode=zeros;guard_readers=false", "mode=auto"}) {
+    // The parent looks at its offset in the first append after a sync alone.
+    for (const bool syncs_last : {false, true}) {
+      TestWal wal(path_, options);
+      wal.Commit(2);
+      if (!syncs_last) ASSERT_EQ(wal.Append(10), 0);
+      const std::string records[] = {wal.log().Add(300), wal.log().Add(100),
+                                     wal.log().Add(200), wal.log().Add(50)};
+      const auto await_end = [&](size_t missing_bytes) {
+        return Eventually([&] {
+          return FileSize(path_) + missing_bytes == wal.expected().size();
+        });
+      };
+      const pid_t child = Fork([&] {
+        EXPECT_EQ(wal.Write(records[0]), 0);
+        ASSERT_TRUE(await_end(records[2].size() + records[3].size()));
+        EXPECT_EQ(wal.Write(records[2]), 0);
+      });
+      EXPECT_TRUE(
+          await_end(records[1].size() + records[2].size() + records[3].size()));
+      EXPECT_EQ(wal.Write(records[1]), 0);
+      EXPECT_EQ(WaitFor(child), 0);
+      EXPECT_EQ(wal.Write(records[3]), 0);
+      ASSERT_TRUE(ReadFile(path_) == wal.expected()) << options;
+    }
+  }
+}
+
+TEST_F(ForkTest, NoTailBeginsOverWhatAChildHasWritten) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  const std::string record = wal.log().Add(100);
+  EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(wal.Write(record), 0); })), 0);
+  kernel_.AdvanceClock(core::kSecondNanos);
+  wal.Commit(3);
+  EXPECT_EQ(wal.Stats().reason, "sealed");
+  EXPECT_EQ(ReadFile(path_), wal.expected());
 }
 
 }  // namespace

@@ -255,7 +255,12 @@ Errno LiveWal::RemoveUser() {
 void LiveWal::PrepareForFork() {
   if (is_final_ || getpid() != owner_pid_) return;
   const MutexLock lock(&mutex_);
-  if (config_.borrows_descriptor) children_.Expect();
+  // Otherwise a child that writes has to open the file, which the lease
+  // notices.
+  if (config_.borrows_descriptor || !config_.options.guard_readers) {
+    children_.Expect();
+  }
+  if (!config_.borrows_descriptor) file_.ExpectOtherWriters();
   if (file_.has_tail()) Apply(Objection{Reason::kForked});
 }
 
@@ -280,7 +285,7 @@ Errno LiveWal::ReopenInChild() {
   const std::string path = directory_->path() + "/" + name_;
   ScopedFd file;
   struct stat status {};
-  if (Errno error = file.Open(path, O_RDWR)) return error;
+  if (Errno error = file.Open(path, O_RDWR | O_APPEND)) return error;
   if (Errno error = StatOf(file.get(), &status)) return error;
   if (IdOf(status) != descriptors_.id()) return ENOENT;
   if (static_cast<uint64_t>(status.st_size) != end()) {

@@ -180,6 +180,10 @@ Errno LiveWal::BeginTail(uint64_t append_bytes) {
   lease_intact_nanos_ = now_nanos;
   Objection refusal = {CheckRoom(descriptors_.engines(), end(), size_bytes)};
   if (refusal.reason == Reason::kNone) refusal = Lease();
+  if (refusal.reason == Reason::kNone && file_.HasGrownUnseen()) {
+    ReleaseTail();
+    refusal = {Reason::kSealed};
+  }
   if (refusal.reason != Reason::kNone) return Apply(refusal);
 
   // The first zeros lie so close that they could land on a write that bypasses

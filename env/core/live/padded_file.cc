@@ -1,5 +1,6 @@
 #include "env/core/live/padded_file.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -59,6 +60,24 @@ bool PaddedFile::IsBeingBypassed() {
   return offset > end_ && std::exchange(bypassed_end_, offset) != offset;
 }
 
+bool PaddedFile::HasGrownUnseen() const {
+  struct stat status {};
+  return StatOf(descriptors_.Checked(), &status) == 0 &&
+         static_cast<uint64_t>(status.st_size) > end_;
+}
+
+void PaddedFile::ExpectOtherWriters() {
+  expects_other_writers_ = true;
+  if (!has_tail()) SetAppendMode(true);
+}
+
+Errno PaddedFile::SetAppendMode(bool is_on) const {
+  if (!expects_other_writers_) return 0;
+  return Retry([&] {
+    return fcntl(descriptors_.Checked(), F_SETFL, is_on ? O_APPEND : 0);
+  });
+}
+
 Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
   // Before Linux 6.13, growing a file on ext4 exposes what a crash left behind
   // its end in its last block. A truncation clears that.
@@ -69,8 +88,10 @@ Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
   if (unsynced_bytes() > 0 || has_unsynced_trim_ || was_resumed_) {
     if (Errno error = SyncPrivately()) return error;
   }
+  if (Errno error = SetAppendMode(false)) return error;
   if (Errno error = Extend(descriptors_.Checked(), Mechanism::kSparse, end_,
                            size_bytes, zero_bytes)) {
+    SetAppendMode(true);
     return error;
   }
   ++epoch_;
@@ -151,6 +172,7 @@ Errno PaddedFile::Trim() {
     // A write that bypassed us just now may have been cut off.
     if (OffsetOf(fd) > end) FearLoss();
     end_ = end;
+    SetAppendMode(true);
   }
   ++epoch_;
   size_bytes_ = 0;

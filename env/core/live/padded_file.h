@@ -66,6 +66,13 @@ class PaddedFile {
   // Whether Zero or Trim has met one since the last call. At any time.
   bool TakeFearOfLoss() { return fears_loss_.exchange(false); }
 
+  // Whether another descriptor has lengthened a file without a tail.
+  bool HasGrownUnseen() const;
+
+  // Says that a child may append through a descriptor of its own. Without a
+  // tail, appends then go to the file's real end, and so overwrite nothing.
+  void ExpectOtherWriters();
+
   // Gives the file a tail. After an error has_tail() may be true: Trim.
   [[nodiscard]] Errno BeginTail(uint64_t size_bytes, uint64_t* zero_bytes);
 
@@ -102,6 +109,7 @@ class PaddedFile {
   void NoteOutcome(const SyncPoint& point, Errno error);
   void RewriteAfterFailedSync();
   void FearLoss();
+  Errno SetAppendMode(bool is_on) const;
   Errno Allocate(uint64_t from, uint64_t to, uint64_t* zero_bytes) const;
 
   const Descriptors& descriptors_;
@@ -120,6 +128,7 @@ class PaddedFile {
   uint64_t bypassed_end_ = 0;
   uint64_t epoch_ = 0;  // Changes when the file shrinks or a tail begins.
   bool has_unsynced_trim_ = false;
+  bool expects_other_writers_ = false;
 };
 
 }  // namespace prewal::core
