@@ -1,6 +1,7 @@
 // The calls that the engines make on a WAL's descriptor.
 
 #include <fcntl.h>
+#include <pthread.h>
 
 #include "env/core/os/kernel.h"
 #include "plugin/preload/descriptors.h"
@@ -14,6 +15,8 @@ namespace {
 
 template <typename Real>
 int SyncOr(int fd, core::SyncKind kind, const Real& real) {
+  // The real call is a cancellation point, and the core has none.
+  pthread_testcancel();
   const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
   if (result || !IsSampledSync(fd) || !IsHostCall())
     return result ? *result : real();
@@ -43,6 +46,7 @@ int Fstat(int fd, struct stat* status, const Real& real) {
 
 PREWAL_HOOK(write, ssize_t, (int fd, const void* data, size_t bytes)) {
   if (IsKnown(fd)) {
+    pthread_testcancel();
     if (const auto result = Write(fd, data, bytes)) return *result;
   }
   return next_write(fd, data, bytes);

@@ -1,6 +1,7 @@
 // The calls that readers make. A stand-in answers them; see readers.h. On a
 // writer's descriptor they are another use, which hands it back.
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include "plugin/preload/descriptors.h"
@@ -14,6 +15,7 @@ template <typename Real>
 ssize_t ReadOr(int fd, void* data, size_t bytes, std::optional<off_t> at,
                const Real& real) {
   if (!IsKnown(fd)) return real();
+  pthread_testcancel();  // As the real call does.
   if (const auto result = Read(fd, data, bytes, at)) return *result;
   return HandBack(fd) ? real() : -1;
 }
