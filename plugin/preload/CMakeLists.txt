@@ -10,6 +10,7 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   paths.cc
   reader_hooks.cc
   readers.cc
+  stream_forks.cc
   stream_hooks.cc
   streams.cc
   unserved.cc)

@@ -8,6 +8,7 @@
 
 #include "env/core/format/log_format.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/stream_forks.h"
 
 namespace prewal::preload {
 namespace {
@@ -30,46 +31,6 @@ Entry* TakeEntry(int fd) {
   while (!entries.compare_exchange_weak(entry->next, entry)) {
   }
   return entry;
-}
-
-// fflush(NULL) calls us with the C library's list of streams locked, and fork
-// takes that lock after table_mutex. So a fork first waits for the flushes in
-// progress, and later ones pass the core by; no WAL has a tail by then.
-std::atomic<int> forks_waiting{0};
-std::atomic<int> flushes{0};
-thread_local int own_flushes = 0;
-
-__attribute__((constructor)) void WatchForks() {
-  pthread_atfork(
-      [] {
-        ++forks_waiting;
-        while (flushes > own_flushes) usleep(100);
-      },
-      [] { --forks_waiting; },
-      [] {
-        forks_waiting = 0;
-        flushes = own_flushes;
-      });
-}
-
-ssize_t WriteBesideForks(int fd, const char* data, size_t bytes) {
-  // Passing by ends pre-sizing for this WAL, and most forks soon finish.
-  int patience = 500;
-  for (++flushes; forks_waiting > 0; ++flushes) {
-    if (core::forks_at_table > 0 && --patience < 0) {
-      const core::InsideCore bypass;
-      const ssize_t result = write(fd, data, bytes);
-      --flushes;
-      return result;
-    }
-    --flushes;
-    usleep(100);
-  }
-  ++own_flushes;
-  const ssize_t result = write(fd, data, bytes);
-  --own_flushes;
-  --flushes;
-  return result;
 }
 
 struct Stream {
@@ -126,6 +87,7 @@ bool OnlyWrites(const char* mode) {
 FILE* OpenHookedStream(int fd, const char* mode) {
   FILE* file = nullptr;
   const core::Errno error = EnterCore([&] {
+    ExpectStreams();
     auto stream = std::make_unique<Stream>(fd);
     // So that no fragment is split across two writes.
     if (OnlyWrites(mode)) stream->buffer.resize(2 * core::kBlockBytes);

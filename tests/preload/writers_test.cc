@@ -97,6 +97,49 @@ TEST_F(CallsTest, ForksGoOnBesideAThreadThatFlushesEveryStream) {
   EXPECT_TRUE(ReadAsOutsider() == log_.bytes());
 }
 
+// ftell hands the WAL back, which needs table_mutex, with the stream locked.
+TEST_F(CallsTest, ForksGoOnBesideAFlushThatWaitsForOurStream) {
+  WriteFile(dir_ / "LOCK", "");
+  EXPECT_EQ(WaitFor(Fork([&] {
+              FILE* stream = fopen(path_.c_str(), "w");
+              ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
+              flockfile(stream);
+              std::thread flusher([] { EXPECT_EQ(fflush(nullptr), 0); });
+              usleep(100000);
+              std::thread forker([&] {
+                const pid_t child = fork();
+                if (child == 0) _exit(0);
+                EXPECT_EQ(WaitFor(child), 0);
+              });
+              usleep(200000);  // For the fork to get as far as it can.
+              EXPECT_EQ(ftell(stream), 107);
+              funlockfile(stream);
+              flusher.join();
+              forker.join();
+            })),
+            0);
+}
+
+TEST_F(CallsTest, ThreadThatOnlyCommitsCanBeCancelled) {
+  WriteFile(dir_ / "LOCK", "");
+  FILE* stream = fopen(path_.c_str(), "w");
+  ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
+  const std::function<void()> calls[] = {
+      [&] { fdatasync(fileno(stream)); },
+      [&] { CommitTo(stream, log_.Add(100)); }};
+  for (const auto& call : calls) {
+    bool went_on = false;
+    std::thread([&] {
+      pthread_cancel(pthread_self());
+      call();
+      went_on = true;
+    }).join();
+    EXPECT_FALSE(went_on);
+  }
+  EXPECT_EQ(WaitFor(Fork([] {})), 0);
+  ASSERT_EQ(fclose(stream), 0);
+}
+
 TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {
   FILE* stream = fopen(path_.c_str(), "w");
   EXPECT_EQ(fwprintf(stream, L"wide"), 4);
