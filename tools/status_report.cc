@@ -76,13 +76,18 @@ std::string ObstacleIn(pid_t pid) {
       return "the program gains privileges when it starts";
     }
   }
+  return obstacle;
+}
+
+// A sentence if the usual file would keep that program from starting.
+std::string WhichPreloadFor(pid_t pid) {
   std::ifstream maps(ProcPath(pid, "maps"));
   for (std::string line; std::getline(maps, line);) {
     if (line.find("/ld-musl-") != std::string::npos) {
-      return "the program uses musl, and the preload needs glibc";
+      return "It uses musl, so it needs prewal's tarball for musl. ";
     }
   }
-  return obstacle;
+  return "";
 }
 
 std::string HowToPreload(const OpenDatabase& database) {
@@ -228,7 +233,8 @@ void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
   if (is_loaded != false) return;
   const std::string obstacle = ObstacleIn(subject.database.pid);
   const std::string advice = obstacle.empty()
-                                 ? HowToPreload(subject.database)
+                                 ? WhichPreloadFor(subject.database.pid) +
+                                       HowToPreload(subject.database)
                                  : "Rebuild the program with the plugin.";
   (*json)["preload_can_reach"] = obstacle.empty();
   (*json)["preload_obstacle"] = OrNull(obstacle);

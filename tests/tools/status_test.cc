@@ -136,6 +136,19 @@ TEST_F(StatusTest, LibraryWithoutCountersIsLoaded) {
             0);
 }
 
+TEST_F(StatusTest, ProgramWithMuslIsSentToItsTarball) {
+  const std::string loader = dir_ / "ld-musl-x86_64.so.1";
+  WriteFile(loader, "x");
+  const Db db = Open(StockOptions(), path_);
+  const core::ScopedFd file(open(loader.c_str(), O_RDONLY));
+  void* mapping = mmap(nullptr, 1, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  const json status = Status();
+  ASSERT_EQ(munmap(mapping, 1), 0);
+  EXPECT_EQ(status["preload_can_reach"], true);
+  EXPECT_PRED_FORMAT2(IsSubstring, "tarball for musl",
+                      status["how_to_switch_on"].get<std::string>());
+}
+
 TEST_F(StatusTest, NoPermissionIsNotAbsence) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root";
   const Db db = Open(PluginOptions("mode=off"), path_);
