@@ -1,6 +1,7 @@
 // Living in someone else's process: fork, exit, signals and threads.
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -150,6 +151,27 @@ TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
   }).join();
   EXPECT_TRUE(has_finished);
   EXPECT_FALSE(went_on);
+}
+
+TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
+#endif
+  for (const bool closes : {false, true}) {
+    EXPECT_EQ(WaitFor(Fork([&] {
+                static TestWal wal(path_, "mode=zeros");
+                wal.Commit(1);
+                std::thread([closes] {
+                  sleep(1);
+                  wal.Commit(1);
+                  if (closes) EXPECT_EQ(wal.writer().Close(), 0);
+                }).detach();
+                // As pthread_exit, which GoogleTest would catch.
+                syscall(SYS_exit, 0);
+              })),
+              0);
+    EXPECT_EQ(FileSize(path_), 2 * 207U);
+  }
 }
 
 TEST_F(HostTest, ChildDoesNotKeepAKilledParentsLease) {

@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <ctime>
 #include <vector>
 
 #include "env/core/os/kernel.h"
@@ -32,6 +34,17 @@ bool AwaitNotice() {
   if (info.si_code == POLL_MSG) return true;
   kill(getpid(), kLeaseSignal);
   return false;
+}
+
+// Whether `main` has ended with pthread_exit, and no other thread of the host's
+// is left. /proc lists main's thread to the end, but no longer its program.
+bool HasHostEnded(size_t own_threads) {
+  constexpr size_t kOtherLinks = 3;  // Two for any directory, and main's.
+  struct stat threads {};
+  char byte = 0;
+  return stat("/proc/self/task", &threads) == 0 &&
+         threads.st_nlink == kOtherLinks + own_threads &&
+         readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT;
 }
 
 }  // namespace
@@ -131,7 +144,16 @@ void Background::RunWatcher() {
   bool uses_notices = true;
   while (true) {
     Survive([&] { InspectWatched(); });
-    if (uses_notices) {
+    table_mutex.Lock();
+    const bool watches_nothing = watched_.empty();
+    const size_t own_threads = workers_ + 1;
+    table_mutex.Unlock();
+    // As the C library would have, were it not for our threads.
+    if (HasHostEnded(own_threads)) std::exit(0);
+    if (watches_nothing) {
+      const timespec soon = {time(nullptr) + 2, 0};
+      sem_timedwait(&first_watched_, &soon);
+    } else if (uses_notices) {
       uses_notices = AwaitNotice();
     } else {
       usleep(kPollMicrosWithoutNotices);
@@ -141,10 +163,10 @@ void Background::RunWatcher() {
 
 void Background::InspectWatched() {
   std::vector<std::shared_ptr<Watched>> files;
-  do {
+  {
     const MutexLock lock(&table_mutex);
     files.assign(watched_.begin(), watched_.end());
-  } while (files.empty() && sem_wait(&first_watched_) == 0);
+  }
   for (const auto& file : files) {
     if (file->NeedsWork() && file->ticket_.exchange(1) == 0) {
       sem_post(&requested_);

@@ -36,7 +36,8 @@ class Watched {
 // for lease notices, and up to three workers, which do the I/O. A device gets
 // one worker at a time, so a slow disk does not hold up another's openers.
 //
-// The threads start on first need and are never joined. Thread-safe.
+// The threads start on first need and are never joined, but do not keep a
+// process alive. Thread-safe.
 class Background {
  public:
   static Background& Get();
