@@ -21,16 +21,23 @@ int RunChild(std::vector<std::string> words) {
   sigset_t original;
   sigprocmask(SIG_BLOCK, &awaited, &original);
 
-  std::vector<char*> arguments(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &original);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
-  const core::Errno error =
-      posix_spawnp(&child, words[0].c_str(), nullptr, &attributes,
-                   arguments.data(), environ);
+  const auto spawn = [&] {
+    std::vector<char*> arguments(words.size() + 1);
+    for (size_t i = 0; i < words.size(); ++i) arguments[i] = words[i].data();
+    return posix_spawnp(&child, arguments[0], nullptr, &attributes,
+                        arguments.data(), environ);
+  };
+  core::Errno error = spawn();
+  if (error == ENOEXEC) {
+    // A script without "#!", which a shell and cron would run.
+    words.insert(words.begin(), {"/bin/sh", "-c", R"(exec "$0" "$@")"});
+    error = spawn();
+  }
   posix_spawnattr_destroy(&attributes);
   if (error != 0) {
     throw Failure(error == ENOENT ? ExitCode::kCommandNotFound

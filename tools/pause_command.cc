@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <future>
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "env/core/format/log_format.h"
 #include "env/core/policy/pause.h"
 #include "tools/child.h"
 #include "tools/command.h"
@@ -38,41 +40,67 @@ struct PausedDirectory {
   core::ScopedFd fd;
 };
 
-bool HasPauseFile(int directory_fd) {
+bool HasFile(int directory_fd, const char* name) {
   struct stat status {};
-  return fstatat(directory_fd, core::kPauseFileName, &status,
-                 AT_SYMLINK_NOFOLLOW) == 0;
+  return fstatat(directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-// `path` if it has WALs, or is empty and so may get them. Otherwise those of
-// its subdirectories that have WALs, and whatever is paused already.
+bool HasPauseFile(int directory_fd) {
+  return HasFile(directory_fd, core::kPauseFileName);
+}
+
+// Adds each directory below `parent` that has WALs or is paused already.
+void FindBelow(const PausedDirectory& parent,
+               std::vector<PausedDirectory>* found) {
+  Words names;
+  Check(core::ListDirectory(DescriptorPath(parent.fd.get()), &names), "list",
+        parent.path);
+  std::sort(names.begin(), names.end());
+  const bool has_wals = std::any_of(
+      names.begin(), names.end(),
+      [](const std::string& name) { return core::WalNumber(name); });
+  for (const std::string& name : names) {
+    if ((name == "archive" && has_wals) || name == "lost+found") continue;
+    PausedDirectory inner = {
+        parent.path + "/" + name,
+        core::ScopedFd(
+            openat(parent.fd.get(), name.c_str(),
+                   O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC))};
+    const int fd = inner.fd.get();
+    if (fd < 0) {
+      const core::Errno error = errno;
+      if (error == EACCES) {
+        PrintNotice("cannot look for WALs in " + inner.path + ": " +
+                    core::ErrnoText(error));
+      } else if (error != ENOTDIR && error != ENOENT) {
+        Check(error, "open", inner.path);
+      }
+      continue;
+    }
+    FindBelow(inner, found);
+    // A checkpoint has no LOCK, and would take the pause to where it is copied.
+    const bool is_copy = HasFile(fd, "CURRENT") && !HasFile(fd, "LOCK");
+    if (HasPauseFile(fd) || (!is_copy && !WalNamesIn(fd, inner.path).empty())) {
+      found->push_back(std::move(inner));
+    }
+  }
+}
+
+// Those below `path`, and itself if it has WALs or is empty and so may get
+// them.
 std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
   PausedDirectory top = {path, {}};
   Check(top.fd.Open(path, O_RDONLY | O_DIRECTORY), "open", path);
-  Words names;
-  Check(core::ListDirectory(path, &names), "list", path);
-  std::sort(names.begin(), names.end());
-  const bool has_wals = !WalNamesIn(top.fd.get(), path).empty();
-  const std::string prefix = path + "/";
   std::vector<PausedDirectory> found;
-  for (const std::string& name : has_wals ? Words() : names) {
-    if (name == "archive" || name == "lost+found") continue;
-    const std::string inner = prefix + name;
-    core::ScopedFd fd(openat(top.fd.get(), name.c_str(),
-                             O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (fd.get() < 0) {
-      if (errno != ENOTDIR && errno != ENOENT) Check(errno, "open", inner);
-    } else if (HasPauseFile(fd.get()) || !WalNamesIn(fd.get(), inner).empty()) {
-      found.push_back({inner, std::move(fd)});
-    }
-  }
-  if (has_wals || names.empty() || HasPauseFile(top.fd.get())) {
+  FindBelow(top, &found);
+  if (HasPauseFile(top.fd.get()) || !WalNamesIn(top.fd.get(), path).empty() ||
+      std::filesystem::is_empty(path)) {
     found.push_back(std::move(top));
   }
   if (found.empty()) {
     throw Failure(ExitCode::kFailed,
                   "there is no WAL in " + path +
-                      " or directly below it; name the directory that holds "
+                      " or below it; name the directory that holds "
                       "the .log files");
   }
   return found;
