@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
 #include <thread>
 
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
+#include "tools/open_databases.h"
 
 namespace prewal::tools {
 namespace {
@@ -29,6 +31,23 @@ bool EndsInPadding(int fd, const std::string& path) {
         "read", path);
   return read_bytes == block.size() &&
          block.find_first_not_of('\0') == std::string::npos;
+}
+
+// Such an engine preallocates its own WAL. prewal pads none that is mapped.
+bool IsWrittenThroughAMapping(int fd, const std::string& name) {
+  struct stat status {};
+  if (core::StatOf(fd, &status) != 0) return false;
+  const std::string inode = " " + std::to_string(status.st_ino) + " ";
+  for (const OpenDatabase& database : FindOpenDatabases()) {
+    std::ifstream maps("/proc/" + std::to_string(database.pid) + "/maps");
+    for (std::string line; std::getline(maps, line);) {
+      const auto has = [&](const std::string& part) {
+        return line.find(part) != std::string::npos;
+      };
+      if (has(" rw-s ") && has(inode) && has("/" + name)) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -75,6 +94,9 @@ std::vector<std::string> MakeWalsStock(int directory_fd,
     // Whatever its size: its writer may hold the lease and be about to pad it.
     core::ScopedFd wal;
     Check(wal.Open(DescriptorPath(pin.get()), O_RDONLY), "open", path);
+    if (!EndsInPadding(wal.get(), path) ||
+        IsWrittenThroughAMapping(wal.get(), name))
+      continue;
     while (EndsInPadding(wal.get(), path)) {
       if (FindWriters(wal.get()) == Writers::kNone) {
         if (EndsInPadding(wal.get(), path)) leftovers.push_back(path);

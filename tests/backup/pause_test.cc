@@ -1,5 +1,7 @@
 // prewal pause, prewal resume
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -54,6 +56,37 @@ TEST_F(PauseTest, WaitsForAWriterWithoutALeaseInASubdirectory) {
   EXPECT_TRUE(BecomesPadded());
 }
 
+TEST_F(PauseTest, ReachesEveryDatabaseBelowButNoCheckpoint) {
+  const std::string top = volume_->path();
+  WriteFile(top + "/20261226.log", "started");
+  for (const char* database : {"/blocks/index", "/db/checkpoint"}) {
+    std::filesystem::create_directories(top + database);
+    WriteFile(top + database + "/CURRENT", "");
+    WriteFile(top + database + "/000004.log", "");
+  }
+  WriteFile(top + "/blocks/index/LOCK", "");
+  StartWriter();
+  ASSERT_TRUE(BecomesPadded());
+  OutputOf({PREWAL_COMMAND, "pause", top});
+  EXPECT_FALSE(IsPadded());
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", top}),
+            top + "/blocks/index: resumed\n" + db_ + ": resumed\n" + top +
+                ": resumed\n");
+}
+
+// As Java's LevelDB does.
+TEST_F(PauseTest, DoesNotWaitForAWalThatItsEngineMaps) {
+  core::ScopedFd manifest;
+  core::ScopedFd wal;
+  ASSERT_EQ(manifest.Open(db_ + "/MANIFEST-000002", O_RDWR | O_CREAT, 0600), 0);
+  ASSERT_EQ(wal.Open(db_ + "/000003.log", O_RDWR | O_CREAT, 0600), 0);
+  ASSERT_EQ(ftruncate(wal.get(), 1 << 20), 0);
+  void* mapping =
+      mmap(nullptr, 1 << 20, PROT_READ | PROT_WRITE, MAP_SHARED, wal.get(), 0);
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "pause", db_, "--", "true"}), "");
+  EXPECT_EQ(munmap(mapping, 1 << 20), 0);
+}
+
 TEST_F(PauseTest, GivesTheCommandsExitCode) {
   const auto pause = [&](Words rest, int exit_code) {
     rest.insert(rest.begin(), {PREWAL_COMMAND, "pause", db_});
@@ -63,6 +96,9 @@ TEST_F(PauseTest, GivesTheCommandsExitCode) {
   pause({"--", "sh", "-c", "kill -9 $$"}, 128 + SIGKILL);
   pause({"--", scratch_ / "absent"}, 127);
   pause({"--", scratch_.path()}, 126);
+  WriteFile(scratch_ / "job", "exit $1");
+  ASSERT_EQ(chmod((scratch_ / "job").c_str(), 0700), 0);
+  pause({"--", scratch_ / "job", "9"}, 9);
   pause({"true"}, 2);
   pause({"--"}, 2);
   EXPECT_TRUE(std::filesystem::is_empty(db_));
