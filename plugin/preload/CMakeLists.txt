@@ -1,6 +1,7 @@
 prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   adoption.cc
   crashed_wals.cc
+  databases.cc
   descriptors.cc
   engine_hooks.cc
   find_next.cc

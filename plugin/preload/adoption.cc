@@ -3,11 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
-#include <vector>
-
 #include "env/core/format/log_format.h"
+#include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
 
@@ -22,31 +19,6 @@ std::string PathOrWarning(int fd) {
          "prewal: not pre-sizing (forwarded): the preload needs /proc");
   }
   return path;
-}
-
-bool HasALockFileOpen() {
-  std::vector<std::string> fds;
-  static_cast<void>(core::ListDirectory("/proc/self/fd", &fds));
-  return std::any_of(fds.begin(), fds.end(), [](const std::string& fd) {
-    PathBuffer buffer;
-    const char* name = strrchr(PathOf(std::stoi(fd), &buffer), '/');
-    return name != nullptr && strcmp(name, "/LOCK") == 0;
-  });
-}
-
-// A checkpoint or a backup has no LOCK, and gets its MANIFEST before its WALs.
-// A wal_dir has neither, but its writer holds a LOCK elsewhere.
-bool MayBeACopy(const std::string& path) {
-  if (HasLockBeside(path) || core::Directory::Containing(path)->is_open()) {
-    return false;
-  }
-  std::vector<std::string> names;
-  static_cast<void>(core::ListDirectory(core::ParentOf(path), &names));
-  return std::any_of(names.begin(), names.end(),
-                     [](const std::string& name) {
-                       return name.rfind("MANIFEST-", 0) == 0;
-                     }) ||
-         !HasALockFileOpen();
 }
 
 }  // namespace

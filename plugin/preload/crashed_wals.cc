@@ -12,14 +12,17 @@
 #include "env/core/os/lease.h"
 #include "env/core/os/lease_holder.h"
 #include "env/core/report/directory.h"
+#include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
-#include "plugin/preload/paths.h"
+#include "plugin/preload/recent_files.h"
 
 namespace prewal::preload {
 namespace {
 
 using core::Errno;
 using core::kBlockBytes;
+
+RecentFiles<struct stat> originals_of_copies;
 
 // One thread at a time settles a file. No lock is held meanwhile: its open may
 // wait for a stopped writer's lease, which must hold up no other file.
@@ -51,14 +54,9 @@ class Turn {
   const Claim claim_;
 };
 
-bool LiesInDatabase(const std::string& path) {
-  return access((core::ParentOf(path) + "CURRENT").c_str(), F_OK) == 0 &&
-         HasLockBeside(path);
-}
-
 // Other programs preallocate files with such names too. This one is an engine's
-// if it lies in a database, or if one of its first blocks starts with a
-// fragment.
+// if it lies in a database or its wal_dir, or if one of its first blocks starts
+// with a fragment.
 Errno IsEngineLog(int fd, const std::string& path, bool* result) {
   *result = LiesInDatabase(path);
   std::string block(kBlockBytes, '\0');
@@ -71,6 +69,7 @@ Errno IsEngineLog(int fd, const std::string& path, bool* result) {
     }
     *result = core::StartsWithValidFragment({block.data(), bytes});
   }
+  *result = *result || LiesInWalDir(path);
   return 0;
 }
 
@@ -143,9 +142,22 @@ Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
       return error;
     }
   }
+  struct stat original {};
+  struct stat status {};
+  if (Errno error = core::StatOf(file.get(), &original)) return error;
+  if (Errno error = core::StatOf(copy.get(), &status)) return error;
+  original.st_size = status.st_size;
+  originals_of_copies.Add(core::IdOf(status), original);
   lseek(copy.get(), 0, SEEK_SET);
   *copy_fd = copy.Release();
   return 0;
+}
+
+void PassOffCopy(struct stat* status) {
+  if (status->st_nlink != 0 || !IsHostCall() ||
+      core::Mutex::IsAnyHeldByThisThread())
+    return;
+  *status = originals_of_copies.Find(core::IdOf(*status)).value_or(*status);
 }
 
 Errno RefuseIfTorn(const std::string& path, const struct stat& status) {

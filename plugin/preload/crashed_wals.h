@@ -26,6 +26,11 @@ namespace prewal::preload {
 [[nodiscard]] core::Errno CopyStart(const std::string& path, uint64_t bytes,
                                     int flags, int* copy_fd);
 
+// If `*status` is that of such a copy, makes it the WAL's, but for the size. cp
+// skips a file whose descriptor is not the one that it saw at the path. This
+// one may be called outside EnterCore.
+void PassOffCopy(struct stat* status);
+
 // Before an open to append: EBADMSG if the file is an engine's log that ends in
 // damage, since later records would be dropped with it. LevelDB then starts a
 // new log; RocksDB only meant to trim this one.

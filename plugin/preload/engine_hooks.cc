@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "env/core/os/kernel.h"
+#include "plugin/preload/crashed_wals.h"
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/host.h"
@@ -37,6 +38,7 @@ int Fallocate(int fd, int mode, off_t offset, off_t bytes, const Real& real) {
 template <typename Real>
 int Fstat(int fd, struct stat* status, const Real& real) {
   const int result = real();
+  if (result == 0) PassOffCopy(status);
   if (result != 0 || !IsKnown(fd) || !IsHostCall()) return result;
   // Otherwise the tail may have gone only just now.
   return LimitIfLive(status) ? 0 : real();

@@ -24,10 +24,15 @@ constexpr int kStatVersion = 0;
 
 // Resolved by Substitute, and not at a first call that may be in a handler.
 Next<int(int, const char*, void*)> real_xstat("__xstat");
+Next<int(int, const char*, void*)> real_lxstat("__lxstat");
 Next<int(int, int, void*)> real_fxstat("__fxstat");
 
 int StatByVersion(const char* path, void* status) {
   return real_xstat(kStatVersion, path, status);
+}
+
+int LstatByVersion(const char* path, void* status) {
+  return real_lxstat(kStatVersion, path, status);
 }
 
 int FstatByVersion(int fd, void* status) {
@@ -85,6 +90,7 @@ void* Address(Function* function, Next<Needed>* needed) {
 void* Substitute(std::string_view name) {
   // glibc has these only since 2.26 to 2.34.
   if (name == "stat") return Address(StatByVersion, &real_xstat);
+  if (name == "lstat") return Address(LstatByVersion, &real_lxstat);
   if (name == "fstat") return Address(FstatByVersion, &real_fxstat);
   if (name == "fstatat") return Address(SystemCall<SYS_newfstatat>);
   if (name == "statx") return Address(SystemCall<SYS_statx>);

@@ -76,6 +76,9 @@ PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)
   }
 PREWAL_HOOK_STAT(stat, __xstat)
 PREWAL_HOOK_STAT(stat64, __xstat64)
+// An archiver takes a size from these, and its open may then truncate the file.
+PREWAL_HOOK_STAT(lstat, __lxstat)
+PREWAL_HOOK_STAT(lstat64, __lxstat64)
 
 PREWAL_HOOK(link, int, (const char* from, const char* to)) {
   return MayName(from, to) ? next_link(from, to) : -1;

@@ -12,9 +12,9 @@
 #include "env/core/live/live_table.h"
 #include "env/core/wal_writer.h"
 #include "plugin/preload/crashed_wals.h"
-#include "plugin/preload/file_set.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/readers.h"
+#include "plugin/preload/recent_files.h"
 
 namespace prewal::preload {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 using core::Errno;
 
 // Without guard_readers, nothing else would keep a tail from their readers.
-FileSet read_while_empty;
+RecentFiles<bool> read_while_empty;
 
 }  // namespace
 
@@ -42,10 +42,6 @@ const char* PathOf(int fd, PathBuffer* buffer) {
   (*buffer)[std::max<ssize_t>(bytes, 0)] = '\0';
   errno = saved_errno;
   return buffer->data();
-}
-
-bool HasLockBeside(const std::string& path) {
-  return access((core::ParentOf(path) + "LOCK").c_str(), F_OK) == 0;
 }
 
 bool LimitIfLive(struct stat* status) {
@@ -87,7 +83,7 @@ Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
       return appends ? RefuseIfTorn(path, status) : 0;
     }
     if (status.st_size == 0 && (flags & O_ACCMODE) == O_RDONLY) {
-      read_while_empty.Add(id, 0);
+      read_while_empty.Add(id, true);
     }
     if (wal) {
       // The open will break its lease, if it has one.
@@ -119,7 +115,7 @@ Errno ForwardWal(const std::string& path, core::Reason reason) {
 }
 
 bool WasReadWhileEmpty(const core::FileId& id) {
-  return read_while_empty.Contains(id, 0);
+  return read_while_empty.Find(id).has_value();
 }
 
 }  // namespace prewal::preload

@@ -21,9 +21,6 @@ bool IsWalCall(const char* path);
 using PathBuffer = std::array<char, PATH_MAX>;
 const char* PathOf(int fd, PathBuffer* buffer);
 
-// Both engines lock a database before they create its first WAL.
-bool HasLockBeside(const std::string& path);
-
 // Corrects the size, and returns true, if this process may pre-size the file.
 bool LimitIfLive(struct stat* status);
 

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "plugin/preload/databases.h"
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/paths.h"

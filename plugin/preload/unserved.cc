@@ -8,6 +8,7 @@
 #include "env/core/os/kernel.h"
 #include "env/core/os/lease_holder.h"
 #include "env/core/report/metrics_file.h"
+#include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
 

@@ -38,9 +38,10 @@ static void* Find(const char* name) {
 static void CallOldAndLargeForms(int fd) {
   struct stat status;
   char text[4] = "";
-  const char* const stats[][4] = {
-      {"stat", "fstat", "__xstat", "__fxstat"},
-      {"stat64", "fstat64", "__xstat64", "__fxstat64"}};
+  const char* const stats[][6] = {
+      {"stat", "fstat", "__xstat", "__fxstat", "lstat", "__lxstat"},
+      {"stat64", "fstat64", "__xstat64", "__fxstat64", "lstat64",
+       "__lxstat64"}};
   for (int i = 0; i < 2; ++i) {
     const long size = 10 + 4 * i;
     REQUIRE(CALL_INT("ftruncate64", fd, size) == 0);
@@ -54,6 +55,12 @@ static void CallOldAndLargeForms(int fd) {
             status.st_size == size + 2);
     REQUIRE(CALL("pwrite64", fd, "x", 1L, size + 2) == 1);
     REQUIRE(CALL_INT(stats[i][3], 1, fd, &status) == 0 &&
+            status.st_size == size + 3);
+    status.st_size = 0;
+    REQUIRE(CALL_INT(stats[i][4], "file", &status) == 0 &&
+            status.st_size == size + 3);
+    status.st_size = 0;
+    REQUIRE(CALL_INT(stats[i][5], 1, "file", &status) == 0 &&
             status.st_size == size + 3);
   }
   const char* const relative_stats[][2] = {{"fstatat", "__fxstatat"},

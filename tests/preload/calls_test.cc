@@ -191,6 +191,28 @@ TEST_F(CallsTest, CrashedWalThatIsOpenElsewhereIsOnlyShownAsSealed) {
             0);
 }
 
+// As cp compares them.
+TEST_F(CallsTest, CopyOfACrashedWalPassesForTheFileAtItsPath) {
+  Plant(Padded(log_.Add(100)));
+  const core::ScopedFd holder(openat(AT_FDCWD, path_.c_str(), O_RDONLY));
+  struct stat original {};
+  struct stat opened {};
+  ASSERT_EQ(fstat(holder.get(), &original), 0);
+  fd_ = open(path_.c_str(), O_RDONLY);
+  ASSERT_EQ(fstat(fd_, &opened), 0);
+  EXPECT_EQ(core::IdOf(opened), core::IdOf(original));
+  EXPECT_EQ(opened.st_mode, original.st_mode);
+  EXPECT_EQ(opened.st_size, log_.size());
+}
+
+// As tarfile and cpio ask.
+TEST_F(CallsTest, SizeOfACrashedWalByLstatIsWhatCanBeRead) {
+  Plant(Padded(log_.Add(100)));
+  struct stat status {};
+  ASSERT_EQ(lstat(path_.c_str(), &status), 0);
+  EXPECT_EQ(status.st_size, ReadFile(path_).size());
+}
+
 TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {
   Create();
   Commit();

@@ -38,6 +38,17 @@ class RecoveryTest : public DbTest {
   std::string wal_;
 };
 
+// Nothing in that directory, and no record, shows that it is a WAL.
+TEST_F(RecoveryTest, TornFirstRecordInAWalDirIsHidden) {
+  rdb::Options options = PluginOptions();
+  options.wal_dir = dir_ / "#wal: s";
+  options.wal_recovery_mode = RecoveryMode::kAbsoluteConsistency;
+  PutRange(Open(options, path_).get(), 0, 1, 2500);
+  const std::string wal = WalsIn(options.wal_dir).back();
+  WriteFile(wal, Padded(ReadFile(wal).substr(0, 512)));
+  EXPECT_EQ(CountPrefix(Open(options, path_).get()), 0);
+}
+
 TEST_F(RecoveryTest, KilledWriterLosesNothingWithOrWithoutThePlugin) {
   const Db db = Open(PluginOptions(), path_);
   PutRange(db.get(), 0, 200, 3000);
