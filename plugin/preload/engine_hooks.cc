@@ -16,7 +16,8 @@ namespace {
 
 template <typename Real>
 int SyncOr(int fd, core::SyncKind kind, const Real& real) {
-  // The real call is a cancellation point, and the core has none.
+  // The real call is a cancellation point, and the core has none. No caller
+  // may have a destructor to run: see stream_forks.h.
   pthread_testcancel();
   const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
   if (result || !IsSampledSync(fd) || !IsHostCall())

@@ -1,22 +1,25 @@
 #ifndef PREWAL_PLUGIN_PRELOAD_STREAM_FORKS_H_
 #define PREWAL_PLUGIN_PRELOAD_STREAM_FORKS_H_
 
-#include <sys/types.h>
-
-#include <cstddef>
-
-// fflush(NULL) holds the C library's list of streams while it waits for one of
-// ours, whose writer may need table_mutex. And fork takes the lock of that list
-// after our handler has taken table_mutex. This keeps the three from a
-// deadlock.
+// fflush(NULL) holds the C library's list of streams while it flushes, or waits
+// for, one of ours, which may need table_mutex. And fork locks that list after
+// our handler has taken table_mutex. So a fork first waits for the calls of our
+// streams that are in progress, and later ones wait for it or pass the core by;
+// no WAL has a tail by then. Locking the list first instead would deadlock with
+// other libraries' fork handlers.
 
 namespace prewal::preload {
 
-// Call before opening a stream of ours.
-void ExpectStreams();
+struct StreamCall {
+  int cancel_state;
+  bool was_inside_core;
+};
 
-// As write, for such a stream.
-ssize_t WriteBesideForks(int fd, const char* data, size_t bytes);
+// Bracket a stream's call of a hook, in which the thread cannot be cancelled.
+// Not a destructor: a cancellation just before would run our private C++
+// runtime under the host's unwinder, which aborts.
+StreamCall BeginStreamCall();
+void EndStreamCall(const StreamCall& call);
 
 }  // namespace prewal::preload
 

@@ -1,5 +1,6 @@
 #include "plugin/preload/streams.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -51,12 +52,14 @@ struct Stream {
 
   // A short count is an error to the C library.
   static ssize_t WriteAll(void* self, const char* data, size_t bytes) {
+    pthread_testcancel();
+    const StreamCall call = BeginStreamCall();
     size_t done = 0;
     for (ssize_t count = 0; done < bytes; done += count) {
-      count = WriteBesideForks(static_cast<Stream*>(self)->fd, data + done,
-                               bytes - done);
+      count = write(static_cast<Stream*>(self)->fd, data + done, bytes - done);
       if (count <= 0) break;
     }
+    EndStreamCall(call);
 #ifndef __GLIBC__
     if (done < bytes) return -1;
 #endif
@@ -68,9 +71,21 @@ struct Stream {
     return *offset < 0 ? -1 : 0;
   }
 
+  // A stand-in's seek needs no table, and cannot pass the core by.
+  static int SeekWriterTo(void* self, off_t* offset, int whence) {
+    const StreamCall call = BeginStreamCall();
+    const int result = SeekTo(self, offset, whence);
+    EndStreamCall(call);
+    return result;
+  }
+
   static int Close(void* self) {
-    const std::unique_ptr<Stream> stream(static_cast<Stream*>(self));
-    return close(stream->fd);
+    const int fd = static_cast<Stream*>(self)->fd;
+    delete static_cast<Stream*>(self);
+    const StreamCall call = BeginStreamCall();
+    const int result = close(fd);
+    EndStreamCall(call);
+    return result;
   }
 };
 
@@ -87,13 +102,14 @@ bool OnlyWrites(const char* mode) {
 FILE* OpenHookedStream(int fd, const char* mode) {
   FILE* file = nullptr;
   const core::Errno error = EnterCore([&] {
-    ExpectStreams();
     auto stream = std::make_unique<Stream>(fd);
     // So that no fragment is split across two writes.
     if (OnlyWrites(mode)) stream->buffer.resize(2 * core::kBlockBytes);
-    file = fopencookie(
-        stream.get(), mode,
-        {Stream::ReadSome, Stream::WriteAll, Stream::SeekTo, Stream::Close});
+    file =
+        fopencookie(stream.get(), mode,
+                    {Stream::ReadSome, Stream::WriteAll,
+                     OnlyWrites(mode) ? Stream::SeekWriterTo : Stream::SeekTo,
+                     Stream::Close});
     if (file == nullptr) return ENOMEM;
     if (std::vector<char>& buffer = stream->buffer; !buffer.empty()) {
       static_cast<void>(setvbuf(file, buffer.data(), _IOFBF, buffer.size()));

@@ -137,7 +137,12 @@ TEST_F(CallsTest, ThreadThatOnlyCommitsCanBeCancelled) {
     EXPECT_FALSE(went_on);
   }
   EXPECT_EQ(WaitFor(Fork([] {})), 0);
-  ASSERT_EQ(fclose(stream), 0);
+  ASSERT_EQ(fflush(stream), 0);
+  std::thread([&] {
+    pthread_cancel(pthread_self());
+    static_cast<void>(fclose(stream));
+  }).join();
+  EXPECT_EQ(ReadAsOutsider(), log_.bytes().substr(0, FileSize(path_)));
 }
 
 TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {
