@@ -1,12 +1,10 @@
 #include "plugin/preload/databases.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "env/core/os/units.h"
 #include "env/core/report/directory.h"
 #include "plugin/preload/paths.h"
 
@@ -41,19 +39,12 @@ Names LockedDatabases() {
 
 // Empty if the OPTIONS file at `path` names none.
 std::string WalDirIn(const std::string& path) {
-  // The database's own options come first, and take about 3 KB.
-  std::string text(32 * core::kKiB, '\0');
-  core::ScopedFd file;
-  size_t bytes = 0;
-  if (file.Open(path, O_RDONLY) != 0 ||
-      core::ReadAt(file.get(), 0, text.size(), text.data(), &bytes) != 0) {
-    return "";
-  }
+  const std::string text = core::TextOf(path);
   constexpr std::string_view kKey = " wal_dir=";
   const size_t key = text.find(kKey);
   if (key == std::string::npos) return "";
   std::string directory;
-  for (size_t i = key + kKey.size(); i < bytes && text[i] != '\n'; ++i) {
+  for (size_t i = key + kKey.size(); i < text.size() && text[i] != '\n'; ++i) {
     directory += text[text[i] == '\\' ? ++i : i];
   }
   return directory;

@@ -174,6 +174,20 @@ TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
   }
 }
 
+// A writer may hold its stream's lock, for which fflush(NULL) waits.
+TEST_F(HostTest, WalIsWrittenWhileTheListOfStreamsIsLocked) {
+  kernel_.is_linux_6_1 = true;
+  EXPECT_EQ(WaitFor(Fork([&] {
+              flockfile(stderr);
+              std::thread flusher([] { EXPECT_EQ(fflush(nullptr), 0); });
+              usleep(100000);
+              TestWal(path_, "mode=zeros").Commit(3);
+              funlockfile(stderr);
+              flusher.join();
+            })),
+            0);
+}
+
 TEST_F(HostTest, ChildDoesNotKeepAKilledParentsLease) {
   EXPECT_EQ(WaitFor(Fork([&] {
               TestWal wal(path_, "mode=zeros");

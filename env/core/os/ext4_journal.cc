@@ -4,8 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <memory>
+#include <sstream>
 #include <string>
 #include <vector>
 
@@ -33,14 +32,12 @@ Ext4Journal JournalOf(std::string device_name) {
 }  // namespace
 
 Ext4Journal Ext4JournalOn(dev_t device) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> table(
-      fopen("/proc/partitions", "rce"), fclose);
-  char line[128];
-  while (table && fgets(line, sizeof line, table.get()) != nullptr) {
+  std::istringstream table(TextOf("/proc/partitions"));
+  for (std::string line; std::getline(table, line);) {
     unsigned high = 0;
     unsigned low = 0;
-    char name[64];
-    if (sscanf(line, "%u %u %*s %63s", &high, &low, name) == 3 &&
+    std::string blocks, name;
+    if (std::istringstream(line) >> high >> low >> blocks >> name &&
         makedev(high, low) == device) {
       return JournalOf(name);
     }

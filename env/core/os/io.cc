@@ -43,6 +43,18 @@ Errno ListDirectory(const std::string& directory,
   }
 }
 
+std::string TextOf(const std::string& path) {
+  ScopedFd file;
+  std::string text;
+  char buffer[4096];
+  if (file.Open(path, O_RDONLY) != 0) return text;
+  for (ssize_t bytes = 0;
+       (bytes = read(file.get(), buffer, sizeof buffer)) > 0;) {
+    text.append(buffer, bytes);
+  }
+  return text;
+}
+
 std::optional<uint32_t> ReadNumber(const std::string& path) {
   ScopedFd file;
   char text[16];

@@ -92,6 +92,10 @@ uint64_t OffsetOf(int fd);
 enum class SyncKind { kData, kDataAndMetadata };  // fdatasync, fsync
 [[nodiscard]] Errno SyncFile(int fd, SyncKind kind);
 
+// Empty if it cannot be read. The core opens no FILE: a thread that waits for a
+// WAL may hold the lock of the C library's list of them.
+std::string TextOf(const std::string& path);
+
 // The link in /proc to what this thread has open as `fd`.
 std::string LinkTo(int fd);
 

@@ -13,19 +13,6 @@
 namespace prewal::core {
 namespace {
 
-// Not through a FILE: a thread that waits for a WAL may hold stdio's lock.
-std::istringstream TextOf(const std::string& path) {
-  ScopedFd file;
-  std::string text;
-  char buffer[4096];
-  if (file.Open(path, O_RDONLY) != 0) return std::istringstream();
-  for (ssize_t bytes = 0;
-       (bytes = read(file.get(), buffer, sizeof buffer)) > 0;) {
-    text.append(buffer, bytes);
-  }
-  return std::istringstream(text);
-}
-
 // Reads "MAJOR:MINOR".
 dev_t ReadDevice(std::istream& words) {
   unsigned major_number = 0;
@@ -36,7 +23,7 @@ dev_t ReadDevice(std::istream& words) {
 }
 
 std::optional<uint64_t> DescriptorField(int fd, const std::string& label) {
-  std::istringstream info = TextOf("/proc/self/fdinfo/" + std::to_string(fd));
+  std::istringstream info(TextOf("/proc/self/fdinfo/" + std::to_string(fd)));
   for (std::string word; info >> word;) {
     if (uint64_t value = 0; word == label && info >> value) return value;
   }
@@ -44,7 +31,7 @@ std::optional<uint64_t> DescriptorField(int fd, const std::string& label) {
 }
 
 std::optional<dev_t> MountDevice(std::optional<uint64_t> mount_id) {
-  std::istringstream mounts = TextOf("/proc/self/mountinfo");
+  std::istringstream mounts(TextOf("/proc/self/mountinfo"));
   for (std::string line; std::getline(mounts, line);) {
     std::istringstream words(line);
     uint64_t id = 0;
@@ -75,7 +62,7 @@ std::vector<Lock> LocksOn(int fd) {
 
   // "1: LEASE  ACTIVE    WRITE 4711 fe:00:1234 0 EOF". A waiter's line has "->"
   // for its kind, and a lease that is breaking shows what it will become.
-  std::istringstream locks = TextOf("/proc/locks");
+  std::istringstream locks(TextOf("/proc/locks"));
   std::string found_ordinal;
   for (std::string line; std::getline(locks, line);) {
     std::istringstream words(line);
