@@ -36,7 +36,7 @@ class LiveReader final : public WalReader {
 // Also without a tail: stat sees an append before a LiveReader does.
 bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
   const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
-  if (wal) *size_bytes = std::min(*size_bytes, wal->end());
+  if (wal) *size_bytes = std::min(*size_bytes, wal->ReadableBytes());
   return wal != nullptr;
 }
 

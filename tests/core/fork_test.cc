@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "env/core/os/process.h"
+#include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -192,6 +193,17 @@ TEST_F(ForkTest, ParentAndChildOverwriteNothingOfEachOther) {
       ASSERT_TRUE(ReadFile(path_) == wal.expected()) << options;
     }
   }
+}
+
+TEST_F(ForkTest, ReadersSeeWhatFollowsAChildsRecord) {
+  TestWal wal(path_);
+  wal.Commit(1);
+  const std::string record = wal.log().Add(100);
+  EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(wal.Write(record), 0); })), 0);
+  wal.Commit(1);
+  uint64_t size_bytes = 0;
+  ASSERT_EQ(core::ShownSize(path_, &size_bytes), 0);
+  EXPECT_EQ(size_bytes, wal.expected().size());
 }
 
 TEST_F(ForkTest, NoTailBeginsOverWhatAChildHasWritten) {

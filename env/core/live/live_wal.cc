@@ -203,10 +203,8 @@ int LiveWal::OpenDescriptor() {
 
 uint64_t LiveWal::ReadableBytes() const {
   if (is_final_) return kNever;
-  // Only a borrowed descriptor takes writes that we do not see.
-  return config_.borrows_descriptor
-             ? std::max(end(), OffsetOf(descriptors_.Checked()))
-             : end();
+  // The offset also counts what has bypassed us, and what a child has appended.
+  return std::max(end(), OffsetOf(descriptors_.Checked()));
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {
