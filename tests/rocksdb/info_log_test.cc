@@ -87,6 +87,8 @@ TEST_F(InfoLogTest, HostsOwnLoggerIsCalledByTheEngineAlone) {
 
 // It may use what main has destroyed.
 TEST_F(InfoLogTest, HostsOwnLoggerIsNotCalledAtExit) {
+  // The child's exit would wait for the threads of an earlier database.
+  if (!GetStats().empty()) GTEST_SKIP() << "run it alone";
   struct FatalLogger : rdb::Logger {
     using Logger::Logv;
     void Logv(const char* /*format*/, va_list /*arguments*/) override {

@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxClosedDirectories = 1024;
 
 // So that a signal handler that closes the database does not wait for itself.
-thread_local const LogSink* sink_in_use = nullptr;
+thread_local int own_deliveries = 0;
 
 using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 
@@ -158,7 +158,7 @@ void Directory::WithdrawSink() {
   table_mutex.Lock();
   const std::shared_ptr<LogSink> sink = std::move(sink_);
   table_mutex.Unlock();
-  while (sink.use_count() > 1 && sink.get() != sink_in_use) usleep(100);
+  while (sink.use_count() > 1 + own_deliveries) usleep(100);
 }
 
 void Directory::Close(bool is_certain) {
@@ -251,13 +251,14 @@ void Directory::Work() {
 
 void Directory::DeliverNotesUnasked() {
   if (!notes_.has_lines()) return;
-  table_mutex.Lock();
-  const std::shared_ptr<LogSink> sink = sink_;
-  table_mutex.Unlock();
-  if (!sink) return;
-  sink_in_use = sink.get();
-  Survive([&] { DeliverNotes(*sink); });
-  sink_in_use = nullptr;
+  ++own_deliveries;
+  Survive([&] {
+    table_mutex.Lock();
+    const std::shared_ptr<LogSink> sink = sink_;
+    table_mutex.Unlock();
+    if (sink) DeliverNotes(*sink);
+  });
+  --own_deliveries;
 }
 
 void Directory::DeliverNotes(const LogSink& sink) {
