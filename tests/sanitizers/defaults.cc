@@ -17,6 +17,13 @@ const char* __tsan_default_options() {
   return "halt_on_error=1:die_after_fork=0:ignore_noninstrumented_modules=1";
 }
 
+// RocksDB hands a WAL from one writer to the next with those invisible atomics,
+// and this base class's code is compiled into ours. Only a race in that code
+// itself is passed over.
+const char* __tsan_default_suppressions() {
+  return "race_top:^rocksdb::FSWritableFile::\n";
+}
+
 }  // extern "C"
 
 #pragma GCC visibility pop
