@@ -161,6 +161,12 @@ TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
     EXPECT_EQ(WaitFor(Fork([&] {
                 static TestWal wal(path_, "mode=zeros");
                 wal.Commit(1);
+                // Its open waits for the watcher.
+                ASSERT_EQ(atexit([] {
+                            if (ReadFile(wal.path()) != wal.expected())
+                              _exit(1);
+                          }),
+                          0);
                 std::thread([closes] {
                   sleep(1);
                   wal.Commit(1);

@@ -42,9 +42,19 @@ bool HasHostEnded(size_t own_threads) {
   constexpr size_t kOtherLinks = 3;  // Two for any directory, and main's.
   struct stat threads {};
   char byte = 0;
-  return stat("/proc/self/task", &threads) == 0 &&
-         threads.st_nlink == kOtherLinks + own_threads &&
-         readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT;
+  // In this order, or main could start a thread and end between the two.
+  return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
+         stat("/proc/self/task", &threads) == 0 &&
+         threads.st_nlink == kOtherLinks + own_threads;
+}
+
+// As the C library would have, were it not for our threads. It gets a thread of
+// its own, since the host's exit handlers may need the watcher, and signals.
+void* ExitForHost(void* /*unused*/) {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  std::exit(0);
 }
 
 }  // namespace
@@ -148,8 +158,7 @@ void Background::RunWatcher() {
     const bool watches_nothing = watched_.empty();
     const size_t own_threads = workers_ + 1;
     table_mutex.Unlock();
-    // As the C library would have, were it not for our threads.
-    if (HasHostEnded(own_threads)) std::exit(0);
+    if (HasHostEnded(own_threads)) kernel().StartThread(ExitForHost);
     if (watches_nothing) {
       const timespec soon = {time(nullptr) + 2, 0};
       sem_timedwait(&first_watched_, &soon);
