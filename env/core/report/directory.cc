@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxClosedDirectories = 1024;
 
 // So that a signal handler that closes the database does not wait for itself.
-thread_local int own_deliveries = 0;
+thread_local const Directory* own_delivery = nullptr;
 
 using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 
@@ -158,7 +158,7 @@ void Directory::WithdrawSink() {
   table_mutex.Lock();
   const std::shared_ptr<LogSink> sink = std::move(sink_);
   table_mutex.Unlock();
-  while (sink.use_count() > 1 + own_deliveries) usleep(100);
+  while (sink.use_count() > (own_delivery == this ? 2 : 1)) usleep(100);
 }
 
 void Directory::Close(bool is_certain) {
@@ -251,14 +251,14 @@ void Directory::Work() {
 
 void Directory::DeliverNotesUnasked() {
   if (!notes_.has_lines()) return;
-  ++own_deliveries;
+  const Directory* const outer_delivery = std::exchange(own_delivery, this);
   Survive([&] {
     table_mutex.Lock();
     const std::shared_ptr<LogSink> sink = sink_;
     table_mutex.Unlock();
     if (sink) DeliverNotes(*sink);
   });
-  --own_deliveries;
+  own_delivery = outer_delivery;
 }
 
 void Directory::DeliverNotes(const LogSink& sink) {
