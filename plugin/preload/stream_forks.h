@@ -3,10 +3,10 @@
 
 // fflush(NULL) holds the C library's list of streams while it flushes, or waits
 // for, one of ours, which may need table_mutex. And fork locks that list after
-// our handler has taken table_mutex. So a fork first waits for the calls of our
-// streams that are in progress, and later ones wait for it or pass the core by;
-// no WAL has a tail by then. Locking the list first instead would deadlock with
-// other libraries' fork handlers.
+// our handler has taken table_mutex. So a fork first waits for those flushes
+// and for the calls of our streams that are in progress, and later ones wait
+// for it or pass the core by; no WAL has a tail by then. Locking the list first
+// instead would deadlock with other libraries' fork handlers.
 
 namespace prewal::preload {
 

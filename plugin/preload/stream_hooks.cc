@@ -1,4 +1,4 @@
-// The calls that make a FILE, or ask for its descriptor.
+// The calls that make a FILE, flush them all, or ask for its descriptor.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,6 +10,7 @@
 #include "plugin/preload/hook.h"
 #include "plugin/preload/paths.h"
 #include "plugin/preload/readers.h"
+#include "plugin/preload/stream_forks.h"
 #include "plugin/preload/streams.h"
 
 namespace prewal::preload {
@@ -93,6 +94,14 @@ PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
     return OpenHookedStream(fd, mode);
   }
   return HandBack(fd) ? next_fdopen(fd, mode) : nullptr;
+}
+
+PREWAL_HOOK(fflush, int, (FILE * file)) {
+  if (file != nullptr || !HasHadHookedStreams()) return next_fflush(file);
+  const StreamCall call = BeginStreamCall();
+  const int result = next_fflush(file);
+  EndStreamCall(call);
+  return result;
 }
 
 #define PREWAL_HOOK_FILENO(name)              \

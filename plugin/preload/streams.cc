@@ -121,6 +121,8 @@ FILE* OpenHookedStream(int fd, const char* mode) {
   return file;
 }
 
+bool HasHadHookedStreams() { return entries != nullptr; }
+
 int DescriptorOf(FILE* file) {
   for (const Entry* entry = entries; entry != nullptr; entry = entry->next) {
     if (entry->file == file) return entry->fd;

@@ -19,6 +19,9 @@ FILE* OpenHookedStream(int fd, const char* mode);
 // lock.
 int DescriptorOf(FILE* file);
 
+// Whether this process has ever had such a FILE.
+bool HasHadHookedStreams();
+
 }  // namespace prewal::preload
 
 #endif  // PREWAL_PLUGIN_PRELOAD_STREAMS_H_

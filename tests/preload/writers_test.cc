@@ -97,7 +97,7 @@ TEST_F(CallsTest, ForksGoOnBesideAThreadThatFlushesEveryStream) {
   EXPECT_TRUE(ReadAsOutsider() == log_.bytes());
 }
 
-// ftell hands the WAL back, which needs table_mutex, with the stream locked.
+// Its writer needs table_mutex with the stream locked.
 TEST_F(CallsTest, ForksGoOnBesideAFlushThatWaitsForOurStream) {
   WriteFile(dir_ / "LOCK", "");
   EXPECT_EQ(WaitFor(Fork([&] {
@@ -112,6 +112,8 @@ TEST_F(CallsTest, ForksGoOnBesideAFlushThatWaitsForOurStream) {
                 EXPECT_EQ(WaitFor(child), 0);
               });
               usleep(200000);  // For the fork to get as far as it can.
+              EXPECT_EQ(fdatasync(fileno(stream)), 0);
+              EXPECT_EQ(StatSize(), 107U);
               EXPECT_EQ(ftell(stream), 107);
               funlockfile(stream);
               flusher.join();
