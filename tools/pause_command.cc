@@ -9,10 +9,10 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "env/core/format/log_format.h"
 #include "env/core/policy/pause.h"
 #include "tools/child.h"
 #include "tools/command.h"
+#include "tools/open_databases.h"
 #include "tools/stock_wals.h"
 
 namespace prewal::tools {
@@ -49,18 +49,37 @@ bool HasPauseFile(int directory_fd) {
   return HasFile(directory_fd, core::kPauseFileName);
 }
 
-// Adds each directory below `parent` that has WALs or is paused already.
+// Whether a directory that was not named holds a database's WALs. A checkpoint
+// would take the pause to where it is copied, and other programs number their
+// logs too.
+bool HoldsLiveWals(const PausedDirectory& directory) {
+  const int fd = directory.fd.get();
+  const Words wals = WalNamesIn(fd, directory.path);
+  if (wals.empty()) return false;
+  if (HasFile(fd, "LOCK")) return true;
+  const std::string path = core::Resolved(directory.path);
+  if (HasFile(fd, "CURRENT") ||
+      std::filesystem::path(path).filename() == "archive") {
+    return false;
+  }
+  // A separate wal_dir. The engines' numbers have six digits until they need
+  // more, and dates have eight.
+  if (wals.back().size() == sizeof("000001.log") - 1) return true;
+  static const std::vector<OpenDatabase> kRunning = FindOpenDatabases();
+  return std::any_of(
+      kRunning.begin(), kRunning.end(),
+      [&](const OpenDatabase& database) { return database.path == path; });
+}
+
+// Adds each such directory below `parent`, and each that is paused already.
 void FindBelow(const PausedDirectory& parent,
                std::vector<PausedDirectory>* found) {
   Words names;
   Check(core::ListDirectory(DescriptorPath(parent.fd.get()), &names), "list",
         parent.path);
   std::sort(names.begin(), names.end());
-  const bool has_wals = std::any_of(
-      names.begin(), names.end(),
-      [](const std::string& name) { return core::WalNumber(name); });
   for (const std::string& name : names) {
-    if ((name == "archive" && has_wals) || name == "lost+found") continue;
+    if (name == "lost+found") continue;
     PausedDirectory inner = {
         parent.path + "/" + name,
         core::ScopedFd(
@@ -78,9 +97,7 @@ void FindBelow(const PausedDirectory& parent,
       continue;
     }
     FindBelow(inner, found);
-    // A checkpoint has no LOCK, and would take the pause to where it is copied.
-    const bool is_copy = HasFile(fd, "CURRENT") && !HasFile(fd, "LOCK");
-    if (HasPauseFile(fd) || (!is_copy && !WalNamesIn(fd, inner.path).empty())) {
+    if (HasPauseFile(fd) || HoldsLiveWals(inner)) {
       found->push_back(std::move(inner));
     }
   }

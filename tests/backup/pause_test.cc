@@ -56,22 +56,30 @@ TEST_F(PauseTest, WaitsForAWriterWithoutALeaseInASubdirectory) {
   EXPECT_TRUE(BecomesPadded());
 }
 
-TEST_F(PauseTest, ReachesEveryDatabaseBelowButNoCheckpoint) {
+TEST_F(PauseTest, ReachesEveryDatabaseBelowAndNothingElse) {
   const std::string top = volume_->path();
   WriteFile(top + "/20261226.log", "started");
-  for (const char* database : {"/blocks/index", "/db/checkpoint"}) {
+  for (const char* database : {"/archive", "/blocks/index", "/db/checkpoint"}) {
     std::filesystem::create_directories(top + database);
     WriteFile(top + database + "/CURRENT", "");
     WriteFile(top + database + "/000004.log", "");
   }
+  WriteFile(top + "/archive/LOCK", "");
   WriteFile(top + "/blocks/index/LOCK", "");
+  for (const char* log : {"/logs/20261226.log", "/logs/1.log",
+                          "/wal/000009.log", "/wal/archive/000008.log"}) {
+    std::filesystem::create_directories(core::ParentOf(top + log));
+    WriteFile(top + log, "");
+  }
   StartWriter();
   ASSERT_TRUE(BecomesPadded());
   OutputOf({PREWAL_COMMAND, "pause", top});
   EXPECT_FALSE(IsPadded());
-  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", top}),
-            top + "/blocks/index: resumed\n" + db_ + ": resumed\n" + top +
-                ": resumed\n");
+  std::string expected;
+  for (const char* below : {"/archive", "/blocks/index", "/db", "/wal", ""}) {
+    expected.append(top).append(below).append(": resumed\n");
+  }
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", top}), expected);
 }
 
 // As Java's LevelDB does.
