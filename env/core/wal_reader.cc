@@ -36,8 +36,10 @@ class LiveReader final : public WalReader {
 // Also without a tail: stat sees an append before a LiveReader does.
 bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
   const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
-  if (wal) *size_bytes = std::min(*size_bytes, wal->ReadableBytes());
-  return wal != nullptr;
+  const uint64_t readable_bytes = wal ? wal->ReadableBytes() : kNever;
+  *size_bytes = std::min(*size_bytes, readable_bytes);
+  // Otherwise the tail may have gone only since the stat.
+  return readable_bytes != kNever;
 }
 
 Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {

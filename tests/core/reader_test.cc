@@ -1,6 +1,7 @@
 // Readers that come through prewal, of live WALs and of crashed ones.
 
 #include <filesystem>
+#include <thread>
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/wal_reader.h"
@@ -103,6 +104,22 @@ TEST_F(ReaderTest, SizeNeverRunsAheadOfWhatCanBeRead) {
   });
   wal.Commit(40);
   EXPECT_EQ(checks, 40);
+}
+
+TEST_F(ReaderTest, SizeOfAWalThatIsClosedMeanwhileHasNoTail) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  std::atomic<bool> is_open{true};
+  const std::thread::id reader = std::this_thread::get_id();
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kFstat && std::this_thread::get_id() == reader &&
+        is_open.exchange(false)) {
+      EXPECT_EQ(wal.writer().Close(), 0);
+    }
+    return proceed();
+  });
+  EXPECT_EQ(ShownSize(path_), wal.expected().size());
+  EXPECT_FALSE(is_open);
 }
 
 TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {

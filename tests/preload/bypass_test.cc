@@ -35,6 +35,17 @@ TEST_F(CallsTest, TextThatIsPrintedToTheDescriptorLandsAtTheEnd) {
   EXPECT_EQ(ReadAsOutsider(), log_.bytes() + "7 bytes");
 }
 
+TEST_F(CallsTest, StatCountsWhatCameUnseenBeforeAnUnseenClose) {
+  Create();
+  Commit();
+  // The fork removes the tail, and our own descriptor with it.
+  ASSERT_EQ(WaitFor(Fork([] {})), 0);
+  const std::string record = log_.Add(100);
+  ASSERT_GT(syscall(SYS_write, fd_, record.data(), record.size()), 0);
+  ASSERT_EQ(syscall(SYS_close, std::exchange(fd_, -1)), 0);
+  EXPECT_EQ(StatSize(), log_.size());
+}
+
 TEST_F(CallsTest, ThreadsThatWriteAtOnceLoseNothing) {
   Create();
   Commit();

@@ -204,7 +204,9 @@ int LiveWal::OpenDescriptor() {
 uint64_t LiveWal::ReadableBytes() const {
   if (is_final_) return kNever;
   // The offset also counts what has bypassed us, and what a child has appended.
-  return std::max(end(), OffsetOf(descriptors_.Checked()));
+  // Once the host has closed the descriptor unseen, only the real size does.
+  const int fd = descriptors_.Checked();
+  return fd < 0 && !file_.has_tail() ? kNever : std::max(end(), OffsetOf(fd));
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {
