@@ -167,6 +167,12 @@ TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
                               _exit(1);
                           }),
                           0);
+                // A signal that the host never takes must not end it.
+                sigset_t blocked;
+                sigemptyset(&blocked);
+                sigaddset(&blocked, SIGUSR1);
+                pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+                kill(getpid(), SIGUSR1);
                 std::thread([closes] {
                   sleep(1);
                   wal.Commit(1);

@@ -51,9 +51,10 @@ bool HasHostEnded(size_t own_threads) {
 // As the C library would have, were it not for our threads. It gets a thread of
 // its own, since the host's exit handlers may need the watcher, and signals.
 void* ExitForHost(void* /*unused*/) {
-  sigset_t none;
-  sigemptyset(&none);
-  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  // The host had these blocked, or they came when it would have been gone.
+  sigset_t pending;
+  sigpending(&pending);
+  pthread_sigmask(SIG_SETMASK, &pending, nullptr);
   std::exit(0);
 }
 
