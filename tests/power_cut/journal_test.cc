@@ -7,7 +7,9 @@
 
 #include <atomic>
 #include <filesystem>
+#include <locale>
 
+#include "env/core/os/lease_holder.h"
 #include "env/core/policy/volume.h"
 #include "tests/power_cut/loop_disk.h"
 #include "tests/power_cut/mount_namespace.h"
@@ -114,6 +116,22 @@ TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
     EXPECT_EQ(ReasonOn(journaled), "") << path;
     EXPECT_EQ(ReasonOn(bare), "no_journal") << path;
   }
+}
+
+TEST_F(JournalTest, HostsLocaleHidesNeitherItNorTheLease) {
+  // As in French.
+  struct SpacedThousands : std::numpunct<char> {
+    char do_thousands_sep() const override { return ' '; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  const RealVolume journaled("ext4");
+  const std::locale previous = std::locale::global(
+      std::locale(std::locale::classic(), new SpacedThousands));
+  TestWal wal(journaled.path() + "/1.log", "mode=zeros");
+  wal.Commit(1);
+  EXPECT_TRUE(wal.HasTail());
+  EXPECT_EQ(core::FindLeaseHolder(wal.path()), getpid());
+  std::locale::global(previous);
 }
 
 TEST_F(JournalTest, OneThatCannotBeSeenIsNotTrusted) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "env/core/os/io.h"
+#include "env/core/os/words.h"
 
 namespace prewal::core {
 namespace {
@@ -37,7 +38,7 @@ Ext4Journal Ext4JournalOn(dev_t device) {
     unsigned high = 0;
     unsigned low = 0;
     std::string blocks, name;
-    if (std::istringstream(line) >> high >> low >> blocks >> name &&
+    if (WordsOf(line) >> high >> low >> blocks >> name &&
         makedev(high, low) == device) {
       return JournalOf(name);
     }

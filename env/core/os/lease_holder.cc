@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "env/core/os/io.h"
+#include "env/core/os/words.h"
 
 namespace prewal::core {
 namespace {
@@ -23,7 +24,8 @@ dev_t ReadDevice(std::istream& words) {
 }
 
 std::optional<uint64_t> DescriptorField(int fd, const std::string& label) {
-  std::istringstream info(TextOf("/proc/self/fdinfo/" + std::to_string(fd)));
+  std::istringstream info =
+      WordsOf(TextOf("/proc/self/fdinfo/" + std::to_string(fd)));
   for (std::string word; info >> word;) {
     if (uint64_t value = 0; word == label && info >> value) return value;
   }
@@ -33,7 +35,7 @@ std::optional<uint64_t> DescriptorField(int fd, const std::string& label) {
 std::optional<dev_t> MountDevice(std::optional<uint64_t> mount_id) {
   std::istringstream mounts(TextOf("/proc/self/mountinfo"));
   for (std::string line; std::getline(mounts, line);) {
-    std::istringstream words(line);
+    std::istringstream words = WordsOf(line);
     uint64_t id = 0;
     uint64_t parent_id = 0;
     if (words >> id >> parent_id && id == mount_id) return ReadDevice(words);
@@ -65,7 +67,7 @@ std::vector<Lock> LocksOn(int fd) {
   std::istringstream locks(TextOf("/proc/locks"));
   std::string found_ordinal;
   for (std::string line; std::getline(locks, line);) {
-    std::istringstream words(line);
+    std::istringstream words = WordsOf(line);
     std::string ordinal, kind, state, access;
     pid_t holder = 0;
     words >> ordinal >> kind;
