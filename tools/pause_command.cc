@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <future>
 #include <nlohmann/json.hpp>
@@ -64,11 +65,15 @@ bool HoldsLiveWals(const PausedDirectory& directory) {
   }
   // A separate wal_dir. The engines' numbers have six digits until they need
   // more, and dates have eight.
-  if (wals.back().size() == sizeof("000001.log") - 1) return true;
+  const size_t digits = wals.back().size() - strlen(".log");
+  if (digits == 6 || digits == 7) return true;
   static const std::vector<OpenDatabase> kRunning = FindOpenDatabases();
   return std::any_of(
-      kRunning.begin(), kRunning.end(),
-      [&](const OpenDatabase& database) { return database.path == path; });
+      kRunning.begin(), kRunning.end(), [&](const OpenDatabase& database) {
+        // In a container it has another path.
+        std::error_code ignored;
+        return std::filesystem::equivalent(database.path, path, ignored);
+      });
 }
 
 // Adds each such directory below `parent`, and each that is paused already.

@@ -82,6 +82,21 @@ TEST_F(PauseTest, ReachesEveryDatabaseBelowAndNothingElse) {
   EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", top}), expected);
 }
 
+TEST_F(PauseTest, ReachesAnOldDatabasesWalDirInAnotherMountNamespace) {
+  const std::string top = volume_->path();
+  std::filesystem::create_directory(top + "/stopped");
+  WriteFile(top + "/stopped/1000009.log", "");
+  std::filesystem::create_directory(top + "/wal");
+  Subprocess database(
+      {"unshare", "--mount", "sh", "-c",
+       R"(exec 3>"$0/MANIFEST-9" 4<"$1" 5>"$1/10000009.log"; echo up; read x)",
+       db_, top + "/wal"});
+  AwaitLine(&database, "up");
+  EXPECT_EQ(OutputOf({PREWAL_COMMAND, "pause", top}),
+            top + "/stopped: paused until 'prewal resume'\n" + top +
+                "/wal: paused until 'prewal resume'\n");
+}
+
 // As Java's LevelDB does.
 TEST_F(PauseTest, DoesNotWaitForAWalThatItsEngineMaps) {
   core::ScopedFd manifest;
