@@ -10,64 +10,95 @@
 namespace prewal::preload {
 namespace {
 
+constexpr useconds_t kNapMicros = 100;
+
+// Most forks soon finish. One that does not may be waiting for this thread.
+constexpr int kNapsOfACall = 500;
+
+// Going ahead of a fork that is merely slow, this one could deadlock with it.
+constexpr int kNapsOfAFlush = 50000;
+
 std::atomic<int> forks_waiting{0};
 std::atomic<int> forks_admitted{0};  // Those of them that found no call.
-std::atomic<int> calls{0};  // One for each thread.
+std::atomic<int> calls{0};           // One for each thread.
 thread_local int own_depth = 0;
+thread_local bool is_forking = false;
+
+// Its destructor ends the call of a thread that was cancelled in it.
+pthread_key_t open_flush;
 
 int OwnCalls() { return own_depth > 0 ? 1 : 0; }
 
 // These are registered after the core's handlers, so they prepare first.
 __attribute__((constructor)) void WatchForks() {
+  pthread_key_create(&open_flush, [](void*) {
+    own_depth = 0;
+    --calls;
+  });
   pthread_atfork(
       [] {
+        is_forking = true;
         ++forks_waiting;
         const core::InsideCore no_cancellation;
         for (++forks_admitted; calls > OwnCalls(); ++forks_admitted) {
           --forks_admitted;
-          usleep(100);
+          usleep(kNapMicros);
         }
       },
       [] {
+        is_forking = false;
         --forks_admitted;
         --forks_waiting;
       },
       [] {
+        is_forking = false;
         forks_admitted = 0;
         forks_waiting = 0;
         calls = OwnCalls();
       });
 }
 
-}  // namespace
-
-StreamCall BeginStreamCall() {
+// Passes the core by after `max_naps` behind a fork that has the table.
+StreamCall Begin(int max_naps) {
   StreamCall call = {0, core::is_inside_core};
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call.cancel_state);
   // A fork waits for the outer call, and so cannot be waited for.
   if (own_depth++ > 0) return call;
-  // Most forks soon finish. One that does not may be waiting for this thread.
-  int patience = 500;
-  for (++calls; forks_waiting > 0; ++calls) {
-    if (patience > 0) {
-      --patience;
-    } else if (forks_admitted == 0) {
-      break;
-    } else if (core::forks_at_table > 0) {
+  ++calls;
+  for (int64_t naps = 0; forks_waiting > 0 && !is_forking; ++naps) {
+    if (naps >= kNapsOfACall && forks_admitted == 0) break;
+    if (naps >= max_naps && core::forks_at_table > 0) {
       core::is_inside_core = true;  // That ends pre-sizing for this WAL.
       break;
     }
     --calls;
-    usleep(100);
+    usleep(kNapMicros);
+    ++calls;
   }
   return call;
 }
+
+}  // namespace
+
+StreamCall BeginStreamCall() { return Begin(kNapsOfACall); }
 
 void EndStreamCall(const StreamCall& call) {
   if (own_depth == 1) --calls;
   --own_depth;
   core::is_inside_core = call.was_inside_core;
   pthread_setcancelstate(call.cancel_state, nullptr);
+}
+
+int FlushAllStreams(int (*flush)(FILE*)) {
+  if (own_depth > 0) return flush(nullptr);
+  const StreamCall call = Begin(kNapsOfAFlush);
+  // Another stream, such as a full pipe, may hold it up for ever.
+  pthread_setspecific(open_flush, &calls);
+  pthread_setcancelstate(call.cancel_state, nullptr);
+  const int result = flush(nullptr);
+  pthread_setspecific(open_flush, nullptr);
+  EndStreamCall(call);
+  return result;
 }
 
 }  // namespace prewal::preload

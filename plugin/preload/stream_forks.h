@@ -1,6 +1,8 @@
 #ifndef PREWAL_PLUGIN_PRELOAD_STREAM_FORKS_H_
 #define PREWAL_PLUGIN_PRELOAD_STREAM_FORKS_H_
 
+#include <cstdio>
+
 // fflush(NULL) holds the C library's list of streams while it flushes, or waits
 // for, one of ours, which may need table_mutex. And fork locks that list after
 // our handler has taken table_mutex. So a fork first waits for those flushes
@@ -20,6 +22,9 @@ struct StreamCall {
 // runtime under the host's unwinder, which aborts.
 StreamCall BeginStreamCall();
 void EndStreamCall(const StreamCall& call);
+
+// Calls the C library's `flush` for every stream. The thread can be cancelled.
+int FlushAllStreams(int (*flush)(FILE*));
 
 }  // namespace prewal::preload
 

@@ -96,13 +96,14 @@ PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
   return HandBack(fd) ? next_fdopen(fd, mode) : nullptr;
 }
 
-PREWAL_HOOK(fflush, int, (FILE * file)) {
-  if (file != nullptr || !HasHadHookedStreams()) return next_fflush(file);
-  const StreamCall call = BeginStreamCall();
-  const int result = next_fflush(file);
-  EndStreamCall(call);
-  return result;
-}
+#define PREWAL_HOOK_FFLUSH(name)                    \
+  PREWAL_HOOK(name, int, (FILE * file)) {           \
+    return file == nullptr && HasHadHookedStreams() \
+               ? FlushAllStreams(next_##name.Get()) \
+               : next_##name(file);                 \
+  }
+PREWAL_HOOK_FFLUSH(fflush)
+PREWAL_HOOK_FFLUSH(fflush_unlocked)
 
 #define PREWAL_HOOK_FILENO(name)              \
   PREWAL_HOOK(name, int, (FILE * file)) {     \

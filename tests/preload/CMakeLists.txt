@@ -15,7 +15,8 @@ function(prewal_add_preloaded_test name target options filter)
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()
 
-add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc writers_test.cc)
+add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc
+               stream_forks_test.cc writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros
   "CallsTest.*-*.ExitInASignalHandler*")

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <filesystem>
 #include <string>
 
@@ -12,6 +13,14 @@
 #include "tests/support/log_builder.h"
 
 namespace prewal::test {
+
+// As LevelDB up to 1.20.
+inline bool CommitTo(FILE* stream, const std::string& record) {
+  return fwrite_unlocked(record.data(), 1, 7, stream) == 7 &&
+         fwrite_unlocked(&record[7], 1, record.size() - 7, stream) ==
+             record.size() - 7 &&
+         fflush_unlocked(stream) == 0 && fdatasync(fileno(stream)) == 0;
+}
 
 // A WAL that is written through the C library, under the preload.
 class CallsTest : public testing::Test {

@@ -3,25 +3,15 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include <atomic>
 #include <csignal>
 #include <cwchar>
 #include <map>
-#include <thread>
 
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {
 namespace {
-
-// As LevelDB up to 1.20.
-bool CommitTo(FILE* stream, const std::string& record) {
-  return fwrite_unlocked(record.data(), 1, 7, stream) == 7 &&
-         fwrite_unlocked(&record[7], 1, record.size() - 7, stream) ==
-             record.size() - 7 &&
-         fflush_unlocked(stream) == 0 && fdatasync(fileno(stream)) == 0;
-}
 
 TEST_F(CallsTest, LogThatIsWrittenThroughStdioIsPresized) {
   WriteFile(dir_ / "LOCK", "");
@@ -73,78 +63,6 @@ TEST_F(CallsTest, StdioReportsAFailedWriteAndFlushesAtExit) {
             })),
             0);
   EXPECT_EQ(ReadAsOutsider(), record + "last");
-}
-
-TEST_F(CallsTest, ForksGoOnBesideAThreadThatFlushesEveryStream) {
-  WriteFile(dir_ / "LOCK", "");
-  FILE* stream = fopen(path_.c_str(), "w");
-  std::atomic<bool> is_done{false};
-  std::thread writer([&] {
-    while (!is_done) {
-      const std::string record = log_.Add(10);
-      ASSERT_EQ(fwrite(record.data(), 1, record.size(), stream), record.size());
-      ASSERT_EQ(fflush(nullptr), 0);
-    }
-  });
-  for (int i = 0; i < 40; ++i) {
-    const pid_t child = fork();
-    if (child == 0) _exit(0);
-    EXPECT_EQ(WaitFor(child), 0);
-  }
-  is_done = true;
-  writer.join();
-  ASSERT_EQ(fclose(stream), 0);
-  EXPECT_TRUE(ReadAsOutsider() == log_.bytes());
-}
-
-// Its writer needs table_mutex with the stream locked.
-TEST_F(CallsTest, ForksGoOnBesideAFlushThatWaitsForOurStream) {
-  WriteFile(dir_ / "LOCK", "");
-  EXPECT_EQ(WaitFor(Fork([&] {
-              FILE* stream = fopen(path_.c_str(), "w");
-              ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
-              flockfile(stream);
-              std::thread flusher([] { EXPECT_EQ(fflush(nullptr), 0); });
-              usleep(100000);
-              std::thread forker([&] {
-                const pid_t child = fork();
-                if (child == 0) _exit(0);
-                EXPECT_EQ(WaitFor(child), 0);
-              });
-              usleep(200000);  // For the fork to get as far as it can.
-              EXPECT_EQ(fdatasync(fileno(stream)), 0);
-              EXPECT_EQ(StatSize(), 107U);
-              EXPECT_EQ(ftell(stream), 107);
-              funlockfile(stream);
-              flusher.join();
-              forker.join();
-            })),
-            0);
-}
-
-TEST_F(CallsTest, ThreadThatOnlyCommitsCanBeCancelled) {
-  WriteFile(dir_ / "LOCK", "");
-  FILE* stream = fopen(path_.c_str(), "w");
-  ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
-  const std::function<void()> calls[] = {
-      [&] { fdatasync(fileno(stream)); },
-      [&] { CommitTo(stream, log_.Add(100)); }};
-  for (const auto& call : calls) {
-    bool went_on = false;
-    std::thread([&] {
-      pthread_cancel(pthread_self());
-      call();
-      went_on = true;
-    }).join();
-    EXPECT_FALSE(went_on);
-  }
-  EXPECT_EQ(WaitFor(Fork([] {})), 0);
-  ASSERT_EQ(fflush(stream), 0);
-  std::thread([&] {
-    pthread_cancel(pthread_self());
-    static_cast<void>(fclose(stream));
-  }).join();
-  EXPECT_EQ(ReadAsOutsider(), log_.bytes().substr(0, FileSize(path_)));
 }
 
 TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {
