@@ -119,6 +119,9 @@ TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
 }
 
 TEST_F(JournalTest, HostsLocaleHidesNeitherItNorTheLease) {
+#ifndef __cpp_rtti
+  GTEST_SKIP() << "the C++ library finds a locale's facets by RTTI";
+#endif
   // As in French.
   struct SpacedThousands : std::numpunct<char> {
     char do_thousands_sep() const override { return ' '; }
