@@ -186,6 +186,27 @@ TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
   }
 }
 
+TEST_F(HostTest, ExitHandlerGetsASignalThatCameAfterTheHostsLastThread) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
+#endif
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              static volatile sig_atomic_t has_come = 0;
+              ASSERT_NE(signal(SIGALRM, [](int) { has_come = 1; }), SIG_ERR);
+              ASSERT_EQ(atexit([] {
+                          if (!Eventually([] { return has_come != 0; }))
+                            _exit(1);
+                        }),
+                        0);
+              usleep(100000);  // For the watcher to begin a wait.
+              ualarm(50000, 0);
+              syscall(SYS_exit, 0);
+            })),
+            0);
+}
+
 // A writer may hold its stream's lock, for which fflush(NULL) waits.
 TEST_F(HostTest, WalIsWrittenWhileTheListOfStreamsIsLocked) {
   kernel_.is_linux_6_1 = true;

@@ -51,10 +51,16 @@ bool HasHostEnded(size_t own_threads) {
 // As the C library would have, were it not for our threads. It gets a thread of
 // its own, since the host's exit handlers may need the watcher, and signals.
 void* ExitForHost(void* /*unused*/) {
-  // The host had these blocked, or they came when it would have been gone.
-  sigset_t pending;
-  sigpending(&pending);
-  pthread_sigmask(SIG_SETMASK, &pending, nullptr);
+  // The host had these blocked, or they came when it would have been exiting.
+  // They must not end it, but an exit handler may wait for one that it catches.
+  sigset_t blocked;
+  sigpending(&blocked);
+  for (int number = 1; number < NSIG; ++number) {
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    if (action.sa_handler != SIG_DFL) sigdelset(&blocked, number);
+  }
+  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   std::exit(0);
 }
 
