@@ -17,7 +17,7 @@ namespace {
 template <typename Real>
 int SyncOr(int fd, core::SyncKind kind, const Real& real) {
   // The real call is a cancellation point, and the core has none. No caller
-  // may have a destructor to run: see stream_forks.h.
+  // may have a destructor to run: see cancellation.h.
   pthread_testcancel();
   const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
   if (result || !IsSampledSync(fd) || !IsHostCall())

@@ -6,6 +6,7 @@
 #include <atomic>
 
 #include "env/core/os/process.h"
+#include "plugin/preload/cancellation.h"
 
 namespace prewal::preload {
 namespace {
@@ -24,17 +25,10 @@ std::atomic<int> calls{0};           // One for each thread.
 thread_local int own_depth = 0;
 thread_local bool is_forking = false;
 
-// Its destructor ends the call of a thread that was cancelled in it.
-pthread_key_t open_flush;
-
 int OwnCalls() { return own_depth > 0 ? 1 : 0; }
 
 // These are registered after the core's handlers, so they prepare first.
 __attribute__((constructor)) void WatchForks() {
-  pthread_key_create(&open_flush, [](void*) {
-    own_depth = 0;
-    --calls;
-  });
   pthread_atfork(
       [] {
         is_forking = true;
@@ -65,7 +59,12 @@ StreamCall Begin(int max_naps) {
   // A fork waits for the outer call, and so cannot be waited for.
   if (own_depth++ > 0) return call;
   ++calls;
-  for (int64_t naps = 0; forks_waiting > 0 && !is_forking; ++naps) {
+  if (is_forking) {
+    // A fork handler that runs between ours has the table itself.
+    if (core::Mutex::IsAnyHeldByThisThread()) core::is_inside_core = true;
+    return call;
+  }
+  for (int64_t naps = 0; forks_waiting > 0; ++naps) {
     if (naps >= kNapsOfACall && forks_admitted == 0) break;
     if (naps >= max_naps && core::forks_at_table > 0) {
       core::is_inside_core = true;  // That ends pre-sizing for this WAL.
@@ -91,14 +90,20 @@ void EndStreamCall(const StreamCall& call) {
 
 int FlushAllStreams(int (*flush)(FILE*)) {
   if (own_depth > 0) return flush(nullptr);
-  const StreamCall call = Begin(kNapsOfAFlush);
-  // Another stream, such as a full pipe, may hold it up for ever.
-  pthread_setspecific(open_flush, &calls);
-  pthread_setcancelstate(call.cancel_state, nullptr);
-  const int result = flush(nullptr);
-  pthread_setspecific(open_flush, nullptr);
-  EndStreamCall(call);
-  return result;
+  struct Flush {
+    int (*function)(FILE*);
+    StreamCall call;
+    int result;
+  } state = {flush, Begin(kNapsOfAFlush), 0};
+  RunWithCleanup(
+      [](void* argument) {
+        auto* own = static_cast<Flush*>(argument);
+        // Another stream, such as a full pipe, may hold it up for ever.
+        pthread_setcancelstate(own->call.cancel_state, nullptr);
+        own->result = own->function(nullptr);
+      },
+      [](void* own) { EndStreamCall(static_cast<Flush*>(own)->call); }, &state);
+  return state.result;
 }
 
 }  // namespace prewal::preload

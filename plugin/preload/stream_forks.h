@@ -18,8 +18,8 @@ struct StreamCall {
 };
 
 // Bracket a stream's call of a hook, in which the thread cannot be cancelled.
-// Not a destructor: a cancellation just before would run our private C++
-// runtime under the host's unwinder, which aborts.
+// Not a destructor, which a cancellation just before would run: see
+// cancellation.h.
 StreamCall BeginStreamCall();
 void EndStreamCall(const StreamCall& call);
 

@@ -105,6 +105,15 @@ PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
 PREWAL_HOOK_FFLUSH(fflush)
 PREWAL_HOOK_FFLUSH(fflush_unlocked)
 
+// It locks every stream, also those that are not line-buffered.
+PREWAL_HOOK(_flushlbf, void, ()) {
+  if (!HasHadHookedStreams()) return next__flushlbf();
+  FlushAllStreams([](FILE*) {
+    next__flushlbf();
+    return 0;
+  });
+}
+
 #define PREWAL_HOOK_FILENO(name)              \
   PREWAL_HOOK(name, int, (FILE * file)) {     \
     const int fd = next_##name(file);         \

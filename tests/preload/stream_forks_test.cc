@@ -1,10 +1,12 @@
 // A WAL's stream beside forks, flushes of every stream, and cancellation.
 
 #include <pthread.h>
+#include <stdio_ext.h>
 #include <sys/resource.h>
 
 #include <atomic>
 #include <functional>
+#include <mutex>
 #include <thread>
 
 #include "tests/preload/fixture.h"
@@ -73,7 +75,11 @@ TEST_F(CallsTest, ForksGoOnBesideAFlushThatWaitsForOurStream) {
     flusher.join();
     forker.join();
   };
-  for (const auto flush : {&fflush, &fflush_unlocked}) {
+  int (*const flushes[])(FILE*) = {fflush, fflush_unlocked, [](FILE*) {
+                                     _flushlbf();
+                                     return 0;
+                                   }};
+  for (const auto flush : flushes) {
     for (const bool forks_first : {false, true}) {
       EXPECT_EQ(WaitFor(Fork([&] { run(flush, forks_first); })), 0);
     }
@@ -98,7 +104,32 @@ TEST_F(CallsTest, ForksGoOnBesideAHandlerThatFlushesEveryStream) {
   ASSERT_EQ(fclose(stream), 0);
 }
 
+TEST_F(CallsTest, ForksGoOnBesideAHandlerThatFlushesARecord) {
+  WriteFile(dir_ / "LOCK", "");
+  const auto run = [&](int earlier_commits) {
+    FILE* stream = fopen(path_.c_str(), "w");
+    for (int i = 0; i < earlier_commits; ++i) {
+      ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
+    }
+    const std::string record = log_.Add(100);
+    ASSERT_EQ(fwrite(record.data(), 1, record.size(), stream), record.size());
+    late_fork_handler = [] { EXPECT_EQ(fflush(nullptr), 0); };
+    ForkAndWait();
+    late_fork_handler = nullptr;
+    ASSERT_TRUE(CommitTo(stream, log_.Add(100)));
+    ASSERT_EQ(fclose(stream), 0);
+    EXPECT_TRUE(ReadAsOutsider() == log_.bytes());
+  };
+  EXPECT_EQ(WaitFor(Fork([&] { run(0); })), 0);
+  EXPECT_EQ(WaitFor(Fork([&] { run(2); })), 0);
+}
+
+// The cancelled thread's cleanup needs a lock that the fork holds.
 TEST_F(CallsTest, ForksGoOnBesideAFlushThatIsCancelled) {
+  static std::mutex mutex;
+  struct Cleanup {
+    ~Cleanup() { const std::lock_guard lock(mutex); }
+  };
   WriteFile(dir_ / "LOCK", "");
   EXPECT_EQ(WaitFor(Fork([&] {
               ASSERT_TRUE(CommitTo(fopen(path_.c_str(), "w"), log_.Add(100)));
@@ -107,11 +138,18 @@ TEST_F(CallsTest, ForksGoOnBesideAFlushThatIsCancelled) {
               const std::string fill(fcntl(ends[1], F_GETPIPE_SZ), 'f');
               ASSERT_GT(write(ends[1], fill.data(), fill.size()), 0);
               ASSERT_GE(fputs("one too many", fdopen(ends[1], "w")), 0);
-              std::thread flusher([] { ADD_FAILURE() << fflush(nullptr); });
+              pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); },
+                             nullptr);
+              std::thread flusher([] {
+                const Cleanup cleanup;
+                ADD_FAILURE() << fflush(nullptr);
+              });
+              usleep(100000);
+              std::thread forker(ForkAndWait);
               usleep(100000);
               pthread_cancel(flusher.native_handle());
               flusher.join();
-              ForkAndWait();
+              forker.join();
               _exit(HasFailure() ? 1 : 0);  // Without another flush.
             })),
             0);
