@@ -67,9 +67,9 @@ bool HoldsLiveWals(const PausedDirectory& directory) {
   // more, and dates have eight.
   const size_t digits = wals.back().size() - strlen(".log");
   if (digits == 6 || digits == 7) return true;
-  static const std::vector<OpenDatabase> kRunning = FindOpenDatabases();
+  static const std::vector<OpenDatabase> running = FindOpenDatabases();
   return std::any_of(
-      kRunning.begin(), kRunning.end(), [&](const OpenDatabase& database) {
+      running.begin(), running.end(), [&](const OpenDatabase& database) {
         // In a container it has another path.
         std::error_code ignored;
         return std::filesystem::equivalent(database.path, path, ignored);
