@@ -50,9 +50,10 @@ TEST_F(GuardTest, CatchesAnOpenOfTheWalsOwnPath) {
   for (int round = 0; round < 2; ++round) {
     ASSERT_TRUE(BecomesPadded());
     ASSERT_TRUE(Eventually([&] { return IsLeased(LiveWal()); }));
-    EXPECT_EQ(OutputOf({"tar", "-Pcf", scratch_ / "a", "--warning=none",
-                        "--ignore-failed-read", LiveWal()}),
-              "");
+    // tar exits with 1 if the WAL grows while it is read, as it does on stock.
+    constexpr char kArchive[] =
+        R"(tar -Pcf "$0" --warning=no-file-changed "$1" || test $? = 1)";
+    EXPECT_EQ(OutputOf({"sh", "-c", kArchive, scratch_ / "a", LiveWal()}), "");
     EXPECT_NE(OutputOf({"tar", "-Ptf", scratch_ / "a"}), "");
     Tell("switch");
   }
