@@ -21,8 +21,7 @@ class WritableWal final : public rdb::FSWritableFile {
               const rdb::FileOptions& options)
       : FSWritableFile(options),
         writer_(std::move(writer)),
-        path_(std::move(path)),
-        allow_fallocate_(options.allow_fallocate) {}
+        path_(std::move(path)) {}
 
   ~WritableWal() override {
     WritableWal::Close({}, nullptr).PermitUncheckedError();
@@ -105,9 +104,8 @@ class WritableWal final : public rdb::FSWritableFile {
                     const IOOptions& /*options*/,
                     IODebugContext* /*dbg*/) override {
     const uint64_t start_nanos = core::kernel().NowNanos();
-    IOStatus status = Run("While fallocate", [&] {
-      return allow_fallocate_ ? writer_->Reserve(offset, length) : 0;
-    });
+    IOStatus status = Run("While fallocate",
+                          [&] { return writer_->Reserve(offset, length); });
     if (rdb::GetPerfLevel() >= rdb::kEnableTimeExceptForMutex) {
       rdb::get_iostats_context()->allocate_nanos +=
           core::kernel().NowNanos() - start_nanos;
@@ -149,7 +147,6 @@ class WritableWal final : public rdb::FSWritableFile {
 
   const core::WalWriter writer_;
   const std::string path_;
-  const bool allow_fallocate_;
   // If a signal handler or another thread closes the database during an append,
   // RocksDB writes it again. These count the two as one, so Close drops the
   // copy, with which no recovery mode would open.

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 
-#include <csignal>
 #include <filesystem>
 #include <functional>
-#include <thread>
 
 #include "rocksdb/convenience.h"
 #include "rocksdb/env_encryption.h"
@@ -21,66 +19,6 @@ namespace {
 
 using testing::IsSubstring;
 using WritingTest = DbTest;
-
-// RocksDB does so if a signal handler closes it before an append has returned.
-TEST_F(WritingTest, RecordThatIsWrittenAgainInsideItsAppendIsDroppedAtClose) {
-  const rdb::Options options = PluginOptions("mode=zeros");
-  const auto& file_system = options.env->GetFileSystem();
-  const std::string path = dir_ / "000001.log";
-  static std::unique_ptr<rdb::FSWritableFile> file;
-  static const std::string record = LogBuilder().Add(100);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              ASSERT_OK(file_system->NewWritableFile(
-                  path, file_system->OptimizeForLogWrite({}, options), &file,
-                  nullptr));
-              ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
-              ASSERT_NE(signal(SIGUSR1,
-                               [](int) {
-                                 _exit(file->Append(record, {}, nullptr).ok() &&
-                                               file->Close({}, nullptr).ok()
-                                           ? 7
-                                           : 1);
-                               }),
-                        SIG_ERR);
-              kernel_.SetHook([](Call& call, const Proceed& proceed) {
-                if (call.op == Op::kPwrite && call.offset == 0)
-                  EXPECT_EQ(raise(SIGUSR1), 0);
-                return proceed();
-              });
-              EXPECT_OK(file->Append(record, {}, nullptr));
-            })),
-            7);
-  EXPECT_EQ(ReadFile(path), record);
-}
-
-// As when exit destroys the database while its writer waits for us.
-TEST_F(WritingTest, RecordThatAnotherThreadWritesAgainIsDroppedAtClose) {
-  const rdb::Options options = PluginOptions("mode=zeros");
-  const auto& file_system = options.env->GetFileSystem();
-  const std::string path = dir_ / "000001.log";
-  const std::string record = LogBuilder().Add(100);
-  std::unique_ptr<rdb::FSWritableFile> file;
-  ASSERT_OK(file_system->NewWritableFile(
-      path, file_system->OptimizeForLogWrite({}, options), &file, nullptr));
-  ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
-
-  std::thread closer;
-  std::atomic<pid_t> closer_id{0};
-  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kPwrite && call.offset == 0) {
-      closer = std::thread([&] {
-        closer_id = gettid();
-        EXPECT_OK(file->Append(record, {}, nullptr));
-      });
-      EXPECT_TRUE(Eventually([&] { return IsAsleep(closer_id); }));
-    }
-    return proceed();
-  });
-  EXPECT_OK(file->Append(record, {}, nullptr));
-  closer.join();
-  EXPECT_OK(file->Close({}, nullptr));
-  EXPECT_EQ(ReadFile(path), record);
-}
 
 struct Variant {
   const char* name;

@@ -197,11 +197,11 @@ void PaddedFile::ResumeAt(uint64_t end) {
 
 Errno PaddedFile::ReserveForEngine(uint64_t from, uint64_t to) {
   reserved_end_ = std::max(reserved_end_, to);
-  return Reserve(descriptors_.engines(), from, to);
+  return allow_fallocate_ ? Reserve(descriptors_.engines(), from, to) : 0;
 }
 
 void PaddedFile::RestoreReservation() {
-  if (reserved_end_ <= end_) return;
+  if (!allow_fallocate_ || reserved_end_ <= end_) return;
   static_cast<void>(Reserve(descriptors_.Checked(), end_, reserved_end_));
 }
 

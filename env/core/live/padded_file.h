@@ -89,7 +89,8 @@ class PaddedFile {
   [[nodiscard]] Errno Truncate(uint64_t size_bytes);
   void ResumeAt(uint64_t end);
 
-  // The engine's own preallocation, which Trim drops with the tail.
+  // The engine's own preallocation, which Trim drops with the tail. It counts
+  // even if fallocate is not allowed, since RocksDB still truncates at close.
   [[nodiscard]] Errno ReserveForEngine(uint64_t from, uint64_t to);
   void RestoreReservation();
   bool has_reservation() const { return reserved_end_ != 0; }
