@@ -165,6 +165,18 @@ TEST_P(LogScanTest, AnyLostSectorOfARecordIsTorn) {
   }
 }
 
+// As a page that was on its way to the disk while the record was copied in.
+TEST_P(LogScanTest, BlankStartIsTornUnlessARecordFollows) {
+  Add(100);
+  const size_t last = Add(300);
+  for (size_t to = last + kHeaderBytes; to < log_.size(); ++to) {
+    ExpectTorn(Zeroed(File(), last, to), last);
+  }
+  ExpectRot(Zeroed(File(), last, last + 4), last);
+  Add(100);
+  ExpectRot(Zeroed(File(), last, 256), last);
+}
+
 TEST_P(LogScanTest, LostSectorIsRotOnceMoreThanTwoMebibytesFollow) {
   Add(100);
   const size_t damaged = Add(2000);

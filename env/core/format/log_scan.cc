@@ -178,6 +178,7 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
   if (rest_of_block.size() >= kHeaderBytes) {
     const FragmentHeader header = DecodeHeader(rest_of_block);
     claimed_bytes = header.total_bytes;
+    damage.lacks_header = IsBlank(rest_of_block.substr(0, kHeaderBytes));
     damage.unrecognised =
         offset == 0 && header.type != 0 && header.role() == Role::kUnknown;
   }
@@ -230,7 +231,8 @@ bool LogScanner::IsTorn(const Damage& damage) const {
   // A file without a tail tears only by ending early.
   if (!scan_.marked) return scan_.file_bytes < damage.claimed_end;
   return scan_.data_end - damage.offset <= kMaxUnsyncedBytes &&
-         (damage.lost_sector || scan_.data_end < damage.claimed_end);
+         (damage.lost_sector || scan_.data_end < damage.claimed_end ||
+          (damage.lacks_header && !damage.record_follows));
 }
 
 LogScan LogScanner::Finish() const {

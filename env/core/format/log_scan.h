@@ -19,7 +19,9 @@
 //
 // Torn: the last non-zero byte is within kMaxUnsyncedBytes of p, and either the
 // fragment is zero from its start, the end of its header or a sector's start to
-// that sector's end, or its last byte and all that follow are zero.
+// that sector's end, or its last byte and all that follow are zero, or its
+// header is zero and no whole record follows. The last happens if an append
+// overtakes the write-back of its page, which Linux does not prevent.
 //
 // If the newest WAL is torn, or ends between the fragments of a record, and no
 // whole record follows, it is shown up to its last whole record instead.
@@ -83,6 +85,7 @@ class LogScanner {
     uint64_t offset = 0;
     uint64_t claimed_end = 0;  // By its header, but within its block.
     bool lost_sector = false;  // Zeros where a sector would have missed it.
+    bool lacks_header = false;
     bool may_be_padding = false;
     bool unrecognised = false;  // The file does not begin like a log.
     bool in_record = false;     // Behind it, a record's fragments check so far.
