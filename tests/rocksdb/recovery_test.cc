@@ -1,8 +1,12 @@
 // Opening after a crash. Each padded WAL is compared with the stock file that
 // the same accident would have left, in all four recovery modes.
 
-#include <filesystem>
+#include <fcntl.h>
 
+#include <filesystem>
+#include <random>
+
+#include "env/core/format/log_scan.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/test_db.h"
 
@@ -70,6 +74,41 @@ TEST_F(RecoveryTest, TornLastRecordIsALostAppend) {
               std::vector<int64_t>(4, cut == 5 ? 0 : 2));
     ExpectAsStock(log.substr(0, cut), log.substr(0, cut));
   }
+}
+
+// Compression ends a long record with a fragment in the middle of a block.
+TEST_F(RecoveryTest, CompressedRecordBehindDamageIsNotHidden) {
+  rdb::Options compressing = StockOptions();
+  compressing.wal_compression = rdb::kZSTD;
+  Db db = Open(compressing, path_);
+  PutRange(db.get(), 0, 1);
+  wal_ = Wal();
+  const size_t damaged = FileSize(wal_);
+  std::mt19937 random(1);
+  for (const size_t bytes : {2000, 100000}) {
+    std::string noise(bytes, '\0');
+    for (char& byte : noise) byte = static_cast<char>(random());
+    ASSERT_OK(db->Put({}, Key(static_cast<int64_t>(bytes)), noise));
+  }
+  db.reset();
+  const std::string log = ReadFile(wal_);
+
+  const std::string headless = std::string(log).replace(damaged, 7, 7, '\0');
+  ExpectAsStock(Padded(headless), headless);
+  core::ScopedFd file;
+  core::LogScan scan;
+  WriteFile(wal_, Padded(headless));
+  ASSERT_EQ(file.Open(wal_, O_RDONLY), 0);
+  ASSERT_EQ(core::ScanLog(file.get(), std::nullopt, &scan), 0);
+  EXPECT_EQ(scan.verdict, core::Verdict::kRot);
+
+  constexpr auto kStrictest = RecoveryMode::kAbsoluteConsistency;
+  std::string torn = Padded(log);
+  WriteFile(wal_, torn.replace(1024, 512, 512, '\0'));
+  EXPECT_EQ(Recover(PluginOptions(), path_, kStrictest), kRefused);
+  // With the long record torn too, nothing whole is left to hide.
+  WriteFile(wal_, torn.replace(2 * kBlockBytes - 512, 512, 512, '\0'));
+  EXPECT_EQ(Recover(PluginOptions(), path_, kStrictest), 1);
 }
 
 TEST_F(RecoveryTest, NoWalBeginsUntilAHiddenTearIsCut) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 
 namespace prewal::core {
 namespace {
@@ -205,25 +204,31 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
 // A lost sector takes its headers with it, so a record may start at any byte.
 void LogScanner::SearchDebris(std::string_view block, size_t position,
                               size_t data_bytes) {
-  const bool continues = std::exchange(damage_->in_record, false);
+  // Where the record goes on. Compression makes it do so inside a block.
+  uint64_t next_fragment = damage_->in_record ? 0 : kNever;
   while (position + kHeaderBytes <= data_bytes && !damage_->record_follows) {
+    const bool continues = position == next_fragment;
     const std::string_view rest = block.substr(position);
     const FragmentHeader header = DecodeHeader(rest);
     const Role role = header.role();
     const bool is_in_place =
         role == Role::kWhole ||
         (role == Role::kFirst && header.total_bytes == rest.size()) ||
-        (position == 0 && (role == Role::kMiddle || role == Role::kLast));
+        ((position == 0 || continues) &&
+         (role == Role::kMiddle || role == Role::kLast));
     if (!is_in_place || !StartsWithValidFragment(rest)) {
       ++position;
       continue;
     }
     damage_->record_follows =
         role == Role::kWhole || (role == Role::kLast && continues);
-    damage_->in_record =
-        role == Role::kFirst || (role == Role::kMiddle && continues);
     position += header.total_bytes;
+    if (role == Role::kFirst || (role == Role::kMiddle && continues)) {
+      next_fragment = position;
+    }
   }
+  damage_->in_record = next_fragment != kNever &&
+                       next_fragment + kRecyclableHeaderBytes > kBlockBytes;
 }
 
 bool LogScanner::IsTorn(const Damage& damage) const {
