@@ -83,7 +83,7 @@ TEST_F(RecoveryTest, CompressedRecordBehindDamageIsNotHidden) {
   Db db = Open(compressing, path_);
   PutRange(db.get(), 0, 1);
   wal_ = Wal();
-  const size_t damaged = FileSize(wal_);
+  const size_t damaged = ReadFile(wal_).size();
   std::mt19937 random(1);
   for (const size_t bytes : {2000, 100000}) {
     std::string noise(bytes, '\0');
