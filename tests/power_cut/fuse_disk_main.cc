@@ -36,6 +36,7 @@ struct Disk {
   uint64_t flushes = 0;
   uint64_t failed_requests = 0;
   bool has_power = true;
+  bool has_failed_journal = false;
 };
 
 Disk& DiskOf(fuse_req_t request) {
@@ -75,6 +76,11 @@ void Write(fuse_req_t request, fuse_ino_t, const char* data, size_t bytes,
   const bool is_faulty =
       ++disk.writes >= disk.plan.fail_at_write &&
       disk.writes - disk.plan.fail_at_write < disk.plan.failed_writes;
+  const auto start = static_cast<uint64_t>(offset);
+  if (is_faulty && start + bytes > kJournalOffset &&
+      start < kJournalOffset + kJournalBytes) {
+    disk.has_failed_journal = true;
+  }
   if (!disk.has_power || is_faulty) return Fail(request);
   disk.image.Write(offset, {data, bytes});
   fuse_reply_write(request, bytes);
@@ -83,7 +89,7 @@ void Write(fuse_req_t request, fuse_ino_t, const char* data, size_t bytes,
 void Flush(fuse_req_t request, fuse_ino_t, int, fuse_file_info*) {
   Disk& disk = DiskOf(request);
   if (++disk.flushes == disk.plan.cut_at_flush) disk.has_power = false;
-  if (!disk.has_power) return Fail(request);
+  if (!disk.has_power || disk.has_failed_journal) return Fail(request);
   disk.image.Flush();
   fuse_reply_err(request, 0);
 }
@@ -103,6 +109,7 @@ bool ObeyCommand(Disk* disk) {
     disk->image.LoseCache(seed);
     disk->plan = {};
     disk->has_power = true;
+    disk->has_failed_journal = false;
   } else {
     throw std::runtime_error("unknown command: " + command);
   }

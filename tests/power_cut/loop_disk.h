@@ -5,9 +5,16 @@
 #include <string>
 
 #include "env/core/os/io.h"
+#include "env/core/os/units.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {
+
+// Where ext4's journal lies. Once a write there has failed, so does each flush.
+// Linux would otherwise let a sync succeed whose journal commit, begun for
+// another file, has just failed, and a stock engine too would lose the write.
+constexpr uint64_t kJournalOffset = 144 * core::kMiB;
+constexpr uint64_t kJournalBytes = 16 * core::kMiB;
 
 // Requests count from 1, from the moment that the plan is made.
 struct FaultPlan {

@@ -32,6 +32,13 @@ void Format(const std::string& type, const std::string& device) {
                    {"-b", "4096", "-m", "0", "-O", "^metadata_csum", "-O",
                     type == "ext4" ? "has_journal" : "^has_journal", "-E",
                     "nodiscard,lazy_itable_init=0"});
+    if (type == "ext4") {
+      command.insert(
+          command.end(),
+          {"-J", "size=" + std::to_string(kJournalBytes / core::kMiB) +
+                     ",location=" +
+                     std::to_string(kJournalOffset / core::kMiB) + "M"});
+    }
   } else if (type == "xfs") {
     command.emplace_back("-K");
   } else {

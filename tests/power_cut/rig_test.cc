@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -34,6 +35,21 @@ TEST(DiskImageTest, EachSectorKeepsAnyVersionSinceTheFlush) {
   }
   EXPECT_EQ(outcomes,
             (std::set<std::string>{"aa", "ab", "ac", "ba", "bb", "bc"}));
+}
+
+TEST(LoopDiskTest, FlushesFailOnlyAfterAFailedWriteToTheJournal) {
+  RequireRealDisks();
+  if (IsSkipped() || HasFatalFailure()) return;
+  for (const uint64_t offset : {uint64_t{0}, kJournalOffset}) {
+    LoopDisk disk(kJournalOffset + kJournalBytes);
+    core::ScopedFd device;
+    ASSERT_EQ(device.Open(disk.path(), O_RDWR), 0);
+    disk.Plan({0, 1, 1});
+    ASSERT_EQ(pwrite(device.get(), "x", 1, offset), 1);
+    EXPECT_EQ(core::SyncFile(device.get(), core::SyncKind::kData), EIO);
+    EXPECT_EQ(core::SyncFile(device.get(), core::SyncKind::kData),
+              offset == kJournalOffset ? EIO : 0);
+  }
 }
 
 using RigTest = RealVolumeTest;
