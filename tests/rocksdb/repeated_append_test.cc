@@ -16,11 +16,19 @@ class RepeatedAppendTest
     : public DbTest,
       public testing::WithParamInterface<std::tuple<std::string, bool>> {
  protected:
-  static rdb::Options EngineOptions() {
-    rdb::Options options = PluginOptions(std::get<0>(GetParam()));
-    options.allow_fallocate = std::get<1>(GetParam());
-    return options;
+  // Creates the WAL and allocates its first blocks, as RocksDB does.
+  void CreateWal(std::unique_ptr<rdb::FSWritableFile>* file) {
+    options_.allow_fallocate = std::get<1>(GetParam());
+    const auto& file_system = options_.env->GetFileSystem();
+    ASSERT_OK(file_system->NewWritableFile(
+        wal_,
+        file_system->OptimizeForLogWrite(rdb::FileOptions(options_), options_),
+        file, nullptr));
+    ASSERT_OK((*file)->Allocate(0, 4096, {}, nullptr));
   }
+
+  rdb::Options options_ = PluginOptions(std::get<0>(GetParam()));
+  const std::string wal_ = dir_ / "000001.log";
 };
 
 INSTANTIATE_TEST_SUITE_P(Options, RepeatedAppendTest,
@@ -30,18 +38,10 @@ INSTANTIATE_TEST_SUITE_P(Options, RepeatedAppendTest,
 
 // RocksDB does so if a signal handler closes it before an append has returned.
 TEST_P(RepeatedAppendTest, InsideTheFirstIsDroppedAtClose) {
-  const rdb::Options options = EngineOptions();
-  const auto& file_system = options.env->GetFileSystem();
-  const std::string path = dir_ / "000001.log";
   static std::unique_ptr<rdb::FSWritableFile> file;
   static const std::string record = LogBuilder().Add(100);
   EXPECT_EQ(WaitFor(Fork([&] {
-              ASSERT_OK(file_system->NewWritableFile(
-                  path,
-                  file_system->OptimizeForLogWrite(rdb::FileOptions(options),
-                                                   options),
-                  &file, nullptr));
-              ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
+              ASSERT_NO_FATAL_FAILURE(CreateWal(&file));
               ASSERT_NE(signal(SIGUSR1,
                                [](int) {
                                  _exit(file->Append(record, {}, nullptr).ok() &&
@@ -58,21 +58,14 @@ TEST_P(RepeatedAppendTest, InsideTheFirstIsDroppedAtClose) {
               EXPECT_OK(file->Append(record, {}, nullptr));
             })),
             7);
-  EXPECT_EQ(ReadFile(path), record);
+  EXPECT_EQ(ReadFile(wal_), record);
 }
 
 // As when exit destroys the database while its writer waits for us.
 TEST_P(RepeatedAppendTest, OfAnotherThreadIsDroppedAtClose) {
-  const rdb::Options options = EngineOptions();
-  const auto& file_system = options.env->GetFileSystem();
-  const std::string path = dir_ / "000001.log";
   const std::string record = LogBuilder().Add(100);
   std::unique_ptr<rdb::FSWritableFile> file;
-  ASSERT_OK(file_system->NewWritableFile(
-      path,
-      file_system->OptimizeForLogWrite(rdb::FileOptions(options), options),
-      &file, nullptr));
-  ASSERT_OK(file->Allocate(0, 4096, {}, nullptr));
+  ASSERT_NO_FATAL_FAILURE(CreateWal(&file));
 
   std::thread closer;
   std::atomic<pid_t> closer_id{0};
@@ -89,7 +82,7 @@ TEST_P(RepeatedAppendTest, OfAnotherThreadIsDroppedAtClose) {
   EXPECT_OK(file->Append(record, {}, nullptr));
   closer.join();
   EXPECT_OK(file->Close({}, nullptr));
-  EXPECT_EQ(ReadFile(path), record);
+  EXPECT_EQ(ReadFile(wal_), record);
 }
 
 }  // namespace

@@ -10,7 +10,6 @@
 #include "rocksdb/env_encryption.h"
 #include "rocksdb/iostats_context.h"
 #include "rocksdb/perf_level.h"
-#include "tests/support/log_builder.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
 
