@@ -29,8 +29,7 @@ void Format(const std::string& type, const std::string& device) {
   if (DriverOf(type) == "ext4") {
     // A checksummed superblock spans two sectors, and would not survive a tear.
     command.insert(command.end(),
-                   {"-b", "4096", "-m", "0", "-O", "^metadata_csum", "-O",
-                    type == "ext4" ? "has_journal" : "^has_journal", "-E",
+                   {"-b", "4096", "-m", "0", "-O", "^metadata_csum", "-E",
                     "nodiscard,lazy_itable_init=0"});
     if (type == "ext4") {
       command.insert(
@@ -38,6 +37,8 @@ void Format(const std::string& type, const std::string& device) {
           {"-J", "size=" + std::to_string(kJournalBytes / core::kMiB) +
                      ",location=" +
                      std::to_string(kJournalOffset / core::kMiB) + "M"});
+    } else {
+      command.insert(command.end(), {"-O", "^has_journal"});
     }
   } else if (type == "xfs") {
     command.emplace_back("-K");

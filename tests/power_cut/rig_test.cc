@@ -11,6 +11,7 @@
 #include "tests/power_cut/disk_image.h"
 #include "tests/power_cut/real_volume.h"
 #include "tests/support/files.h"
+#include "tests/support/process.h"
 
 namespace prewal::test {
 namespace {
@@ -50,6 +51,24 @@ TEST(LoopDiskTest, FlushesFailOnlyAfterAFailedWriteToTheJournal) {
     EXPECT_EQ(core::SyncFile(device.get(), core::SyncKind::kData),
               offset == kJournalOffset ? EIO : 0);
   }
+}
+
+// To mkfs the location is only a goal.
+TEST(LoopDiskTest, Ext4HasItsJournalWhereTheDiskExpectsIt) {
+  RequireRealDisks();
+  if (IsSkipped() || HasFatalFailure()) return;
+  constexpr uint64_t kBlockBytes = 4096;
+  std::string expected;
+  for (uint64_t offset = 0; offset < kJournalBytes; offset += kBlockBytes) {
+    expected += std::to_string((kJournalOffset + offset) / kBlockBytes) + " ";
+  }
+  RealVolume volume("ext4");
+  std::string blocks;
+  ASSERT_EQ(
+      Subprocess({"/sbin/debugfs", "-R", "blocks <8>", volume.disk().path()})
+          .Wait(&blocks),
+      0);
+  EXPECT_NE(blocks.find("\n" + expected + "\n"), std::string::npos) << blocks;
 }
 
 using RigTest = RealVolumeTest;
