@@ -86,6 +86,26 @@ TEST_P(LogScanTest, OnlyAWholeRecordBehindATearKeepsItShown) {
   }
 }
 
+// Compression ends fragments anywhere. If a header fits behind one, so does a
+// part of the record.
+TEST_P(LogScanTest, RecordThatLostTheLastBytesOfABlockIsNotWhole) {
+  const uint8_t first = header_bytes_ == kHeaderBytes ? 2 : 6;
+  const uint8_t middle = first + 1;
+  const uint8_t last = first + 2;
+  Add(2000);
+  log_.AddUnsplit(first,
+                  std::string(kBlockBytes - log_.size() - header_bytes_, 'x'));
+  for (size_t left_bytes = 0; left_bytes < 16; ++left_bytes) {
+    LogBuilder log = log_;
+    log.AddUnsplit(middle,
+                   std::string(kBlockBytes - header_bytes_ - left_bytes, 'x'));
+    log.AddUnsplit(last, std::string(100, 'x'));
+    EXPECT_EQ(Scan(Zeroed(Padded(log.bytes()), 512, 1024)).record_follows,
+              left_bytes < header_bytes_)
+        << left_bytes;
+  }
+}
+
 TEST_P(LogScanTest, OnlyZerosIsEmpty) { ExpectClean(File(), 0); }
 
 TEST_P(LogScanTest, RecordsThenZerosEndCleanly) {

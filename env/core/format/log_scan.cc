@@ -206,6 +206,7 @@ void LogScanner::SearchDebris(std::string_view block, size_t position,
                               size_t data_bytes) {
   // Where the record goes on. Compression makes it do so inside a block.
   uint64_t next_fragment = damage_->in_record ? 0 : kNever;
+  bool goes_on_in_next_block = false;
   while (position + kHeaderBytes <= data_bytes && !damage_->record_follows) {
     const bool continues = position == next_fragment;
     const std::string_view rest = block.substr(position);
@@ -225,10 +226,10 @@ void LogScanner::SearchDebris(std::string_view block, size_t position,
     position += header.total_bytes;
     if (role == Role::kFirst || (role == Role::kMiddle && continues)) {
       next_fragment = position;
+      goes_on_in_next_block = position + header.header_bytes > kBlockBytes;
     }
   }
-  damage_->in_record = next_fragment != kNever &&
-                       next_fragment + kRecyclableHeaderBytes > kBlockBytes;
+  damage_->in_record = goes_on_in_next_block;
 }
 
 bool LogScanner::IsTorn(const Damage& damage) const {
