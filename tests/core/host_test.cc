@@ -207,6 +207,27 @@ TEST_F(HostTest, ExitHandlerGetsASignalThatCameAfterTheHostsLastThread) {
             0);
 }
 
+TEST_F(HostTest, SignalsThatMainBlockedStayBlockedForExitHandlers) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
+#endif
+  EXPECT_EQ(WaitFor(Fork([&] {
+              static TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              sigset_t blocked;
+              sigemptyset(&blocked);
+              sigaddset(&blocked, SIGTERM);
+              sigaddset(&blocked, SIGPIPE);
+              pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+              ASSERT_NE(signal(SIGTERM, [](int) { _exit(2); }), SIG_ERR);
+              kill(getpid(), SIGTERM);
+              ASSERT_NE(signal(SIGPIPE, SIG_DFL), SIG_ERR);
+              ASSERT_EQ(atexit([] { _exit(raise(SIGPIPE) == 0 ? 7 : 1); }), 0);
+              syscall(SYS_exit, 0);
+            })),
+            7);
+}
+
 // A writer may hold its stream's lock, for which fflush(NULL) waits.
 TEST_F(HostTest, WalIsWrittenWhileTheListOfStreamsIsLocked) {
   kernel_.is_linux_6_1 = true;

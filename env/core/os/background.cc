@@ -6,8 +6,11 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
+#include <string>
+#include <string_view>
 #include <vector>
 
+#include "env/core/os/io.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/lease.h"
 #include "env/core/os/units.h"
@@ -48,9 +51,26 @@ bool HasHostEnded(size_t own_threads) {
          threads.st_nlink == kOtherLinks + own_threads;
 }
 
+// Bit n - 1 is set if main's thread had signal n blocked when it ended. That is
+// all that is left of the host's masks, and the other threads inherit it.
+uint64_t SignalsBlockedByMain() {
+  uint64_t mask = 0;
+#ifdef __GLIBC__  // musl's pthread_exit blocks them all.
+  Survive([&] {
+    constexpr std::string_view kLabel = "\nSigBlk:\t";
+    const std::string status = TextOf("/proc/self/status");
+    if (const size_t at = status.find(kLabel); at != std::string::npos) {
+      mask = std::strtoull(&status[at + kLabel.size()], nullptr, 16);
+    }
+  });
+#endif
+  return mask;
+}
+
 // As the C library would have, were it not for our threads. It gets a thread of
 // its own, since the host's exit handlers may need the watcher, and signals.
 void* ExitForHost(void* /*unused*/) {
+  const uint64_t blocked_by_main = SignalsBlockedByMain();
   // The host had these blocked, or they came when it would have been exiting.
   // They must not end it, but an exit handler may wait for one that it catches.
   sigset_t blocked;
@@ -59,6 +79,7 @@ void* ExitForHost(void* /*unused*/) {
     struct sigaction action {};
     sigaction(number, nullptr, &action);
     if (action.sa_handler != SIG_DFL) sigdelset(&blocked, number);
+    if ((blocked_by_main >> (number - 1) & 1) != 0) sigaddset(&blocked, number);
   }
   pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
   std::exit(0);
