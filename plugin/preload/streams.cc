@@ -34,6 +34,14 @@ Entry* TakeEntry(int fd) {
   return entry;
 }
 
+// musl's stdio has no cancellation point, and a cancelled thread would keep the
+// FILE locked.
+#ifdef __GLIBC__
+constexpr bool kStdioIsCancellable = true;
+#else
+constexpr bool kStdioIsCancellable = false;
+#endif
+
 struct Stream {
   explicit Stream(int descriptor) : fd(descriptor), entry(TakeEntry(fd)) {}
   Stream(const Stream&) = delete;
@@ -47,12 +55,18 @@ struct Stream {
   std::vector<char> buffer;
 
   static ssize_t ReadSome(void* self, char* data, size_t bytes) {
-    return read(static_cast<Stream*>(self)->fd, data, bytes);
+    const int fd = static_cast<Stream*>(self)->fd;
+    if (kStdioIsCancellable) return read(fd, data, bytes);
+    int cancel_state = 0;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const ssize_t count = read(fd, data, bytes);
+    pthread_setcancelstate(cancel_state, nullptr);
+    return count;
   }
 
   // A short count is an error to the C library.
   static ssize_t WriteAll(void* self, const char* data, size_t bytes) {
-    pthread_testcancel();
+    if (kStdioIsCancellable) pthread_testcancel();
     const StreamCall call = BeginStreamCall();
     size_t done = 0;
     for (ssize_t count = 0; done < bytes; done += count) {

@@ -19,6 +19,8 @@
 #define CALL(name, ...) ((long (*)())Find(name))(__VA_ARGS__)
 #define CALL_INT(...) ((int)CALL(__VA_ARGS__))
 
+static const char kRecord[] = "\x05\x2b\x28\x43\x00\x00\x01";
+
 static char called[4096] = " ";
 
 static void Require(int condition, const char* text) {
@@ -122,7 +124,6 @@ static void CallNewForms(int fd) {
 
 /* The preload stands in for a reader's descriptor, and wraps it in a FILE. */
 static void ReadALiveWal(void) {
-  static const char kRecord[] = "\x05\x2b\x28\x43\x00\x00\x01";
   const int fd =
       open("000001.log", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
   REQUIRE(write(fd, kRecord, 7) == 7 && fdatasync(fd) == 0);
@@ -151,6 +152,45 @@ static void CancelInAHook(void) {
   REQUIRE(result == PTHREAD_CANCELED);
 }
 
+static void* FlushWhileCancelled(void* stream) {
+  pthread_cancel(pthread_self());
+  fflush(stream);
+  return NULL;
+}
+
+static void* ReadWhileCancelled(void* stream) {
+  pthread_cancel(pthread_self());
+  fgetc(stream);
+  return NULL;
+}
+
+static void RequireUnlockedAfter(FILE* stream, void* (*work)(void*),
+                                 void* argument) {
+  pthread_t thread;
+  REQUIRE(pthread_create(&thread, NULL, work, argument) == 0 &&
+          pthread_join(thread, NULL) == 0);
+  if (ftrylockfile(stream) != 0) {
+    fputs("probe: a cancelled thread has left a FILE locked\n", stderr);
+    _exit(1); /* exit would wait for the lock. */
+  }
+  funlockfile(stream);
+}
+
+/* musl does not unlock a FILE whose thread is cancelled. */
+static void CancelInAStream(void) {
+  REQUIRE(close(open("LOCK", O_WRONLY | O_CREAT, 0600)) == 0);
+  FILE* writer = fopen("000002.log", "w");
+  for (int all = 0; all < 2; ++all) {
+    REQUIRE(fwrite(kRecord, 1, 7, writer) == 7);
+    RequireUnlockedAfter(writer, FlushWhileCancelled, all ? NULL : writer);
+    REQUIRE(fflush(writer) == 0 && fdatasync(fileno(writer)) == 0);
+  }
+  FILE* reader = fopen("000002.log", "r");
+  RequireUnlockedAfter(reader, ReadWhileCancelled, reader);
+  REQUIRE(fcntl(fileno(writer), F_GETLEASE) == F_WRLCK);
+  REQUIRE(fclose(reader) == 0 && fclose(writer) == 0);
+}
+
 int main(int argc, char** argv) {
   REQUIRE(dlerror() == NULL);
   const int fd = open("file", O_RDWR | O_CREAT, 0600);
@@ -159,6 +199,7 @@ int main(int argc, char** argv) {
   CallNewForms(fd);
   ReadALiveWal();
   CancelInAHook();
+  CancelInAStream();
   for (int i = 1; i < argc; ++i) {
     char word[64];
     snprintf(word, sizeof word, " %s ", argv[i]);
