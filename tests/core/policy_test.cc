@@ -76,6 +76,17 @@ TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {
   EXPECT_LT(presized_syncs_, 5000);
 }
 
+// As on ext4 without a journal, while something polls the WAL's size.
+TEST_F(PolicyTest, SmallFlushesThatHaveGainedOutlastASpellWithoutGain) {
+  Syncs(200, 100);
+  presized_nanos_ = kPlainNanos;
+  Syncs(1000, 100);
+  EXPECT_EQ(changes_, 1);
+  for (int i = 0; i < 1000 && Advised() == Reason::kNone; ++i) Syncs(1, 100);
+  ASSERT_EQ(Advised(), Reason::kNoGain);
+  EXPECT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
+}
+
 TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {
   presized_nanos_ = 5 * kPlainNanos / 4;
   Syncs(25, 50 * kKiB);

@@ -34,6 +34,11 @@ constexpr double kMaxDebitSyncs = 8;
 constexpr double kMaxCreditSyncs = 256;
 constexpr double kSmallFlushStake = 1.0 / 16;
 
+// This much credit proves the gain. Small syncs get it at once when the quick
+// ones lead by 64, so that a short spell without gain does not end their tail.
+constexpr double kProvenCreditSyncs = 4 * kFirstCreditSyncs;
+constexpr double kClearLeadSyncs = kFirstCreditSyncs + 64 * kSmallFlushStake;
+
 }  // namespace
 
 bool Policy::KeepsGaining(const SyncRecord& sync) {
@@ -58,12 +63,15 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
     credit_syncs_ += std::max(kWorthwhileMeanShare - share, -kMaxDebitSyncs);
   } else if (share < kWorthwhileShare) {
     credit_syncs_ += kSmallFlushStake;
+    if (!has_gained_ && credit_syncs_ >= kClearLeadSyncs) {
+      credit_syncs_ = kProvenCreditSyncs;
+    }
   } else {
     // Zeros hardly make a small sync much slower. A neighbour on the disk does.
     credit_syncs_ -= share < 1.5 ? kSmallFlushStake : kSmallFlushStake / 8;
   }
   credit_syncs_ = std::min(credit_syncs_, kMaxCreditSyncs);
-  if (credit_syncs_ >= 4 * kFirstCreditSyncs) has_gained_ = true;
+  if (credit_syncs_ >= kProvenCreditSyncs) has_gained_ = true;
   return credit_syncs_ >= 0;
 }
 
