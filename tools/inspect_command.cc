@@ -18,6 +18,7 @@ Verdicts:
   recycled        Whole records, then what an older log left in the file
   torn at N       A write was interrupted at offset N; 'prewal trim' removes it
   corrupt at N    Damage at offset N that no interrupted write explains
+  unknown format  Has a newer engine's record type; 'prewal trim' leaves it alone
   not a log       Text under a WAL's name; 'prewal trim' leaves it alone
 )";
 

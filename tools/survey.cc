@@ -105,6 +105,8 @@ void Judge(int fd, Wal* wal) {
       has_tail && scan.file_bytes < scan.damage_offset + core::kHeaderBytes;
   if (IsText(fd, *wal)) {
     wal->state = State::kNotALog;
+  } else if (scan.verdict == Verdict::kUnknown) {
+    wal->state = State::kUnknownFormat;
   } else if (LostItsEnd(fd, *wal)) {
     wal->state = State::kTorn;
     wal->damage_offset = scan.damage_offset;
@@ -137,6 +139,8 @@ const char* StateName(State state) {
       return "recycled";
     case State::kTorn:
       return "torn";
+    case State::kUnknownFormat:
+      return "unknown format";
     case State::kNotALog:
       return "not a log";
     case State::kCorrupt:

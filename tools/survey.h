@@ -21,6 +21,7 @@ enum class State {
   kRecycled,
   kTorn,
   kCorrupt,
+  kUnknownFormat,
   kNotALog
 };
 

@@ -22,7 +22,8 @@ void RefuseAny(const std::vector<Wal>& wals, State state, ExitCode exit_code) {
 }
 
 uint64_t NewSize(const Wal& wal, bool records_follow) {
-  if (wal.state == State::kRecycled || wal.state == State::kNotALog) {
+  if (wal.state == State::kRecycled || wal.state == State::kUnknownFormat ||
+      wal.state == State::kNotALog) {
     return wal.scan.file_bytes;
   }
   if (!records_follow) return wal.scan.record_end;
@@ -41,7 +42,8 @@ std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
     plan[i].wal = wal;
     plan[i].precedes_gap = records_follow && wal.state == State::kTorn;
     plan[i].new_size_bytes = NewSize(wal, records_follow);
-    records_follow = records_follow || wal.scan.records > 0;
+    records_follow = records_follow || wal.scan.records > 0 ||
+                     wal.state == State::kUnknownFormat;
   }
   return plan;
 }

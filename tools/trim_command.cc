@@ -17,6 +17,10 @@ It refuses a running database and a corrupt WAL, and then changes nothing. It is
 safe to interrupt and repeat, and succeeds on a clean or absent directory.
 )";
 
+bool IsUnreadable(const Wal& wal) {
+  return wal.state == State::kUnknownFormat || wal.state == State::kNotALog;
+}
+
 std::string Line(const Trimmed& step) {
   std::string line = step.wal.path + ": " + Describe(step.wal);
   if (step.IsCut()) {
@@ -26,7 +30,7 @@ std::string Line(const Trimmed& step) {
         std::to_string(step.new_size_bytes) + " bytes";
   }
   if (!step.CopyPath().empty()) line += ", with a copy in " + step.CopyPath();
-  if (step.wal.state == State::kNotALog) line += ", so it is left alone";
+  if (IsUnreadable(step.wal)) line += ", so it is left alone";
   if (step.precedes_gap) {
     line +=
         "; it stays torn, so that recovery sees the gap before the next WAL";
@@ -39,8 +43,7 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
   Json& entries = (*json)["wals"] = Json::array();
   const TrimMode mode = given.dry_run ? TrimMode::kDryRun : TrimMode::kCut;
   for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
-    if (step.IsCut() || step.precedes_gap ||
-        step.wal.state == State::kNotALog) {
+    if (step.IsCut() || step.precedes_gap || IsUnreadable(step.wal)) {
       lines->push_back(Line(step));
     }
     Json entry = WalJson(step.wal);

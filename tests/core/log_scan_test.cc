@@ -112,7 +112,6 @@ TEST_P(LogScanTest, RecordsThenZerosEndCleanly) {
   log_.AddUnsplit(9, "zstd");
   log_.AddUnsplit(GetParam() ? 131 : 130, "predecessor");
   log_.AddUnsplit(GetParam() ? 11 : 10, "timestamps");
-  log_.AddUnsplit(200, "of a later release");
   for (const size_t bytes : {0, 1, 100, 100000, 7}) Add(bytes);
   ExpectClean(File(), log_.size());
   EXPECT_EQ(Scan(File()).records, 5U);
@@ -230,6 +229,64 @@ TEST_P(LogScanTest, UnmarkedFileIsShownWhole) {
     file.resize(size_bytes);
     EXPECT_EQ(Scan(file).ShownBytes(), size_bytes);
   }
+}
+
+// Such a record may come before the zeros that end a block, or behind them.
+TEST_P(LogScanTest, LogWithAnUnknownTypeIsShownWhole) {
+  Add(100);
+  for (const uint8_t type : {12, 13, 29, 200}) {
+    LogBuilder before = log_;
+    before.AddUnsplit(type, "pads its block");
+    const size_t padding = before.size();
+    before.FillBlockUpTo(0);
+    before.Add(100);
+    LogBuilder behind = log_;
+    behind.FillBlockUpTo(0);
+    behind.AddUnsplit(type, "starts a block");
+    behind.Add(100);
+    for (const std::string& log :
+         {before.bytes(), Zeroed(before.bytes(), padding, kBlockBytes),
+          Zeroed(behind.bytes(), log_.size(), kBlockBytes)}) {
+      LogScan scan = Scan(Padded(log));
+      scan.is_newest = true;
+      EXPECT_EQ(scan.verdict, Verdict::kUnknown);
+      EXPECT_EQ(scan.ShownBytes(), scan.file_bytes);
+    }
+  }
+}
+
+TEST_P(LogScanTest, UnknownTypeWithAWrongChecksumIsDamage) {
+  Add(100);
+  const size_t last = Add(100);
+  std::string file = File();
+  file[last + 6] = 12;
+  ExpectRot(file, last);
+}
+
+TEST_P(LogScanTest, UnknownTypeIsFoundFarBeforeATear) {
+  Add(100);
+  log_.AddUnsplit(12, "changes the rules");
+  Add(kJudgedBytes + kMiB);
+  const size_t last = Add(2000);
+  const test::ScratchDir dir;
+  const std::string bytes = Zeroed(File(), last + 100, log_.size());
+  test::WriteFile(dir / "7.log", bytes);
+  ScopedFd file;
+  ASSERT_EQ(file.Open(dir / "7.log", O_RDONLY), 0);
+  LogScan scan;
+  ASSERT_EQ(ScanEndOfLog(file.get(), bytes.size(), kLogNumber, &scan), 0);
+  EXPECT_EQ(scan.ShownBytes(), bytes.size());
+}
+
+TEST_P(LogScanTest, FramingGivesUpAtAnUnknownType) {
+  Add(2 * kBlockBytes);
+  Framing framing;
+  framing.Add(log_.bytes());
+  EXPECT_EQ(framing.content(), Framing::Content::kLog);
+  framing.Add(log_.AddUnsplit(13, "of a later release"));
+  EXPECT_EQ(framing.content(), Framing::Content::kNotALog);
+  framing.Add(log_.Add(100));
+  EXPECT_EQ(framing.content(), Framing::Content::kNotALog);
 }
 
 TEST(ForeignFileTest, RecordOfAnotherLogIsShownWhole) {

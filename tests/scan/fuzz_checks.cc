@@ -32,6 +32,10 @@ void CheckAgainstFile(const LogScan& scan, std::string_view file) {
   REQUIRE(scan.fragment_end <= scan.ShownBytes());
   REQUIRE(scan.ShownBytes() <= file.size());
 
+  if (scan.verdict == Verdict::kUnknown) {
+    REQUIRE(scan.ShownBytes() == file.size());
+    return;
+  }
   if (scan.verdict == Verdict::kClean) {
     // Only a block's trailer, which no engine reads, may hide anything.
     const uint64_t block_end = core::RoundUp(scan.fragment_end, kBlockBytes);

@@ -34,7 +34,8 @@ size_t LogBuilder::LeftInBlock() const { return kBlock - size() % kBlock; }
 
 void LogBuilder::Emit(uint8_t type, std::string_view payload) {
   std::string covered(1, static_cast<char>(type));
-  if ((type >= 5 && type <= 8) || type == 11 || type == 131) {
+  if ((type >= 5 && type <= 8) || type == 11 || type == 131 ||
+      (type > 11 && type % 2 == 1 && log_number_)) {
     covered += LittleEndian(log_number_.value_or(0), 4);
   }
   covered += payload;

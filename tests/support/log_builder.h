@@ -20,7 +20,8 @@ class LogBuilder {
   std::string Add(size_t payload_bytes) {
     return Add(std::string(payload_bytes, 'x'));
   }
-  // One fragment, in a new block if it does not fit into this one.
+  // One fragment, in a new block if it does not fit into this one. In the
+  // recyclable format, odd types from 11 on carry the log number.
   std::string AddUnsplit(uint8_t type, std::string_view payload);
 
   // Adds one record so that `left_bytes` remain in the block.

@@ -168,6 +168,21 @@ TEST_F(TrimTest, TextWithAWalsNameIsLeftAlone) {
   }
 }
 
+TEST_F(TrimTest, WalWithAnUnknownTypeIsLeftAlone) {
+  LogBuilder log;
+  log.Add(100);
+  log.AddUnsplit(12, "pads its block");
+  std::string bytes = log.bytes();
+  bytes.resize(core::kBlockBytes);
+  bytes += LogBuilder().Add(100);
+  for (const std::string& file : {bytes, Padded(bytes)}) {
+    WriteFile(dir_ / "9.log", file);
+    ExpectLine({"inspect", dir_.path()}, 0, "unknown format");
+    ExpectLine({"trim", dir_.path()}, 0, "unknown format, so it is left alone");
+    EXPECT_TRUE(ReadFile(dir_ / "9.log") == file);
+  }
+}
+
 TEST_F(TrimTest, WalThatIsTornInItsFirstRecordIsNotText) {
   // A checksum may be four letters.
   const std::string log = LogBuilder().Add(400).replace(0, 4, "Star");

@@ -45,6 +45,11 @@ Errno ScanIfMarked(int fd, const std::string& path,
                                           std::to_string(fresh.damage_offset) +
                                           ": leaving it as it is");
   }
+  if (fresh.verdict == Verdict::kUnknown) {
+    Directory::Containing(path)->Note(
+        Severity::kWarning,
+        path + " has a record of an unknown type: leaving it as it is");
+  }
   *scan = fresh;
   return 0;
 }

@@ -44,6 +44,9 @@ size_t Framing::ReadHeader(std::string_view data) {
   if (bytes.size() == kHeaderBytes) {
     const FragmentHeader header = DecodeHeader(bytes);
     const bool padding = header.type == 0;
+    if (!padding && header.role() == Role::kUnknown) {
+      content_ = Content::kNotALog;
+    }
     next_header_offset_ = padding ? block_end : start + header.total_bytes;
     if (!padding) header_end_ = start + kHeaderBytes;
     split_header_.clear();

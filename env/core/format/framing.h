@@ -21,7 +21,8 @@ class Framing {
 
   void Add(std::string_view data);
 
-  // Decided as soon as the first fragment is complete.
+  // Decided as soon as the first fragment is complete. Any later header of an
+  // unknown type makes it kNotALog for good.
   Content content() const { return content_; }
 
   // Whether the bytes so far end inside a fragment, other than right behind its

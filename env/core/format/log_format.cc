@@ -23,6 +23,12 @@ bool IsRecyclable(uint8_t type) {
   return (type >= 5 && type <= 8) || type == 11 || type == 131;
 }
 
+bool ChecksOut(std::string_view bytes, size_t total_bytes) {
+  return total_bytes <= bytes.size() &&
+         LittleEndian(bytes.substr(0, 4)) ==
+             ChecksumOf(bytes.substr(0, total_bytes));
+}
+
 }  // namespace
 
 Role FragmentHeader::role() const {
@@ -68,9 +74,22 @@ uint32_t ChecksumOf(std::string_view fragment) {
 bool StartsWithValidFragment(std::string_view bytes) {
   if (bytes.size() < kHeaderBytes) return false;
   const FragmentHeader header = DecodeHeader(bytes);
-  if (header.type == 0 || header.total_bytes > bytes.size()) return false;
-  return LittleEndian(bytes.substr(0, 4)) ==
-         ChecksumOf(bytes.substr(0, header.total_bytes));
+  return header.type != 0 && ChecksOut(bytes, header.total_bytes);
+}
+
+bool HasUnknownFragment(std::string_view block) {
+  while (block.size() >= kHeaderBytes) {
+    const FragmentHeader header = DecodeHeader(block);
+    if (header.type == 0 || header.total_bytes > block.size()) return false;
+    if (header.role() == Role::kUnknown) {
+      // It may or may not carry a log number.
+      return ChecksOut(block, header.total_bytes) ||
+             ChecksOut(block, header.total_bytes + kRecyclableHeaderBytes -
+                                  kHeaderBytes);
+    }
+    block.remove_prefix(header.total_bytes);
+  }
+  return false;
 }
 
 uint32_t DecodeLogNumber(std::string_view fragment) {

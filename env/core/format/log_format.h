@@ -57,6 +57,10 @@ uint32_t ChecksumOf(std::string_view fragment);
 // Whether `bytes` start with a whole fragment whose checksum is right.
 bool StartsWithValidFragment(std::string_view bytes);
 
+// Whether `block` holds a fragment of an unknown type whose checksum is right.
+// Follows the headers from the block's start.
+bool HasUnknownFragment(std::string_view block);
+
 // The low 32 bits of the log number in a recyclable fragment.
 uint32_t DecodeLogNumber(std::string_view fragment);
 

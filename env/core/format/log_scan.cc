@@ -95,6 +95,7 @@ void LogScanner::AddBlock(std::string_view block) {
   scan_.file_bytes += block.size();
   scan_.marked = block.size() == kBlockBytes && data_bytes == 0;
   if (data_bytes > 0) scan_.data_end = block_offset + data_bytes;
+  has_unknown_type_ = has_unknown_type_ || HasUnknownFragment(block);
 
   if (damage_ && ExplainsPadding(block, block_offset)) damage_.reset();
   if (!damage_) FollowFragments(block, block_offset);
@@ -243,12 +244,15 @@ bool LogScanner::IsTorn(const Damage& damage) const {
 
 LogScan LogScanner::Finish() const {
   LogScan scan = scan_;
-  if (!damage_) return scan;
-  scan.damage_offset = damage_->offset;
-  scan.record_follows = damage_->record_follows;
-  if (foreign_) {
+  if (damage_) {
+    scan.damage_offset = damage_->offset;
+    scan.record_follows = damage_->record_follows;
+  }
+  if (has_unknown_type_) {
+    scan.verdict = Verdict::kUnknown;
+  } else if (foreign_) {
     scan.verdict = Verdict::kForeign;
-  } else if (scan.data_end > damage_->offset) {
+  } else if (damage_ && scan.data_end > damage_->offset) {
     scan.verdict = IsTorn(*damage_) ? Verdict::kTorn : Verdict::kRot;
   }
   return scan;
@@ -283,16 +287,24 @@ Errno ScanEndOfLog(int fd, uint64_t size_bytes,
   uint64_t data_end = size_bytes;
   if (Errno error = SkipZerosBackwards(fd, &data_end)) return error;
   const uint64_t first_blank_end = RoundUp(data_end, kBlockBytes) + kBlockBytes;
+  uint64_t from = 0;
   for (uint64_t bytes = kJudgedBytes;; bytes *= 2) {
     // Every block starts with a fragment, so a scan can start at any.
-    const uint64_t from =
-        RoundDown(data_end - std::min(data_end, bytes), kBlockBytes);
+    from = RoundDown(data_end - std::min(data_end, bytes), kBlockBytes);
     LogScanner scanner(log_number, from);
     if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
     *scan = scanner.Finish();
     scan->file_bytes = size_bytes;
-    if (from == 0 || scan->record_end > 0 || !scan->HasTornEnd()) return 0;
+    if (from == 0 || scan->record_end > 0 || !scan->HasTornEnd()) break;
   }
+  if (scan->verdict != Verdict::kTorn && !scan->HasTornEnd()) return 0;
+  // More than zeros would be cut, and an early record may give them a meaning.
+  LogScanner earlier(log_number);
+  if (Errno error = Feed(fd, 0, from, &earlier)) return error;
+  if (earlier.Finish().verdict == Verdict::kUnknown) {
+    scan->verdict = Verdict::kUnknown;
+  }
+  return 0;
 }
 
 }  // namespace prewal::core

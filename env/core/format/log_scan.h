@@ -12,6 +12,7 @@
 // first fragment that does not check, at offset p; any other is shown as it is.
 //
 //   verdict  found                                the engine is shown
+//   unknown  anywhere, a record of a new type     every byte
 //   clean    only zeros from p on                 up to the last good fragment
 //   torn     see below                            p + 1 bytes
 //   foreign  a recyclable record of another log   every byte
@@ -39,6 +40,7 @@ enum class Verdict {
   kTorn,     // Damage that an interrupted write explains.
   kRot,      // Any other damage.
   kForeign,  // A recycled file: records of another log follow.
+  kUnknown,  // A later engine's log, in which zeros may mean anything.
 };
 
 struct LogScan {
@@ -50,7 +52,7 @@ struct LogScan {
   uint64_t records = 0;         // Whole ones, before any damage.
   uint64_t record_end = 0;      // The end of the last whole record.
   uint64_t fragment_end = 0;    // The end of the last good fragment.
-  uint64_t damage_offset = 0;   // The first bad fragment, unless kClean.
+  uint64_t damage_offset = 0;   // The first bad fragment, if there is one.
   uint64_t data_end = 0;        // One past the last non-zero byte.
   bool record_follows = false;  // A whole one, behind a tear.
   // Whether no later WAL shows a byte. The scan cannot know; its caller may.
@@ -104,6 +106,7 @@ class LogScanner {
   size_t header_bytes_ = kHeaderBytes;
   std::optional<Damage> damage_;
   bool foreign_ = false;
+  bool has_unknown_type_ = false;
   LogScan scan_;
 };
 
@@ -125,6 +128,7 @@ uint64_t SkipHole(int fd, uint64_t offset);
 // For a marked file: reads all of its tail but only the last kJudgedBytes of
 // its data, or back to the start of a torn last record, and counts only those
 // records. Earlier damage can only be rot, which the engine finds by itself.
+// Only if it finds a tear does it read the rest, to look for an unknown type.
 constexpr uint64_t kJudgedBytes = 4 * kMaxUnsyncedBytes;
 [[nodiscard]] Errno ScanEndOfLog(int fd, uint64_t size_bytes,
                                  std::optional<uint64_t> log_number,
