@@ -10,6 +10,7 @@ add_library(prewal_core STATIC
   format/framing.cc
   format/log_format.cc
   format/log_scan.cc
+  format/skip.cc
   live/descriptors.cc
   live/extend.cc
   live/live_table.cc

@@ -10,6 +10,7 @@ prewal_add_test(core
     pause_test.cc
     policy_test.cc
     reader_test.cc
+    skip_test.cc
     state_test.cc
     tail_test.cc
   LIBRARIES test_support)

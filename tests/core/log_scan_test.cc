@@ -322,6 +322,18 @@ TEST_P(LogScanTest, FramingKnowsWhereFragmentsEndHoweverTheyAreSplit) {
   }
 }
 
+TEST_P(LogScanTest, FramingKnowsWhereRecordsEnd) {
+  log_.FillBlockUpTo(3);
+  Framing framing;
+  framing.Add(log_.bytes());
+  EXPECT_FALSE(framing.InRecord());
+  const std::string record = log_.Add(2 * kBlockBytes);
+  for (size_t i = 0; i < record.size(); ++i) {
+    framing.Add(record.substr(i, 1));
+    ASSERT_EQ(framing.InRecord(), i >= 3 && i + 1 < record.size()) << i;
+  }
+}
+
 // A log of one record, in a file whose other parts are holes.
 class SparseLogTest : public testing::Test {
  protected:

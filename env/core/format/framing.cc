@@ -44,11 +44,14 @@ size_t Framing::ReadHeader(std::string_view data) {
   if (bytes.size() == kHeaderBytes) {
     const FragmentHeader header = DecodeHeader(bytes);
     const bool padding = header.type == 0;
-    if (!padding && header.role() == Role::kUnknown) {
-      content_ = Content::kNotALog;
-    }
     next_header_offset_ = padding ? block_end : start + header.total_bytes;
-    if (!padding) header_end_ = start + kHeaderBytes;
+    if (!padding) {
+      const Role role = header.role();
+      if (role == Role::kUnknown) content_ = Content::kNotALog;
+      header_end_ = start + kHeaderBytes;
+      const bool goes_on = role == Role::kFirst || role == Role::kMiddle;
+      record_end_ = goes_on ? kNever : next_header_offset_;
+    }
     split_header_.clear();
   }
   return used_bytes;

@@ -32,6 +32,12 @@ class Framing {
            (offset_ < next_header_offset_ && offset_ != header_end_);
   }
 
+  // Whether the bytes so far end inside a fragment, or between two fragments of
+  // one record.
+  bool InRecord() const {
+    return !split_header_.empty() || offset_ < record_end_;
+  }
+
  private:
   void JudgeFirstFragment(std::string_view data);
   // Returns how many bytes of `data`, which starts in a header, it used.
@@ -43,6 +49,7 @@ class Framing {
   uint64_t offset_;
   uint64_t next_header_offset_;
   uint64_t header_end_ = 0;  // Of the last one.
+  uint64_t record_end_ = 0;  // kNever until its last header has come.
 };
 
 }  // namespace prewal::core

@@ -19,6 +19,14 @@ uint32_t LittleEndian(std::string_view bytes) {
   return value;
 }
 
+std::string ToLittleEndian(uint32_t value, size_t size_bytes) {
+  std::string bytes;
+  for (size_t i = 0; i < size_bytes; ++i) {
+    bytes += static_cast<char>(value >> (8 * i));
+  }
+  return bytes;
+}
+
 bool IsRecyclable(uint8_t type) {
   return (type >= 5 && type <= 8) || type == 11 || type == 131;
 }
@@ -64,6 +72,16 @@ FragmentHeader DecodeHeader(std::string_view bytes) {
   header.total_bytes =
       header.header_bytes + LittleEndian(bytes.substr(kLengthOffset, 2));
   return header;
+}
+
+std::string EncodeFragment(Role role, std::optional<uint32_t> log_number,
+                           std::string_view payload) {
+  std::string fragment(kLengthOffset, '\0');
+  fragment += ToLittleEndian(payload.size(), 2);
+  fragment += static_cast<char>(static_cast<int>(role) + (log_number ? 5 : 1));
+  if (log_number) fragment += ToLittleEndian(*log_number, 4);
+  fragment += payload;
+  return fragment.replace(0, 4, ToLittleEndian(ChecksumOf(fragment), 4));
 }
 
 uint32_t ChecksumOf(std::string_view fragment) {

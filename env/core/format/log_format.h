@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "env/core/os/units.h"
@@ -28,7 +29,8 @@ constexpr uint64_t kSectorBytes = 512;
 // write from rot by it, so it is part of the format: it can never be raised.
 constexpr uint64_t kMaxUnsyncedBytes = 2 * kMiB;
 
-// What a fragment's type says about its place in a record.
+// What a fragment's type says about its place in a record. The first four are
+// in the order of their types.
 enum class Role {
   kWhole,
   kFirst,
@@ -50,6 +52,11 @@ struct FragmentHeader {
 
 // Decodes the first kHeaderBytes of `bytes`, and checks nothing.
 FragmentHeader DecodeHeader(std::string_view bytes);
+
+// A fragment of a record, so `role` is at most kLast. With `log_number`, it is
+// recyclable.
+std::string EncodeFragment(Role role, std::optional<uint32_t> log_number,
+                           std::string_view payload);
 
 // The checksum that a header holds for `fragment`.
 uint32_t ChecksumOf(std::string_view fragment);
