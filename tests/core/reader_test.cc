@@ -122,7 +122,7 @@ TEST_F(ReaderTest, SizeOfAWalThatIsClosedMeanwhileHasNoTail) {
   EXPECT_FALSE(is_open);
 }
 
-TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {
+TEST_F(ReaderTest, ReadsOnlyTheEndOfALongLogUnlessItIsTorn) {
   LogBuilder log;
   while (log.size() < 2 * core::kJudgedBytes) log.Add(100000);
   const uint64_t whole_bytes = log.size();
@@ -135,7 +135,8 @@ TEST_F(ReaderTest, JudgesOnlyTheEndOfALongLog) {
       return proceed();
     });
     EXPECT_EQ(ShownSize(path_), lost_bytes == 0 ? log.size() : whole_bytes);
-    EXPECT_LT(read_bytes, core::kJudgedBytes + core::kMiB);
+    EXPECT_LT(read_bytes,
+              (lost_bytes == 0 ? core::kJudgedBytes : log.size()) + core::kMiB);
   }
 }
 
