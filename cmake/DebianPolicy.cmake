@@ -18,7 +18,7 @@ foreach(component IN LISTS CPACK_COMPONENTS_ALL)
   file(REMOVE "${doc}/LICENSE") # copyright names Debian's copy.
   file(WRITE "${doc}/changelog"
        "prewal (${CPACK_PACKAGE_VERSION}) unstable; urgency=medium\n\n"
-       "  * The changes are in the project's git log.\n\n"
+       "  * The changes are in /usr/share/doc/prewal/CHANGELOG.md.\n\n"
        " -- ${CPACK_PACKAGE_CONTACT}  ${date}\n")
   file(GLOB pages "${share}/man/man1/*.1")
   compress("${doc}/changelog" ${pages})

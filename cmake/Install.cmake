@@ -54,9 +54,6 @@ if(PREWAL_WITH_PRELOAD)
 endif()
 if(PREWAL_BUILD_PROGRAMS)
   install(TARGETS prewal_command COMPONENT tools)
-  # It names no prefix: systemd finds the command in /usr/bin or /usr/local/bin.
-  install(FILES deploy/prewal-guard.service DESTINATION lib/systemd/system
-          COMPONENT tools)
   install(FILES docs/prewal.1 DESTINATION "${CMAKE_INSTALL_MANDIR}/man1"
           COMPONENT tools)
   foreach(program prewal_bench prewal_db_bench prewal_myrocks_bench)
@@ -71,7 +68,7 @@ if(PREWAL_BUILD_PROGRAMS)
                  INSTALL_RPATH "${engine_run_path}")
   endif()
 endif()
-install(FILES CONTRIBUTING.md README.md LICENSE cmake/copyright TYPE DOC
-        COMPONENT tools)
+install(FILES CHANGELOG.md CONTRIBUTING.md README.md LICENSE cmake/copyright
+        TYPE DOC COMPONENT tools)
 install(DIRECTORY deploy docs examples TYPE DOC COMPONENT tools
         PATTERN prewal.1 EXCLUDE)

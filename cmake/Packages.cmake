@@ -32,6 +32,8 @@ file(WRITE "${PROJECT_BINARY_DIR}/triggers" "activate-noawait ldconfig\n")
 foreach(name TOOLS ROCKSDB LEVELDB)
   set(CPACK_DEBIAN_${name}_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/triggers")
 endforeach()
+list(APPEND CPACK_DEBIAN_TOOLS_PACKAGE_CONTROL_EXTRA
+     "${PROJECT_SOURCE_DIR}/cmake/postinst")
 
 set(engines "")
 set(engine_headers "")
@@ -54,11 +56,11 @@ set(CPACK_RPM_PACKAGE_GROUP Applications/Databases)
 set(CPACK_RPM_PACKAGE_DESCRIPTION "The prewal command and the preload.")
 set(CPACK_RPM_COMPRESSION_TYPE gzip) # For RHEL 7.
 set(CPACK_RPM_SPEC_MORE_DEFINE "%define _build_id_links none")
-set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/lib/systemd
-    /usr/lib/systemd/system /usr/share/man /usr/share/man/man1)
+set(CPACK_RPM_EXCLUDE_FROM_AUTO_FILELIST_ADDITION /usr/share/man /usr/share/man/man1)
 file(WRITE "${PROJECT_BINARY_DIR}/rpm-scriptlet" "/sbin/ldconfig\n")
 set(CPACK_RPM_POST_INSTALL_SCRIPT_FILE "${PROJECT_BINARY_DIR}/rpm-scriptlet")
 set(CPACK_RPM_POST_UNINSTALL_SCRIPT_FILE "${PROJECT_BINARY_DIR}/rpm-scriptlet")
+set(CPACK_RPM_POST_TRANS_SCRIPT_FILE "${PROJECT_SOURCE_DIR}/cmake/postinst")
 
 include(CPack)
 cpack_add_component(tools DESCRIPTION "This is the prewal command and the preload.")

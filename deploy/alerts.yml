@@ -23,11 +23,3 @@ groups:
           severity: warning
         annotations:
           summary: "The metrics of {{ $labels.directory }} are stale: its process has died, or cannot write its metrics_file"
-
-      - alert: PrewalOpenerTurnedAway
-        expr: increase(prewal_openers_turned_away_total[1h]) > 0
-        labels:
-          severity: critical
-        annotations:
-          summary: "A program could not open a WAL in {{ $labels.directory }}, so a backup may lack the newest writes"
-          description: "Start `prewal guard`, or run the backup under `prewal pause DIR -- COMMAND`, and take it again."

@@ -27,8 +27,7 @@ std::map<std::string, uint64_t> CountersOf(core::FullStats stats) {
       {"zero_bytes", stats.zero_bytes},
       {"lease_breaks", stats.lease_breaks},
       {"presized_sync_micros", stats.presized_sync_micros.sum},
-      {"plain_sync_micros", stats.plain_sync_micros.sum},
-      {"openers_turned_away", stats.openers_turned_away}};
+      {"plain_sync_micros", stats.plain_sync_micros.sum}};
   for (int reason = 1; reason < core::kReasonCount; ++reason) {
     const std::string name =
         core::Describe(static_cast<core::Reason>(reason)).name;

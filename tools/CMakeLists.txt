@@ -2,15 +2,9 @@
 add_library(prewal_tools STATIC
   child.cc
   executable.cc
-  fanotify.cc
   glimpse.cc
-  guard_gate.cc
-  guard_keeper.cc
-  guard_post.cc
-  guard_readers.cc
   in_use.cc
   open_databases.cc
-  service_manager.cc
   stock_wals.cc
   survey.cc
   trim.cc)
@@ -18,7 +12,6 @@ target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command
   command_line.cc
-  guard_command.cc
   inspect_command.cc
   main.cc
   no_wal.cc

@@ -33,7 +33,6 @@ struct Command {
 // Prints a line on standard error at once.
 void PrintNotice(const std::string& message);
 
-Command GuardCommand();
 Command InspectCommand();
 Command PauseCommand();
 Command ProbeCommand();

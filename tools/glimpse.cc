@@ -95,8 +95,7 @@ void ReadBoard(const std::string& link, Glimpse* glimpse) {
     if (state.changed_nanos < known.changed_nanos) continue;
     known = {glimpse->version,          TextOf(state.reason),
              TextOf(state.explanation), state.changed_nanos,
-             state.openers_turned_away, Summarize(slot.presized),
-             Summarize(slot.plain)};
+             Summarize(slot.presized),  Summarize(slot.plain)};
   }
 }
 

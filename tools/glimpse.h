@@ -32,7 +32,6 @@ struct DirectoryGlimpse {
   std::string reason;  // Empty while pre-sizing.
   std::string explanation;
   uint64_t changed_nanos = 0;
-  uint64_t openers_turned_away = 0;
   SyncGlimpse presized;
   SyncGlimpse plain;
 };

@@ -17,8 +17,8 @@ namespace {
 
 std::vector<Command> Commands() {
   return {
-      ProbeCommand(), RunCommand(),    StatusCommand(),  GuardCommand(),
-      PauseCommand(), ResumeCommand(), InspectCommand(), TrimCommand(),
+      ProbeCommand(),  RunCommand(),     StatusCommand(), PauseCommand(),
+      ResumeCommand(), InspectCommand(), TrimCommand(),
   };
 }
 

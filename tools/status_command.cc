@@ -18,9 +18,9 @@ namespace {
 
 constexpr char kStatusHelp[] =
     R"(Says what prewal is doing for the database in DIR (or its wal_dir): whether it
-is loaded, why it is not pre-sizing, whether a guard is on, and the rate and the
-median time of syncs. Without DIR it lists every RocksDB and LevelDB database
-that is open on the host, and says how to switch prewal on where it is off.
+is loaded, why it is not pre-sizing, and the rate and the median time of syncs.
+Without DIR it lists every RocksDB and LevelDB database that is open on the host,
+and says how to switch prewal on where it is off.
 
 It opens no WAL and watches for one second. Run it as root or as the database's
 user, in the writer's PID namespace or an outer one.
@@ -160,7 +160,6 @@ void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
   subject.database.directory = subject.database.path = directory;
   Observe(&subjects);
 
-  // Last, since a guard truncates the WALs for whoever lists their directory.
   std::map<std::string, WalState> wals = ExamineOpenWals(subject.database);
   Words paths;
   Check(core::ListWals(directory, &paths), "list", directory);

@@ -245,10 +245,7 @@ void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
                    ". " + advice);
 }
 
-void ReportSigns(const Subject& subject, Words* lines, Json* json) {
-  const bool is_guarded = ShowsSign(subject.id, core::Sign::kGuarded);
-  (*json)["guard"] = is_guarded;
-  lines->emplace_back(is_guarded ? "  guard:   on" : "  guard:   off");
+void ReportPause(const Subject& subject, Words* lines, Json* json) {
   struct stat status {};
   const bool lasts =
       lstat((subject.database.path + "/" + core::kPauseFileName).c_str(),
@@ -282,7 +279,6 @@ Json ReportOn(const Subject& subject, Words* lines) {
                             "presizing",
                             "reason",
                             "explanation",
-                            "guard",
                             "paused",
                             "syncs_per_second",
                             "presized_share",
@@ -293,7 +289,6 @@ Json ReportOn(const Subject& subject, Words* lines) {
                             "plain_median_micros",
                             "plain_median_age_seconds",
                             "gain",
-                            "openers_turned_away",
                             "preload_can_reach",
                             "preload_obstacle",
                             "how_to_switch_on"}) {
@@ -318,21 +313,10 @@ Json ReportOn(const Subject& subject, Words* lines) {
   const DirectoryGlimpse* counted =
       found != subject.after.directories.end() ? &found->second : nullptr;
   ReportState(subject, counted, lines, &json);
-  ReportSigns(subject, lines, &json);
-  Words warnings = subject.after.troubles;
-  if (counted != nullptr) {
-    ReportSyncs(subject, *counted, lines, &json);
-    json["openers_turned_away"] = counted->openers_turned_away;
-    if (const uint64_t count = counted->openers_turned_away) {
-      warnings.push_back(
-          "a program was turned away from a WAL " +
-          (count == 1 ? "once" : std::to_string(count) + " times") +
-          ", so a backup may lack the newest writes. Start `prewal guard`, or "
-          "run the backup under `prewal pause DIR -- COMMAND`");
-    }
-  }
-  json["warnings"] = warnings;
-  for (const std::string& warning : warnings)
+  ReportPause(subject, lines, &json);
+  if (counted != nullptr) ReportSyncs(subject, *counted, lines, &json);
+  json["warnings"] = subject.after.troubles;
+  for (const std::string& warning : subject.after.troubles)
     lines->push_back("  warning: " + warning);
   return json;
 }

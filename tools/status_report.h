@@ -23,8 +23,7 @@ struct Subject {
 
 std::string CommandOf(pid_t pid);
 
-// Adds its lines, and returns the same as JSON. Opens neither the directory,
-// which a guard would take for a backup, nor anything in it.
+// Adds its lines, and returns the same as JSON.
 Json ReportOn(const Subject& subject, Words* lines);
 
 }  // namespace prewal::tools

@@ -41,9 +41,9 @@ PREWAL_EXPORT struct leveldb_env_t* prewal_leveldb_env_create(
 
 /* Reads one counter of a WAL directory: "presizing" (0 or 1), "presized_syncs",
  * "plain_syncs", "sync_micros", "presized_sync_micros", "plain_sync_micros",
- * "flush_bytes", "activations", "zero_bytes", "lease_breaks",
- * "openers_turned_away" or "fallbacks.REASON". Returns 0, or -1 if there is no
- * such counter or prewal has created no WAL there. */
+ * "flush_bytes", "activations", "zero_bytes", "lease_breaks" or
+ * "fallbacks.REASON". Returns 0, or -1 if there is no such counter or prewal
+ * has created no WAL there. */
 PREWAL_EXPORT int prewal_rocksdb_counter(const char* wal_directory,
                                          const char* name, uint64_t* value);
 PREWAL_EXPORT int prewal_leveldb_counter(const char* wal_directory,

@@ -2,7 +2,7 @@ add_executable(test_busy_writer busy_writer_main.cc)
 target_link_libraries(test_busy_writer PRIVATE prewal)
 
 prewal_add_test(backup
-  SOURCES backup_test.cc fixture.cc guard_test.cc pause_test.cc readers_test.cc
+  SOURCES backup_test.cc fixture.cc pause_test.cc
   LIBRARIES test_db test_real_volume prewal_tools)
 add_dependencies(backup_test prewal_command test_busy_writer)
 if(PREWAL_WITH_LEVELDB)

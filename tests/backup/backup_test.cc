@@ -128,12 +128,6 @@ TEST_P(BackupTest, OfAQuietDatabaseNeedsNoHelp) {
   ExpectWholeBackup({});
 }
 
-TEST_P(BackupTest, OfABusyDatabaseUnderTheGuard) {
-  StartWriter();
-  StartGuard();
-  ExpectWholeBusyBackups({});
-}
-
 TEST_P(BackupTest, OfABusyDatabaseUnderAPause) {
   StartWriter();
   ExpectWholeBusyBackups({PREWAL_COMMAND, "pause", db_, "--"});

@@ -32,7 +32,6 @@ void BusyDatabaseTest::SetUp() {
   if (IsSkipped() || HasFatalFailure()) return;
   db_ = volume_.emplace("ext4").path() + "/db";
   ASSERT_EQ(mkdir(db_.c_str(), 0755), 0);
-  ASSERT_EQ(directory_.emplace().Open(db_, O_RDONLY), 0);
 }
 
 void BusyDatabaseTest::StartWriter(const std::string& route,
@@ -64,11 +63,6 @@ void BusyDatabaseTest::StopWriterWhilePadded() {
   }));
 }
 
-void BusyDatabaseTest::StartGuard(Words prefix) {
-  prefix.insert(prefix.end(), {PREWAL_COMMAND, "guard", volume_->path()});
-  AwaitLine(&guard_.emplace(prefix), "prewal: guarding ");
-}
-
 bool BusyDatabaseTest::IsPadded() const {
   // The tests' WALs have small numbers, and hold much less than a padded one.
   for (int number = 1; number < 100; ++number) {
@@ -85,10 +79,6 @@ bool BusyDatabaseTest::IsPadded() const {
 
 bool BusyDatabaseTest::BecomesPadded() const {
   return Eventually([&] { return IsPadded(); });
-}
-
-bool BusyDatabaseTest::HasSign(core::Sign sign) {
-  return core::HasSign(directory_->get(), sign);
 }
 
 void BusyDatabaseTest::ExpectStaysStock() {

@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include "env/core/policy/pause.h"
 #include "tests/power_cut/real_volume.h"
 #include "tests/support/files.h"
 #include "tests/support/process.h"
@@ -22,8 +21,7 @@ std::string OutputOf(const Words& words, int exit_code = 0);
 // Reads `process`'s output up to a line with `part`, and returns that.
 std::string AwaitLine(Subprocess* process, const std::string& part);
 
-// A busy database in another process, on a file system of the test's own: the
-// guard must never mark any other.
+// A busy database in another process, on a file system of the test's own.
 class BusyDatabaseTest : public testing::Test {
  protected:
   void SetUp() override;
@@ -34,13 +32,10 @@ class BusyDatabaseTest : public testing::Test {
   // Returns the number of keys acknowledged.
   int64_t Tell(const std::string& order);
   void StopWriterWhilePadded();
-  // Returns once it guards the database.
-  void StartGuard(Words prefix = {});
 
   // These open no WAL.
   bool IsPadded() const;
   bool BecomesPadded() const;
-  bool HasSign(core::Sign sign);
 
   // Over enough writes to be pre-sized otherwise, and a switch of the WAL.
   void ExpectStaysStock();
@@ -48,10 +43,7 @@ class BusyDatabaseTest : public testing::Test {
   std::optional<RealVolume> volume_;
   std::string db_;
   ScratchDir scratch_{ScratchDir::Medium::kMemoryIfPossible};
-  // Opened before any guard runs, for which an open would be a reader's.
-  std::optional<core::ScopedFd> directory_;
   std::optional<Subprocess> writer_;
-  std::optional<Subprocess> guard_;
 };
 
 }  // namespace prewal::test

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "env/core/os/io.h"
 #include "tests/backup/fixture.h"
 
 namespace prewal::test {

@@ -5,7 +5,7 @@ tests:
     input_series:
       - series: prewal_syncs_total{instance="a", directory="/busy", kind="plain"}
         values: 0+6000x30
-      - series: prewal_state_info{instance="a", directory="/busy", reason="no_lease"}
+      - series: prewal_state_info{instance="a", directory="/busy", reason="being_read"}
         values: 1x30
       - series: prewal_syncs_total{instance="a", directory="/quiet", kind="plain"}
         values: 0+6x30
@@ -19,9 +19,9 @@ tests:
       - eval_time: 25m
         alertname: PrewalSyncedOftenButNotPresized
         exp_alerts:
-          - exp_labels: {severity: warning, instance: a, directory: /busy, kind: plain, reason: no_lease}
+          - exp_labels: {severity: warning, instance: a, directory: /busy, kind: plain, reason: being_read}
             exp_annotations:
-              summary: /busy is synced often, but not pre-sized (no_lease)
+              summary: /busy is synced often, but not pre-sized (being_read)
 
   - interval: 1m
     input_series:
@@ -44,20 +44,3 @@ tests:
           - exp_labels: {severity: warning, instance: a, directory: /killed}
             exp_annotations:
               summary: "The metrics of /killed are stale: its process has died, or cannot write its metrics_file"
-
-  - interval: 1m
-    input_series:
-      - series: prewal_openers_turned_away_total{instance="a", directory="/tarred"}
-        values: 0x10 1x100
-      - series: prewal_openers_turned_away_total{instance="a", directory="/guarded"}
-        values: 0x110
-    alert_rule_test:
-      - eval_time: 11m
-        alertname: PrewalOpenerTurnedAway
-        exp_alerts:
-          - exp_labels: {severity: critical, instance: a, directory: /tarred}
-            exp_annotations:
-              summary: A program could not open a WAL in /tarred, so a backup may lack the newest writes
-              description: Start `prewal guard`, or run the backup under `prewal pause DIR -- COMMAND`, and take it again.
-      - eval_time: 80m
-        alertname: PrewalOpenerTurnedAway

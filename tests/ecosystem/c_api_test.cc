@@ -49,7 +49,6 @@ TEST_F(CApiTest, RocksDbWritesThroughTheEnvAndDestroysIt) {
   EXPECT_EQ(counter("presized_syncs"), 8);
   EXPECT_EQ(counter("presized_sync_micros") + counter("plain_sync_micros"),
             counter("sync_micros"));
-  EXPECT_EQ(counter("openers_turned_away"), 0);
   EXPECT_EQ(counter("fallbacks.rarely_synced"), 1);
   EXPECT_EQ(counter("fallbacks.io_error"), 0);
   EXPECT_EQ(counter("fallbacks.nosuch"), -1);

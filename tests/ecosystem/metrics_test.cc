@@ -25,7 +25,6 @@ TEST_F(MetricsTest, PromtoolAcceptsThemWhateverThePath) {
   std::filesystem::create_directory(odd);
   TestWal wal(odd + "/1.log");
   wal.Commit(40, 193);
-  wal.writer().directory().ReportTurnedAway("1.log");
   const std::string text =
       core::FormatMetrics({core::Directory::StatsOf(odd).value()});
   const std::string label =
@@ -41,7 +40,6 @@ TEST_F(MetricsTest, PromtoolAcceptsThemWhateverThePath) {
             ",kind=\"presized\"} 8",
         "prewal_sync_duration_by_kind_seconds_bucket" + label +
             ",kind=\"plain\",le=\"+Inf\"} 32",
-        "prewal_openers_turned_away_total" + label + "} 1",
         "prewal_build_info" + label + ",version=\"" PREWAL_VERSION "\"} 1",
         "prewal_fallbacks_total" + label + ",reason=\"rarely_synced\"} 1"}) {
     EXPECT_PRED_FORMAT2(IsSubstring, line + "\n", text);

@@ -4,7 +4,7 @@ add_subdirectory("${PROJECT_SOURCE_DIR}/examples" examples)
 set(routes install)
 # Packages, and a project that names no RocksDB, are for the system's one.
 if(RocksDB_INCLUDE_DIR STREQUAL "/usr/include" AND PREWAL_WITH_LEVELDB)
-  list(APPEND routes deb git)
+  list(APPEND routes deb rpm git)
 endif()
 foreach(route IN LISTS routes)
   add_test(NAME package.${route}

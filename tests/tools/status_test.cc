@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "env/core/policy/pause.h"
 #include "env/core/report/directory.h"
 #include "prewal/version.h"
 #include "tests/tools/fixture.h"
@@ -170,16 +169,13 @@ TEST_F(StatusTest, NoPermissionIsNotAbsence) {
       0);
 }
 
-TEST_F(StatusTest, ShowsAGuardAndAPause) {
+TEST_F(StatusTest, ShowsAPause) {
   Open(StockOptions(), path_);
-  EXPECT_EQ(Status()["guard"], false);
   EXPECT_EQ(Status()["paused"], false);
-  core::ScopedFd directory;
-  ASSERT_EQ(directory.Open(path_, O_RDONLY), 0);
-  ASSERT_EQ(core::SetSign(directory.get(), core::Sign::kGuarded, true), 0);
-  WriteFile(path_ + "/" + core::kPauseFileName, "");
-  EXPECT_PRED_FORMAT2(IsSubstring,
-                      "guard:   on\n  paused:  until `prewal resume`",
+  EXPECT_PRED_FORMAT2(IsSubstring, "paused:  while a command runs",
+                      Run({"pause", path_, "--", command_, "status", path_}));
+  Run({"pause", path_});
+  EXPECT_PRED_FORMAT2(IsSubstring, "paused:  until `prewal resume`",
                       Run({"status", path_}));
 }
 
@@ -189,12 +185,10 @@ TEST_F(StatusTest, ShowsWhatFailsUntilItWorks) {
                                    "/log;metrics_file=" + later + "/db.prom"),
                      path_);
   PutRange(db.get(), 0, 1);
-  core::Directory::Containing(Wal())->ReportTurnedAway("1.log");
   const json status = Status();
-  EXPECT_EQ(status["openers_turned_away"], 1);
-  for (const std::string& part : {"log_file " + later + "/log: No such",
-                                  "metrics_file " + later + "/db.prom: No such",
-                                  std::string("away from a WAL once")}) {
+  for (const std::string& part :
+       {"log_file " + later + "/log: No such",
+        "metrics_file " + later + "/db.prom: No such"}) {
     EXPECT_PRED_FORMAT2(IsSubstring, part, status["warnings"].dump());
   }
   fs::create_directory(later);

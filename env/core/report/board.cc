@@ -144,17 +144,12 @@ void BoardEntry::Attach(const FileId& directory) {
   board->header.used_slots = std::max(used, index + 1);
 }
 
-void BoardEntry::Show(const char* reason, const std::string& explanation,
-                      uint64_t openers_turned_away) {
+void BoardEntry::Show(const char* reason, const std::string& explanation) {
   BoardSlot* slot = Slot();
   if (slot == nullptr) return;
   ++slot->revision;
-  slot->state = {directory_.first,
-                 directory_.second,
-                 kernel().NowNanos(),
-                 openers_turned_away,
-                 {},
-                 {}};
+  slot->state = {
+      directory_.first, directory_.second, kernel().NowNanos(), 0, {}, {}};
   CopyText(reason, slot->state.reason);
   CopyText(explanation, slot->state.explanation);
   ++slot->revision;

@@ -40,7 +40,7 @@ struct BoardState {
   uint64_t device;  // Of the directory.
   uint64_t inode;
   uint64_t changed_nanos;
-  uint64_t openers_turned_away;
+  uint64_t unused;
   char reason[32];  // Empty while pre-sizing.
   char explanation[384];
 };
@@ -78,8 +78,8 @@ class BoardEntry {
   // host has closed its descriptor.
   void Attach(const FileId& directory) PREWAL_REQUIRES(table_mutex);
 
-  void Show(const char* reason, const std::string& explanation,
-            uint64_t openers_turned_away) PREWAL_REQUIRES(table_mutex);
+  void Show(const char* reason, const std::string& explanation)
+      PREWAL_REQUIRES(table_mutex);
 
   // Takes no lock and makes no system call.
   void AddSync(const SyncRecord& sync);

@@ -37,7 +37,6 @@ class AtomicHistogram {
 struct FullStats : DirectoryStats {
   Histogram presized_sync_micros;
   Histogram plain_sync_micros;
-  uint64_t openers_turned_away = 0;
 };
 
 struct Counters {

@@ -110,8 +110,7 @@ FullStats Directory::Stats() const {
                       counters_.lease_breaks,
                       {}},
                      presized,
-                     plain,
-                     counters_.openers_turned_away};
+                     plain};
   for (int i = 1; i < kReasonCount; ++i) {
     if (const uint64_t count = counters_.fallbacks[i]) {
       stats.fallbacks[Describe(static_cast<Reason>(i)).name] = count;
@@ -130,8 +129,7 @@ void Directory::Publish() {
 }
 
 void Directory::Show() {
-  counters_.board_entry.Show(Describe(ShownReason()).name, Explanation(),
-                             counters_.openers_turned_away);
+  counters_.board_entry.Show(Describe(ShownReason()).name, Explanation());
 }
 
 void Directory::Open(const Options& options, const LogSink& sink,

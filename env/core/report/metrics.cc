@@ -149,10 +149,6 @@ std::string FormatMetrics(const std::vector<FullStats>& all) {
                out.Buckets(stats.plain_sync_micros, 4, 20, Seconds,
                            Label("kind", "plain"));
              });
-  out.Family(
-      "openers_turned_away_total", "counter",
-      "Opens of a pre-sized WAL that failed because they would not wait.",
-      [&](const auto& stats) { out.Sample(Count(stats.openers_turned_away)); });
   // These too have the directory, or two processes' files would collide.
   out.Family("build_info", "gauge", "The version of prewal.", [&](const auto&) {
     out.Sample("1", Label("version", PREWAL_VERSION));
