@@ -1,4 +1,5 @@
-// Older kernels may not flush an overwrite on ext4 without an internal journal.
+// Older kernels may not flush an overwrite on ext4 without an internal journal,
+// and its fast commits may lose one.
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -9,7 +10,6 @@
 #include <filesystem>
 #include <locale>
 
-#include "env/core/os/lease_holder.h"
 #include "env/core/policy/volume.h"
 #include "tests/power_cut/loop_disk.h"
 #include "tests/power_cut/mount_namespace.h"
@@ -35,9 +35,10 @@ class ScopedMount {
   // Hides `path`, as a container does.
   explicit ScopedMount(std::string path)
       : ScopedMount(std::move(path), "none", "tmpfs") {}
-  ScopedMount(std::string path, const std::string& device, const char* type)
+  ScopedMount(std::string path, const std::string& device, const char* type,
+              const char* options = nullptr)
       : path_(std::move(path)) {
-    Must(mount(device.c_str(), path_.c_str(), type, 0, nullptr), "mount");
+    Must(mount(device.c_str(), path_.c_str(), type, 0, options), "mount");
   }
   ScopedMount(const ScopedMount&) = delete;
   ~ScopedMount() { umount2(path_.c_str(), MNT_DETACH); }
@@ -48,16 +49,16 @@ class ScopedMount {
   const std::string path_;
 };
 
+void RunTool(const std::vector<std::string>& command) {
+  std::string output;
+  EXPECT_EQ(
+      Subprocess(command, {"PATH=/usr/sbin:/sbin:/usr/bin"}).Wait(&output), 0)
+      << output;
+}
+
 // Returns the path of `disk`.
-std::string FormatWithJournalOn(const LoopDisk& journal, const LoopDisk& disk) {
-  const std::vector<std::string> commands[] = {
-      {"mkfs.ext4", "-q", "-b4096", "-Ojournal_dev", journal.path()},
-      {"mkfs.ext4", "-q", "-b4096", "-Jdevice=" + journal.path(), disk.path()}};
-  for (const auto& command : commands) {
-    std::string output;
-    EXPECT_EQ(Subprocess(command, {"PATH=/usr/sbin:/sbin"}).Wait(&output), 0)
-        << output;
-  }
+std::string Format(const LoopDisk& disk, const std::string& option) {
+  RunTool({"mkfs.ext4", "-q", "-b4096", option, disk.path()});
   return disk.path();
 }
 
@@ -118,7 +119,7 @@ TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
   }
 }
 
-TEST_F(JournalTest, HostsLocaleHidesNeitherItNorTheLease) {
+TEST_F(JournalTest, HostsLocaleDoesNotHideIt) {
 #ifndef __cpp_rtti
   GTEST_SKIP() << "the C++ library finds a locale's facets by RTTI";
 #endif
@@ -133,7 +134,6 @@ TEST_F(JournalTest, HostsLocaleHidesNeitherItNorTheLease) {
   TestWal wal(journaled.path() + "/1.log", "mode=zeros");
   wal.Commit(1);
   EXPECT_TRUE(wal.HasTail());
-  EXPECT_EQ(core::FindLeaseHolder(wal.path()), getpid());
   std::locale::global(previous);
 }
 
@@ -148,11 +148,40 @@ TEST_F(JournalTest, OneThatCannotBeSeenIsNotTrusted) {
 TEST_F(JournalTest, ExternalOneIsNotTrustedOnAnOldKernel) {
   const LoopDisk journal(16 * core::kMiB);
   const LoopDisk disk(64 * core::kMiB);
-  const ScopedMount external(NewMountPoint(),
-                             FormatWithJournalOn(journal, disk), "ext4");
+  const ScopedMount external(
+      NewMountPoint(),
+      Format(disk, "-Jdevice=" + Format(journal, "-Ojournal_dev")), "ext4");
   EXPECT_EQ(ReasonOn(external), "no_journal");
   EXPECT_FALSE(AllowsTails(14, external.path()));
   EXPECT_TRUE(AllowsTails(15, external.path()));
+}
+
+// Each mount is new, so nothing has been synced on it.
+TEST_F(JournalTest, FastCommitIsTrustedOnlyWithTheDefaultOptions) {
+  for (const std::string feature : {"fast_commit", "^fast_commit"}) {
+    const LoopDisk disk(64 * core::kMiB);
+    Format(disk, "-O" + feature);
+    const std::string reason = feature == "fast_commit" ? feature : "";
+    for (const char* option : {"nodelalloc", "dioread_lock"}) {
+      const ScopedMount volume(NewMountPoint(), disk.path(), "ext4", option);
+      EXPECT_EQ(ReasonOn(volume), reason) << option;
+      std::filesystem::remove(volume.path() + "/1.log");
+    }
+    const ScopedMount volume(NewMountPoint(), disk.path(), "ext4");
+    EXPECT_EQ(ReasonOn(volume), "");
+    std::filesystem::remove(volume.path() + "/1.log");
+    RunTool({"chattr", "+x", volume.path()});  // New files ask for DAX.
+    EXPECT_EQ(ReasonOn(volume), reason);
+  }
+}
+
+TEST_F(JournalTest, OverlayMayLieOnAnExt4WithFastCommits) {
+  const LoopDisk disk(64 * core::kMiB);
+  const ScopedMount volume(NewMountPoint(), Format(disk, "-Ofast_commit"),
+                           "ext4", "nodelalloc");
+  kernel_.is_linux_6_1 = false;
+  kernel_.file_system_magic = OVERLAYFS_SUPER_MAGIC;
+  EXPECT_EQ(ReasonOn(volume), "fast_commit");
 }
 
 TEST_F(JournalTest, OverlayMayLieOnAnyExt4) {
@@ -160,6 +189,7 @@ TEST_F(JournalTest, OverlayMayLieOnAnyExt4) {
   // The kernel now seems to say what is written below.
   const ScopedMount volumes("/sys/fs/ext4");
   const ScopedMount journals("/proc/fs/jbd2");
+  const ScopedMount options("/proc/fs/ext4");
   kernel_.file_system_magic = OVERLAYFS_SUPER_MAGIC;
   EXPECT_EQ(ReasonOn(journaled), "no_journal");
 

@@ -1,9 +1,13 @@
 #include "env/core/os/ext4_journal.h"
 
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -14,11 +18,11 @@
 namespace prewal::core {
 namespace {
 
-// It has a folder for each mounted device, such as "sda1".
+// Both have a folder for each mounted device, such as "sda1".
 constexpr char kExt4Folder[] = "/sys/fs/ext4/";
+constexpr char kExt4ProcFolder[] = "/proc/fs/ext4/";
 
-Ext4Journal JournalOf(std::string device_name) {
-  std::replace(device_name.begin(), device_name.end(), '/', '!');
+Ext4Journal JournalOf(const std::string& device_name) {
   // An internal journal is inode 8. An external one has its own device's name.
   if (access(("/proc/fs/jbd2/" + device_name + "-8").c_str(), F_OK) == 0) {
     return Ext4Journal::kInternal;
@@ -30,9 +34,8 @@ Ext4Journal JournalOf(std::string device_name) {
              : Ext4Journal::kExternalOrUnknown;
 }
 
-}  // namespace
-
-Ext4Journal Ext4JournalOn(dev_t device) {
+// Empty if it is unknown.
+std::string NameOfDevice(dev_t device) {
   std::istringstream table(TextOf("/proc/partitions"));
   for (std::string line; std::getline(table, line);) {
     unsigned high = 0;
@@ -40,10 +43,61 @@ Ext4Journal Ext4JournalOn(dev_t device) {
     std::string blocks, name;
     if (WordsOf(line) >> high >> low >> blocks >> name &&
         makedev(high, low) == device) {
-      return JournalOf(name);
+      std::replace(name.begin(), name.end(), '/', '!');
+      return name;
     }
   }
-  return Ext4Journal::kExternalOrUnknown;
+  return "";
+}
+
+bool HasDaxFlag(int fd) {
+  constexpr int kDaxFlag = 0x02000000;  // Older headers lack FS_DAX_FL.
+  int flags = 0;
+  return ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & kDaxFlag) != 0;
+}
+
+// Whether a write converts preallocated blocks before their data is written.
+// Only then does ext4 convert their neighbours too.
+bool ConvertsExtentsEarly(const std::string& device_name) {
+  const std::string options =
+      TextOf(kExt4ProcFolder + device_name + "/options");
+  const auto has = [&](const std::string& option) {
+    return options.find("\n" + option + "\n") != std::string::npos;
+  };
+  return !options.empty() && (!has("delalloc") || !has("dioread_nolock") ||
+                              has("dax") || has("dax=always"));
+}
+
+// Only root can read the feature itself. With it, a sync that needs the journal
+// counts as a fast commit or as an ineligible one.
+bool HasTriedFastCommit(const std::string& device_name) {
+  std::string title, label;
+  uint64_t fast = 0;
+  uint64_t ineligible = 0;
+  WordsOf(TextOf(kExt4ProcFolder + device_name + "/fc_info")) >> title >>
+      title >> fast >> label >> ineligible;
+  return fast + ineligible > 0;
+}
+
+// Makes the file system of `fd`, a file or a directory, commit for a sync.
+Errno SyncNewFileBeside(int fd) {
+  std::string path(PATH_MAX, '\0');
+  const ssize_t bytes = readlink(LinkTo(fd).c_str(), path.data(), path.size());
+  if (bytes < 0) return errno;
+  path.resize(bytes);
+  ScopedFd file;
+  Errno error = file.Open(LinkTo(fd), O_TMPFILE | O_WRONLY, 0600);
+  if (error == ENOTDIR) {
+    error = file.Open(ParentOf(path), O_TMPFILE | O_WRONLY, 0600);
+  }
+  return error != 0 ? error : SyncFile(file.get(), SyncKind::kDataAndMetadata);
+}
+
+}  // namespace
+
+Ext4Journal Ext4JournalOn(dev_t device) {
+  const std::string name = NameOfDevice(device);
+  return name.empty() ? Ext4Journal::kExternalOrUnknown : JournalOf(name);
 }
 
 Ext4Journal WorstExt4Journal() {
@@ -62,6 +116,27 @@ Ext4Journal WorstExt4Journal() {
     worst = std::max(worst, JournalOf(name));
   }
   return worst;
+}
+
+bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device) {
+  std::vector<std::string> names;
+  if (device) {
+    names.push_back(NameOfDevice(*device));
+  } else if (ListDirectory(kExt4ProcFolder, &names) != 0) {
+    return false;
+  }
+  const bool is_dax = HasDaxFlag(fd);
+  const auto is_safe = [&](const std::string& name) {
+    return (!is_dax && !ConvertsExtentsEarly(name)) ||
+           JournalOf(name) == Ext4Journal::kNone;
+  };
+  names.erase(std::remove_if(names.begin(), names.end(), is_safe), names.end());
+  const auto any_has_tried = [&] {
+    return std::any_of(names.begin(), names.end(), HasTriedFastCommit);
+  };
+  // Nothing may have been synced since the mount.
+  return !names.empty() &&
+         (any_has_tried() || SyncNewFileBeside(fd) != 0 || any_has_tried());
 }
 
 }  // namespace prewal::core

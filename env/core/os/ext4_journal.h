@@ -3,8 +3,10 @@
 
 #include <sys/types.h>
 
-// Where ext4 keeps its journals, by those parts of /proc and /sys that neither
-// Docker nor Podman masks.
+#include <optional>
+
+// Where ext4 keeps its journals and how it commits to them, by those parts of
+// /proc and /sys that neither Docker nor Podman masks.
 
 namespace prewal::core {
 
@@ -16,6 +18,12 @@ Ext4Journal Ext4JournalOn(dev_t device);
 
 // Of all that are mounted, in any namespace.
 Ext4Journal WorstExt4Journal();
+
+// Whether a fast commit may lose a synced overwrite of preallocated blocks in
+// the file `fd`, on the ext4 of `device` or, without one, on any. That takes
+// the fast_commit feature, and nodelalloc, dioread_lock or DAX. With one of
+// those three it may have to sync a file of its own to find out.
+bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device);
 
 }  // namespace prewal::core
 

@@ -29,6 +29,10 @@ constexpr ReasonInfo kReasons[] = {
      "this kernel may not flush an overwrite unless ext4 has an internal "
      "journal, and none was found",
      kNever},
+    {"fast_commit",
+     "ext4's fast_commit can lose an overwrite with nodelalloc, dioread_lock "
+     "or DAX",
+     kNever},
     {"low_space", "the file system is nearly full", kSecondNanos},
     {"file_size_limit", "the WAL is near RLIMIT_FSIZE", kSecondNanos},
     {"no_lease", "the WAL is open elsewhere, or leases are refused",

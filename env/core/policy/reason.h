@@ -24,6 +24,7 @@ enum class Reason {
   kNetworkFs,
   kUnknownFs,
   kNoJournal,
+  kFastCommit,
   kLowSpace,
   kFileSizeLimit,
 

@@ -89,14 +89,26 @@ bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
   return !may_be_ext4 || WorstExt4Journal() <= tolerable;
 }
 
+bool MayForgetOverwrites(int fd, uint32_t magic) {
+  if (magic == kOverlayMagic) {
+    return FastCommitMayLoseOverwrites(fd, std::nullopt);
+  }
+  struct stat status {};
+  return magic == kExt4Magic && StatOf(fd, &status) == 0 &&
+         FastCommitMayLoseOverwrites(fd, status.st_dev);
+}
+
 }  // namespace
 
 Volume IdentifyVolume(int fd) {
   struct statfs status {};
   if (StatVolume(fd, &status) != 0) status.f_type = 0;
   Volume volume = Identify(fd, status);
-  if (!SurelyFlushesOverwrites(fd, static_cast<uint32_t>(status.f_type))) {
+  const auto magic = static_cast<uint32_t>(status.f_type);
+  if (!SurelyFlushesOverwrites(fd, magic)) {
     volume.objection = Reason::kNoJournal;
+  } else if (MayForgetOverwrites(fd, magic)) {
+    volume.objection = Reason::kFastCommit;
   }
   return volume;
 }

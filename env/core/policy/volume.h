@@ -16,7 +16,8 @@ struct Volume {
 
   // Whether it would not even be safe, so that no mode may override it.
   bool forbids_tails() const {
-    return objection == Reason::kNetworkFs || objection == Reason::kNoJournal;
+    return objection == Reason::kNetworkFs || objection == Reason::kNoJournal ||
+           objection == Reason::kFastCommit;
   }
 };
 
