@@ -12,7 +12,7 @@
 namespace prewal::core {
 namespace {
 
-// Shares the writer's descriptor: a second one would break its lease.
+// Shares the writer's descriptor: an open would look like an outsider's.
 class LiveReader final : public WalReader {
  public:
   explicit LiveReader(const FileId& id)
@@ -40,17 +40,6 @@ bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
   *size_bytes = std::min(*size_bytes, readable_bytes);
   // Otherwise the tail may have gone only since the stat.
   return readable_bytes != kNever;
-}
-
-Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
-  struct stat status {};
-  if (Errno error = StatOf(fd, &status)) return error;
-  *size_bytes = status.st_size;
-  if (LimitIfLive(status, size_bytes)) return 0;
-  std::optional<LogScan> scan;
-  if (Errno error = JudgeLeftover(fd, path, &scan)) return error;
-  if (scan) *size_bytes = scan->ShownBytes();
-  return 0;
 }
 
 // Has a descriptor of its own, and stops at the size that is shown.
@@ -81,13 +70,23 @@ class BoundedReader final : public WalReader {
 
 }  // namespace
 
+Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
+  struct stat status {};
+  if (Errno error = StatOf(fd, &status)) return error;
+  *size_bytes = status.st_size;
+  if (LimitIfLive(status, size_bytes)) return 0;
+  std::optional<LogScan> scan;
+  if (Errno error = JudgeLeftover(fd, path, &scan)) return error;
+  if (scan) *size_bytes = scan->ShownBytes();
+  return 0;
+}
+
 Errno ShownSize(const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno;
   *size_bytes = status.st_size;
   if (LimitIfLive(status, size_bytes)) return 0;
   if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
-  // Opening it makes a writer in another process trim it.
   ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) return error;
   return ShownSizeOf(file.get(), path, size_bytes);

@@ -15,12 +15,16 @@ namespace prewal::core {
 // The size to show for the WAL at `path`.
 [[nodiscard]] Errno ShownSize(const std::string& path, uint64_t* size_bytes);
 
+// The same for one that is open as `fd`.
+[[nodiscard]] Errno ShownSizeOf(int fd, const std::string& path,
+                                uint64_t* size_bytes);
+
 // Reads a WAL from its start. Not thread-safe.
 class WalReader {
  public:
   // Leaves `*result` null if the file is missing or has nothing to hide: the
   // adapter then opens it as its engine would. A writer in another process
-  // cannot give it a tail while it is open.
+  // gives no tail to a file that was opened.
   [[nodiscard]] static Errno Open(const std::string& path,
                                   std::unique_ptr<WalReader>* result);
 

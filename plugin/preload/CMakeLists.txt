@@ -7,9 +7,11 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   engine_hooks.cc
   find_next.cc
   host.cc
+  locks.cc
   other_hooks.cc
   path_hooks.cc
   paths.cc
+  read_limits.cc
   reader_hooks.cc
   readers.cc
   stream_forks.cc

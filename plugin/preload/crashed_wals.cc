@@ -1,20 +1,17 @@
 #include "plugin/preload/crashed_wals.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
+#include <optional>
 #include <set>
+#include <vector>
 
 #include "env/core/crashed/leftover.h"
-#include "env/core/os/lease.h"
-#include "env/core/os/lease_holder.h"
 #include "env/core/report/directory.h"
 #include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
-#include "plugin/preload/recent_files.h"
+#include "plugin/preload/locks.h"
+#include "plugin/preload/read_limits.h"
 
 namespace prewal::preload {
 namespace {
@@ -22,37 +19,24 @@ namespace {
 using core::Errno;
 using core::kBlockBytes;
 
-RecentFiles<struct stat> originals_of_copies;
+// The directories in which this process has hidden a tail that is not yet cut.
+std::set<std::string>& UncutDirectories() PREWAL_REQUIRES(core::table_mutex) {
+  static auto* const directories = new std::set<std::string>;
+  return *directories;
+}
 
-// One thread at a time settles a file. No lock is held meanwhile: its open may
-// wait for a stopped writer's lease, which must hold up no other file.
-class Turn {
- public:
-  explicit Turn(const core::FileId& id) : claim_(getpid(), id) {
-    while (!TryClaim()) usleep(1000);
-  }
-  Turn(const Turn&) = delete;
-  ~Turn() {
-    const core::MutexLock lock(&core::table_mutex);
-    Claims().erase(claim_);
-  }
+// Such a file is libprewal.so's live WAL, or one of the host's own. Closing a
+// descriptor of it would release the host's lock.
+bool IsInUseHere(const struct stat& status) {
+  const OwnUse use = OwnUseOf(core::IdOf(status)).value_or(OwnUse());
+  return use.writes || use.locks;
+}
 
- private:
-  // With the process, so that a forked child does not wait for its parent's.
-  using Claim = std::pair<pid_t, core::FileId>;
-
-  static std::set<Claim>& Claims() PREWAL_REQUIRES(core::table_mutex) {
-    static auto* const claims = new std::set<Claim>;
-    return *claims;
-  }
-
-  bool TryClaim() {
-    const core::MutexLock lock(&core::table_mutex);
-    return Claims().insert(claim_).second;
-  }
-
-  const Claim claim_;
-};
+// Does not open the file: that would make a live writer move its WAL.
+bool MayBeCrashed(const std::string& path, const struct stat& status) {
+  return S_ISREG(status.st_mode) && core::MayBeMarked(status.st_size) &&
+         !IsInUseHere(status) && OwnerOfWal(path) != Owner::kAnotherProcess;
+}
 
 // Other programs preallocate files with such names too. This one is an engine's
 // if it lies in a database or its wal_dir, or if one of its first blocks starts
@@ -73,100 +57,120 @@ Errno IsEngineLog(int fd, const std::string& path, bool* result) {
   return 0;
 }
 
-// Sets `*scan` if the file has a tail to hide.
+// Sets `*shown_bytes` if the file has a tail to hide.
 Errno FindTail(int fd, const std::string& path,
-               std::optional<core::LogScan>* scan) {
+               std::optional<uint64_t>* shown_bytes) {
+  const CachedReads cached_reads(fd);
   struct stat status {};
   bool is_marked = false;
   bool is_engines = false;
+  std::optional<core::LogScan> scan;
   Errno error = core::StatOf(fd, &status);
   if (error == 0) error = core::IsMarked(fd, status.st_size, &is_marked);
   if (error == 0 && is_marked) error = IsEngineLog(fd, path, &is_engines);
-  if (error == 0 && is_engines) error = core::JudgeLeftover(fd, path, scan);
-  if (*scan && (*scan)->ShownBytes() == (*scan)->file_bytes) scan->reset();
-  return error;
+  if (error == 0 && is_engines) error = core::JudgeLeftover(fd, path, &scan);
+  if (error != 0 || !scan || scan->ShownBytes() == scan->file_bytes) {
+    return error;
+  }
+  *shown_bytes = scan->ShownBytes();
+  const std::string directory = core::Resolved(core::ParentOf(path));
+  const core::MutexLock lock(&core::table_mutex);
+  UncutDirectories().insert(directory);
+  return 0;
 }
 
-bool SealInPlace(const std::string& path) {
+// The same by its path. A file that cannot be read is shown as it is.
+Errno FindTail(const std::string& path, const struct stat& status,
+               std::optional<uint64_t>* shown_bytes) {
+  if (!MayBeCrashed(path, status)) return 0;
   core::ScopedFd file;
-  if (file.Open(path, O_RDWR) != 0 ||
-      core::TakeLease(file.get(), core::ThreadId()) != 0) {
-    return false;
+  if (Errno error = file.Open(path, O_RDONLY)) {
+    return error == EACCES || error == EPERM || error == ENOENT ? 0 : error;
   }
-  // Openers wait until we are done; there is no need to hear of them.
-  fcntl(file.get(), F_SETOWN, 0);
-  std::optional<core::LogScan> scan;
-  const bool is_sealed =
-      FindTail(file.get(), path, &scan) == 0 &&
-      (!scan || core::CutLeftover(file.get(), path, *scan) == 0);
-  // A child that was forked meanwhile would keep it beyond our close.
-  core::ReleaseLease(file.get());
-  return is_sealed;
+  return FindTail(file.get(), path, shown_bytes);
+}
+
+// If the file cannot be read, the open itself has the last word.
+bool EndsInDamage(const std::string& path, const struct stat& status) {
+  bool is_torn = false;
+  return S_ISREG(status.st_mode) && LiesInDatabase(path) &&
+         !IsInUseHere(status) && core::EndsInTornRecord(path, &is_torn) == 0 &&
+         is_torn;
+}
+
+// A failure is only logged, since the file still reads as it did. Returns
+// whether there was none.
+bool TrimLeftovers(core::Directory* directory) {
+  std::vector<std::string> paths;
+  bool is_complete = core::ListWals(directory->path(), &paths) == 0;
+  for (const std::string& path : paths) {
+    struct stat status {};
+    if (stat(path.c_str(), &status) != 0 || !MayBeCrashed(path, status)) {
+      continue;
+    }
+    if (const Errno error = core::TrimLeftover(path)) {
+      directory->Note(core::Severity::kWarning,
+                      "cannot trim " + path + ": " + core::ErrnoText(error));
+      is_complete = false;
+    }
+  }
+  directory->DeliverNotes(Sink());
+  return is_complete;
 }
 
 }  // namespace
 
-Errno Settle(const std::string& path, const struct stat& status,
-             std::optional<uint64_t>* shown_bytes) {
-  if (!S_ISREG(status.st_mode) || !core::MayBeMarked(status.st_size)) return 0;
-  const Turn turn(core::IdOf(status));
-  // A lock of this process is then libprewal.so's lease, or the host's own.
-  if (core::IsLockedByThisProcess(path)) return 0;
-  std::optional<core::LogScan> scan;
+Errno HideTailFromStat(const std::string& path, struct stat* status) {
+  std::optional<uint64_t> shown_bytes;
+  if (Errno error = FindTail(path, *status, &shown_bytes)) return error;
+  // A writer may have removed its tail since the first look.
+  if (stat(path.c_str(), status) != 0) return errno;
+  if (shown_bytes) status->st_size = static_cast<off_t>(*shown_bytes);
+  return 0;
+}
+
+Errno OpenWithTailHidden(const std::string& path, const struct stat& status,
+                         int flags, int* fd) {
+  if (!MayBeCrashed(path, status)) return 0;
+  core::ScopedFd file(open(path.c_str(), flags, 0));
+  if (file.get() < 0) return errno;
+  std::optional<uint64_t> shown_bytes;
+  Errno error = FindTail(file.get(), path, &shown_bytes);
+  if (error == 0 && shown_bytes) {
+    error = LimitReads(file.get(), path, *shown_bytes);
+  }
+  if (error == 0) *fd = file.Release();
+  return error;
+}
+
+Errno CutBeforeWriting(const std::string& path, const struct stat& status,
+                       bool appends) {
+  std::optional<uint64_t> shown_bytes;
+  if (Errno error = FindTail(path, status, &shown_bytes)) return error;
+  if (shown_bytes) {
+    if (OwnerOfWal(path) != Owner::kThisProcess) return appends ? EBUSY : 0;
+    const Errno error = core::TrimLeftover(path);
+    core::Directory::Containing(path)->DeliverNotes(Sink());
+    if (error != 0) return error;
+  }
+  return appends && EndsInDamage(path, status) ? EBADMSG : 0;
+}
+
+Errno CutBeforeCreating(const std::string& path) {
+  const std::string directory = core::Resolved(core::ParentOf(path));
   {
-    // Opening it makes a writer in another process trim it.
-    core::ScopedFd file;
-    if (Errno error = file.Open(path, O_RDONLY)) {
-      return error == EACCES || error == EPERM || error == ENOENT ? 0 : error;
-    }
-    if (Errno error = FindTail(file.get(), path, &scan)) return error;
+    const core::MutexLock lock(&core::table_mutex);
+    if (UncutDirectories().count(directory) == 0) return 0;
   }
-  if (!scan) return 0;
-  if (!SealInPlace(path)) *shown_bytes = scan->ShownBytes();
-  core::Directory::Containing(path)->DeliverNotes(Sink());
-  return 0;
-}
-
-Errno CopyStart(const std::string& path, uint64_t bytes, int flags,
-                int* copy_fd) {
-  if (Errno error = core::CheckSizeLimit(bytes)) return error;
-  core::ScopedFd file;
-  if (Errno error = file.Open(path, O_RDONLY)) return error;
-  core::ScopedFd copy(static_cast<int>(syscall(
-      SYS_memfd_create, "prewal", (flags & O_CLOEXEC) != 0 ? MFD_CLOEXEC : 0)));
-  if (copy.get() < 0) return errno;
-  for (ssize_t sent = 1; bytes > 0 && sent > 0; bytes -= sent) {
-    if (Errno error = core::Retry([&] {
-          return sent = sendfile(copy.get(), file.get(), nullptr, bytes);
-        })) {
-      return error;
-    }
+  // In doubt it is the engine, which must not leave a tear behind a newer WAL.
+  const Owner owner = OwnerOfWal(path);
+  if (owner != Owner::kThisProcess && owner != Owner::kUnknown) return 0;
+  if (Errno error = core::CutHiddenTears(path, Sink())) return error;
+  if (TrimLeftovers(core::Directory::Containing(path).get())) {
+    const core::MutexLock lock(&core::table_mutex);
+    UncutDirectories().erase(directory);
   }
-  struct stat original {};
-  struct stat status {};
-  if (Errno error = core::StatOf(file.get(), &original)) return error;
-  if (Errno error = core::StatOf(copy.get(), &status)) return error;
-  original.st_size = status.st_size;
-  originals_of_copies.Add(core::IdOf(status), original);
-  lseek(copy.get(), 0, SEEK_SET);
-  *copy_fd = copy.Release();
   return 0;
-}
-
-void PassOffCopy(struct stat* status) {
-  if (status->st_nlink != 0 || !IsHostCall() ||
-      core::Mutex::IsAnyHeldByThisThread())
-    return;
-  *status = originals_of_copies.Find(core::IdOf(*status)).value_or(*status);
-}
-
-Errno RefuseIfTorn(const std::string& path, const struct stat& status) {
-  // If it cannot be read, the open itself has the last word.
-  bool is_torn = false;
-  const bool is_judged = S_ISREG(status.st_mode) && LiesInDatabase(path) &&
-                         !core::IsLockedByThisProcess(path) &&
-                         core::EndsInTornRecord(path, &is_torn) == 0;
-  return is_judged && is_torn ? EBADMSG : 0;
 }
 
 }  // namespace prewal::preload

@@ -3,39 +3,41 @@
 
 #include <sys/stat.h>
 
-#include <cstdint>
-#include <optional>
 #include <string>
 
 #include "env/core/os/io.h"
 
-// A WAL that a crash left padded is sealed in place if a lease proves that
-// nobody has it open; otherwise it is only shown as sealed. Call these inside
-// EnterCore.
+// WALs that a crash left padded. Whoever looks at one is shown the stock file
+// that it stands for, and changes nothing. It is cut only when the process that
+// holds the database's LOCK writes to it, or creates a WAL beside it. While
+// another process holds that LOCK, the file is shown as it is.
+//
+// `status` is what stat has found at `path`, which this process is not
+// pre-sizing. Call these inside EnterCore.
 
 namespace prewal::preload {
 
-// Seals the file at `path` if it is such a WAL. Sets `*shown_bytes` if it keeps
-// a tail that must be hidden.
-[[nodiscard]] core::Errno Settle(const std::string& path,
-                                 const struct stat& status,
-                                 std::optional<uint64_t>* shown_bytes);
+// Corrects the size.
+[[nodiscard]] core::Errno HideTailFromStat(const std::string& path,
+                                           struct stat* status);
 
-// Opens a copy in memory of the file's first `bytes`. Of `flags`, only
-// O_CLOEXEC counts.
-[[nodiscard]] core::Errno CopyStart(const std::string& path, uint64_t bytes,
-                                    int flags, int* copy_fd);
+// For an open that only reads. If the file may have a tail, opens it with
+// `flags` and sets `*fd`, whose reads stop before any: see read_limits.h.
+[[nodiscard]] core::Errno OpenWithTailHidden(const std::string& path,
+                                             const struct stat& status,
+                                             int flags, int* fd);
 
-// If `*status` is that of such a copy, makes it the WAL's, but for the size. cp
-// skips a file whose descriptor is not the one that it saw at the path. This
-// one may be called outside EnterCore.
-void PassOffCopy(struct stat* status);
+// Before an open that writes to the file and keeps its bytes. An open to append
+// is refused where its records would be lost: with EBUSY behind a tail that
+// this process may not cut, and with EBADMSG behind damage. LevelDB then starts
+// a new log; RocksDB only meant to trim this one.
+[[nodiscard]] core::Errno CutBeforeWriting(const std::string& path,
+                                           const struct stat& status,
+                                           bool appends);
 
-// Before an open to append: EBADMSG if the file is an engine's log that ends in
-// damage, since later records would be dropped with it. LevelDB then starts a
-// new log; RocksDB only meant to trim this one.
-[[nodiscard]] core::Errno RefuseIfTorn(const std::string& path,
-                                       const struct stat& status);
+// Before an open that may create the WAL at `path`, which must not go ahead
+// after an error. Cuts the crashed WALs beside it if this process has seen any.
+[[nodiscard]] core::Errno CutBeforeCreating(const std::string& path);
 
 }  // namespace prewal::preload
 

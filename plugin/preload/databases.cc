@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "env/core/report/directory.h"
+#include "plugin/preload/locks.h"
 #include "plugin/preload/paths.h"
 
 namespace prewal::preload {
@@ -70,6 +71,22 @@ bool LiesInWalDir(const std::string& path) {
     }
   }
   return false;
+}
+
+Owner OwnerOfWal(const std::string& path) {
+  struct stat lock {};
+  const bool has_lock =
+      stat((core::ParentOf(path) + "LOCK").c_str(), &lock) == 0;
+  const std::optional<OwnUse> use = OwnUseOf(core::IdOf(lock));
+  if (!use) return Owner::kUnknown;
+  if (!has_lock) {
+    return LockedDatabases().empty() ? Owner::kNobody : Owner::kThisProcess;
+  }
+  if (use->locks) return Owner::kThisProcess;
+  if (IsLockedByAnyone(core::IdOf(lock))) return Owner::kAnotherProcess;
+  // Not every kernel shows locks, and a daemon's ends with its first process.
+  return use->writes || LiesInWalDir(path) ? Owner::kThisProcess
+                                           : Owner::kNobody;
 }
 
 // A checkpoint or a backup has no LOCK, and gets its MANIFEST before its WALs.

@@ -4,11 +4,11 @@
 #include <pthread.h>
 
 #include "env/core/os/kernel.h"
-#include "plugin/preload/crashed_wals.h"
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
+#include "plugin/preload/read_limits.h"
 #include "plugin/preload/unserved.h"
 
 namespace prewal::preload {
@@ -39,7 +39,7 @@ int Fallocate(int fd, int mode, off_t offset, off_t bytes, const Real& real) {
 template <typename Real>
 int Fstat(int fd, struct stat* status, const Real& real) {
   const int result = real();
-  if (result == 0) PassOffCopy(status);
+  if (result == 0 && HasReadLimit(fd)) return ResultOf(LimitSize(fd, status));
   if (result != 0 || !IsKnown(fd) || !IsHostCall()) return result;
   // Otherwise the tail may have gone only just now.
   return LimitIfLive(status) ? 0 : real();
@@ -104,9 +104,16 @@ PREWAL_HOOK(statx, int,
             (int fd, const char* path, int flags, unsigned mask,
              struct statx* result)) {
   const int outcome = next_statx(fd, path, flags, mask, result);
+  if (outcome != 0) return outcome;
   struct stat status {};
-  if (outcome == 0 && IsKnown(fd) && fstat(fd, &status) == 0 &&
-      status.st_ino == result->stx_ino) {
+  const int saved_errno = errno;
+  const bool is_corrected = IsKnown(fd) || HasReadLimit(fd)
+                                ? fstat(fd, &status) == 0
+                                : IsWalCall(path) &&
+                                      (fd == AT_FDCWD || path[0] == '/') &&
+                                      stat(path, &status) == 0;
+  errno = saved_errno;
+  if (is_corrected && status.st_ino == result->stx_ino) {
     result->stx_size = status.st_size;
   }
   return outcome;
@@ -122,6 +129,7 @@ PREWAL_HOOK_FTRUNCATE(ftruncate)
 PREWAL_HOOK_FTRUNCATE(ftruncate64)
 
 PREWAL_HOOK(close, int, (int fd)) {
+  if (HasReadLimit(fd)) ForgetReadLimit(fd);
   if (!IsKnown(fd)) return next_close(fd);
   const core::Errno error = Forget(fd);
   const int result = next_close(fd);

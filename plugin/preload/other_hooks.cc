@@ -70,18 +70,8 @@ PREWAL_HAND_BACK_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, of
 PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
-PREWAL_HAND_BACK(readv, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
-PREWAL_HAND_BACK_64(preadv, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
-PREWAL_HAND_BACK(preadv2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
-PREWAL_HAND_BACK(preadv64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
-
 PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
 PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
-
-PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))
-PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), sendfile64, ssize_t, (int to, int from, off_t* at, size_t bytes), (to, from, at, bytes))
-PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), splice, ssize_t, (int from, off_t* from_at, int to, off_t* to_at, size_t bytes, unsigned flags), (from, from_at, to, to_at, bytes, flags))
-PREWAL_HOOK_IF(IsPlain(to) && IsPlain(from), copy_file_range, ssize_t, (int from, off_t* from_at, int to, off_t* to_at, size_t bytes, unsigned flags), (from, from_at, to, to_at, bytes, flags))
 // clang-format on
 
 PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,

@@ -76,7 +76,7 @@ PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)
   }
 PREWAL_HOOK_STAT(stat, __xstat)
 PREWAL_HOOK_STAT(stat64, __xstat64)
-// An archiver takes a size from these, and its open may then truncate the file.
+// An archiver takes a size from these, and expects to read that much.
 PREWAL_HOOK_STAT(lstat, __lxstat)
 PREWAL_HOOK_STAT(lstat64, __lxstat64)
 

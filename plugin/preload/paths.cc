@@ -7,7 +7,6 @@
 #include <charconv>
 #include <cstring>
 
-#include "env/core/crashed/leftover.h"
 #include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
 #include "env/core/wal_writer.h"
@@ -22,7 +21,7 @@ namespace {
 using core::Errno;
 
 // Without guard_readers, nothing else would keep a tail from their readers.
-RecentFiles<bool> read_while_empty;
+RecentFiles read_while_empty;
 
 }  // namespace
 
@@ -58,44 +57,30 @@ bool LimitIfLive(struct stat* status) {
 
 Errno CorrectStat(const char* path, struct stat* status) {
   if (LimitIfLive(status) || !core::MayBeMarked(status->st_size)) return 0;
-  return EnterCore([&] {
-    std::optional<uint64_t> shown_bytes;
-    if (Errno error = Settle(path, *status, &shown_bytes)) return error;
-    if (stat(path, status) != 0) return errno;
-    if (shown_bytes) status->st_size = static_cast<off_t>(*shown_bytes);
-    return 0;
-  });
+  return EnterCore([&] { return HideTailFromStat(path, status); });
 }
 
-Errno PrepareToOpen(const char* path, int flags, int* stand_in_fd) {
+Errno PrepareToOpen(const char* path, int flags, int* fd) {
   if ((flags & O_PATH) != 0) return 0;
+  const bool only_reads = (flags & O_ACCMODE) == O_RDONLY;
   return EnterCore([&] {
-    if ((flags & O_CREAT) != 0) {
-      if (Errno error = core::CutHiddenTears(path, Sink())) return error;
+    if ((flags & O_CREAT) != 0 && !only_reads) {
+      if (Errno error = CutBeforeCreating(path)) return error;
     }
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
-    const core::FileId id = core::IdOf(status);
-    const auto wal = core::FindLive(id);
-    if (wal && (*stand_in_fd = OpenStandIn(wal, path, flags)) >= 0) return 0;
-    const bool appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
-    if (options().guard_readers && !core::MayBeMarked(status.st_size)) {
-      return appends ? RefuseIfTorn(path, status) : 0;
-    }
-    if (status.st_size == 0 && (flags & O_ACCMODE) == O_RDONLY) {
-      read_while_empty.Add(id, true);
+    const auto wal = core::FindLive(core::IdOf(status));
+    if (wal && (*fd = OpenStandIn(wal, path, flags)) >= 0) return 0;
+    if (!options().guard_readers && status.st_size == 0 && only_reads) {
+      read_while_empty.Add(core::IdOf(status));
     }
     if (wal) {
-      // The open will break its lease, if it has one.
+      // With guard_readers, the WAL notices the open by itself.
       return options().guard_readers ? 0 : wal->Seal(core::Reason::kSealed);
     }
-    std::optional<uint64_t> shown_bytes;
     if ((flags & O_TRUNC) != 0) return 0;
-    if (Errno error = Settle(path, status, &shown_bytes)) return error;
-    if (!shown_bytes) return appends ? RefuseIfTorn(path, status) : 0;
-    // Appends would land behind the tail. Both engines then start a new WAL.
-    if ((flags & O_ACCMODE) != O_RDONLY) return EBUSY;
-    return CopyStart(path, *shown_bytes, flags, stand_in_fd);
+    return only_reads ? OpenWithTailHidden(path, status, flags, fd)
+                      : CutBeforeWriting(path, status, (flags & O_APPEND) != 0);
   });
 }
 
@@ -115,7 +100,7 @@ Errno ForwardWal(const std::string& path, core::Reason reason) {
 }
 
 bool WasReadWhileEmpty(const core::FileId& id) {
-  return read_while_empty.Find(id).has_value();
+  return read_while_empty.Contains(id);
 }
 
 }  // namespace prewal::preload

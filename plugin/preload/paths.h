@@ -27,11 +27,9 @@ bool LimitIfLive(struct stat* status);
 // Corrects what stat has found.
 [[nodiscard]] core::Errno CorrectStat(const char* path, struct stat* status);
 
-// Call before opening `path` with `flags`. If it sets `*stand_in_fd`, that is
-// the descriptor to return: a live WAL's stand-in, or a private copy of what a
-// crashed one shows.
-[[nodiscard]] core::Errno PrepareToOpen(const char* path, int flags,
-                                        int* stand_in_fd);
+// Call before opening `path` with `flags`. If it sets `*fd`, that is the
+// descriptor to return: a reader's of a live or a crashed WAL.
+[[nodiscard]] core::Errno PrepareToOpen(const char* path, int flags, int* fd);
 
 // Call before giving the file another name.
 [[nodiscard]] core::Errno PrepareToName(const char* path, const char* new_path);

@@ -9,6 +9,7 @@
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/paths.h"
+#include "plugin/preload/read_limits.h"
 #include "plugin/preload/readers.h"
 #include "plugin/preload/stream_forks.h"
 #include "plugin/preload/streams.h"
@@ -89,6 +90,7 @@ PREWAL_HOOK_FREOPEN(freopen)
 PREWAL_HOOK_FREOPEN(freopen64)
 
 PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
+  if (HasReadLimit(fd) && OnlyReads(mode)) return OpenHookedStream(fd, mode);
   if (!IsKnown(fd)) return next_fdopen(fd, mode);
   if (OnlyReads(mode) ? IsStandIn(fd) : OnlyWrites(mode) && IsNewWal(fd)) {
     return OpenHookedStream(fd, mode);

@@ -85,7 +85,7 @@ struct Stream {
     return *offset < 0 ? -1 : 0;
   }
 
-  // A stand-in's seek needs no table, and cannot pass the core by.
+  // A reader's seek needs no table, and cannot pass the core by.
   static int SeekWriterTo(void* self, off_t* offset, int whence) {
     const StreamCall call = BeginStreamCall();
     const int result = SeekTo(self, offset, whence);
@@ -117,17 +117,16 @@ FILE* OpenHookedStream(int fd, const char* mode) {
   FILE* file = nullptr;
   const core::Errno error = EnterCore([&] {
     auto stream = std::make_unique<Stream>(fd);
-    // So that no fragment is split across two writes.
-    if (OnlyWrites(mode)) stream->buffer.resize(2 * core::kBlockBytes);
+    // No fragment is split across two writes, and reads are few.
+    stream->buffer.resize(2 * core::kBlockBytes);
     file =
         fopencookie(stream.get(), mode,
                     {Stream::ReadSome, Stream::WriteAll,
                      OnlyWrites(mode) ? Stream::SeekWriterTo : Stream::SeekTo,
                      Stream::Close});
     if (file == nullptr) return ENOMEM;
-    if (std::vector<char>& buffer = stream->buffer; !buffer.empty()) {
-      static_cast<void>(setvbuf(file, buffer.data(), _IOFBF, buffer.size()));
-    }
+    static_cast<void>(
+        setvbuf(file, stream->buffer.data(), _IOFBF, stream->buffer.size()));
     stream.release()->entry->file = file;
     return 0;
   });

@@ -6,10 +6,10 @@
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
-#include "env/core/os/lease_holder.h"
 #include "env/core/report/metrics_file.h"
 #include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/locks.h"
 #include "plugin/preload/paths.h"
 
 namespace prewal::preload {
@@ -42,10 +42,11 @@ bool StartsWithARecord(const std::string& path) {
          core::StartsWithValidFragment({block.data(), bytes});
 }
 
-Reason Judge(int fd, const std::string& path) {
-  // The plugin and the Env report their own.
+Reason Judge(int fd, const std::string& path, const core::FileId& id) {
+  // The plugin and the Env report their own WALs. Reading a file that the host
+  // has locked would release that lock.
   if (dlsym(RTLD_DEFAULT, "prewal_version") != nullptr ||
-      core::IsLockedByThisProcess(path)) {
+      OwnUseOf(id).value_or(OwnUse()).locks) {
     return Reason::kNone;
   }
   if (!StartsWithARecord(path))
@@ -102,7 +103,7 @@ void CountUnservedSync(int fd, uint64_t start_nanos) {
       return 0;
     }
     const bool is_new = sighting.reason == Reason::kEmpty;
-    if (is_new) sighting.reason = Judge(fd, path);
+    if (is_new) sighting.reason = Judge(fd, path, core::IdOf(status));
     if (sighting.reason == Reason::kNone) return 0;
     const auto directory = is_new ? ReportUnserved(fd, path, sighting.reason)
                                   : core::Directory::Containing(path);

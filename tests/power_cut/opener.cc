@@ -53,7 +53,7 @@ Recovery Opener::Recover(const std::string& copy, Strictness strictness,
 
 std::vector<Opening> Opener::OpenInEveryWay(Snapshot* snapshot) {
   const std::vector<Strictness> modes = route_.Modes();
-  // Only RocksDB can open read-only, and the preload cuts a WAL even so.
+  // Only RocksDB can open read-only.
   const bool is_read_only = route_.engine == Route::Engine::kRocksDb;
   std::vector<Opening> openings;
   std::string copy = snapshot->NewCopy();

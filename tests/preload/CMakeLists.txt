@@ -15,11 +15,11 @@ function(prewal_add_preloaded_test name target options filter)
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()
 
-add_executable(preloaded_calls bypass_test.cc calls_test.cc stand_in_test.cc
-               stream_forks_test.cc writers_test.cc)
+add_executable(preloaded_calls bypass_test.cc calls_test.cc crashed_test.cc
+               stand_in_test.cc stream_forks_test.cc writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros
-  "CallsTest.*-*.ExitInASignalHandler*")
+  "CallsTest.*:CrashedTest.*-*.ExitInASignalHandler*")
 # Alone: in the child of a process that has threads, ThreadSanitizer checks
 # nothing, and runs the handlers of signals that are blocked.
 prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros
@@ -27,8 +27,16 @@ prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros
 prewal_add_preloaded_test(unguarded preloaded_calls
   "mode=zeros$<SEMICOLON>guard_readers=false" "UnguardedTest.*")
 
-# The plugin's own drop-in tests. One of the two left out reads the engine's
-# LOG; the other expects that a reader never seals a file.
+add_executable(preloaded_engines crashed_rocksdb_test.cc)
+target_link_libraries(preloaded_engines PRIVATE test_db GTest::gtest_main)
+if(PREWAL_WITH_LEVELDB)
+  target_sources(preloaded_engines PRIVATE crashed_leveldb_test.cc)
+  target_link_libraries(preloaded_engines PRIVATE prewal_leveldb_env)
+endif()
+prewal_add_preloaded_test(engines preloaded_engines mode=zeros "*")
+
+# The plugin's own drop-in tests. Of the two left out, one reads the engine's
+# LOG, and the other expects its own read of a crashed WAL to see the padding.
 prewal_add_preloaded_test(drop_in rocksdb_test mode=zeros
   "*VariantTest*:ReadersTest.*:RecoveryTest.*-*CutIsLogged*:*ReadOnlyOpenChanges*")
 

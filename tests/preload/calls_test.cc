@@ -4,7 +4,6 @@
 #include <gtest/gtest.h>
 #include <linux/close_range.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -163,56 +162,6 @@ TEST_F(CallsTest, KeepsErrno) {
   EXPECT_EQ(errno, ENOENT);
 }
 
-TEST_F(CallsTest, CrashedWalIsSealedInPlaceWithACopyOfWhatIsCut) {
-  const std::string whole = log_.Add(100);
-  const std::string partial = log_.Add(100).substr(0, 60);
-  Plant(Padded(whole + partial));
-  EXPECT_EQ(StatSize(), whole.size());
-  EXPECT_EQ(FileSize(path_), whole.size());
-  EXPECT_EQ(ReadFile(path_ + ".cut-107"), partial);
-}
-
-TEST_F(CallsTest, CrashedWalThatIsOpenElsewhereIsOnlyShownAsSealed) {
-  const std::string padded = Padded(log_.Add(100));
-  Plant(padded);
-  const core::ScopedFd holder(openat(AT_FDCWD, path_.c_str(), O_RDONLY));
-  EXPECT_EQ(StatSize(), log_.size());
-  EXPECT_EQ(ReadFile(path_), log_.bytes());
-  EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
-  EXPECT_EQ(errno, EBUSY);
-  EXPECT_EQ(FileSize(path_), padded.size());
-  // The copy would raise SIGXFSZ.
-  EXPECT_EQ(WaitFor(Fork([&] {
-              const rlimit limit = {50, 50};
-              ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
-              EXPECT_EQ(open(path_.c_str(), O_RDONLY), -1);
-              EXPECT_EQ(errno, EFBIG);
-            })),
-            0);
-}
-
-// As cp compares them.
-TEST_F(CallsTest, CopyOfACrashedWalPassesForTheFileAtItsPath) {
-  Plant(Padded(log_.Add(100)));
-  const core::ScopedFd holder(openat(AT_FDCWD, path_.c_str(), O_RDONLY));
-  struct stat original {};
-  struct stat opened {};
-  ASSERT_EQ(fstat(holder.get(), &original), 0);
-  fd_ = open(path_.c_str(), O_RDONLY);
-  ASSERT_EQ(fstat(fd_, &opened), 0);
-  EXPECT_EQ(core::IdOf(opened), core::IdOf(original));
-  EXPECT_EQ(opened.st_mode, original.st_mode);
-  EXPECT_EQ(opened.st_size, log_.size());
-}
-
-// As tarfile and cpio ask.
-TEST_F(CallsTest, SizeOfACrashedWalByLstatIsWhatCanBeRead) {
-  Plant(Padded(log_.Add(100)));
-  struct stat status {};
-  ASSERT_EQ(lstat(path_.c_str(), &status), 0);
-  EXPECT_EQ(status.st_size, ReadFile(path_).size());
-}
-
 TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {
   Create();
   Commit();
@@ -284,61 +233,6 @@ TEST_F(CallsTest, SuccessorThatIsNotAdoptedStillSealsTheOlderWal) {
       open(next.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
   ASSERT_EQ(write(file.get(), "head", 4), 4);
   EXPECT_FALSE(HasTail());
-}
-
-TEST_F(CallsTest, TornLogIsNotAppendedTo) {
-  for (const char* name : {"CURRENT", "LOCK"}) WriteFile(dir_ / name, "");
-  const std::string record = log_.Add(505);
-  Plant(Padded(record + std::string(512, '\0') + record));
-  // Another process looks first.
-  ASSERT_EQ(Subprocess({"sh", "-c", "test -s \"$0\"", path_}).Wait(), 0);
-  for (int attempt = 0; attempt < 2; ++attempt) {
-    EXPECT_EQ(open(path_.c_str(), O_WRONLY | O_APPEND), -1);
-    EXPECT_EQ(errno, EBADMSG);
-  }
-}
-
-TEST_F(CallsTest, TornEndThatIsOpenElsewhereIsCutBeforeTheNextWal) {
-  const std::string next = dir_ / "000006.log";
-  const std::string torn = Padded(log_.Add(100) + "torn");
-  Plant(torn);
-  fd_ =
-      static_cast<int>(syscall(SYS_openat, AT_FDCWD, path_.c_str(), O_RDONLY));
-  EXPECT_EQ(StatSize(), log_.size());
-  ASSERT_EQ(FileSize(path_), torn.size());
-  // The cut bytes cannot be saved.
-  std::filesystem::create_directory(path_ + ".saving");
-  EXPECT_EQ(open(next.c_str(), O_WRONLY | O_CREAT, 0644), -1);
-  std::filesystem::remove(path_ + ".saving");
-  const core::ScopedFd file(open(next.c_str(), O_WRONLY | O_CREAT, 0644));
-  EXPECT_GE(file.get(), 0);
-  EXPECT_EQ(FileSize(path_), log_.size());
-}
-
-TEST_F(CallsTest, OpenThatWaitsForAStoppedWriterHoldsUpNoOther) {
-  const pid_t writer = Fork([&] {
-    Create();
-    Commit();
-    EXPECT_EQ(raise(SIGSTOP), 0);
-  });
-  ASSERT_EQ(waitpid(writer, nullptr, WUNTRACED), writer);
-  std::atomic<bool> has_opened{false};
-  std::thread opener([&] {
-    ReadFile(path_);
-    has_opened = true;
-  });
-  EXPECT_TRUE(Eventually([] {
-    return ReadFile("/proc/locks").find("BREAKER") != std::string::npos;
-  }));
-  const ScratchDir other_dir;
-  WriteFile(other_dir / "planted", Padded(log_.Add(100)));
-  std::filesystem::rename(other_dir / "planted", other_dir / "1.log");
-  EXPECT_EQ(ReadFile(other_dir / "1.log"), log_.bytes());
-  EXPECT_FALSE(has_opened);
-  EXPECT_TRUE(IsLeased(path_));
-  kill(writer, SIGKILL);
-  WaitFor(writer);
-  opener.join();
 }
 
 TEST_F(CallsTest, HostKeepsItsLockOnAFileOfItsOwn) {

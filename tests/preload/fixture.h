@@ -22,6 +22,22 @@ inline bool CommitTo(FILE* stream, const std::string& record) {
          fflush_unlocked(stream) == 0 && fdatasync(fileno(stream)) == 0;
 }
 
+// The bytes that are really there. The preload does not see this open.
+inline std::string ReadUnseen(const std::string& path) {
+  const int fd = openat(AT_FDCWD, path.c_str(), O_RDONLY);
+  std::string bytes(FileSize(path), '\0');
+  EXPECT_EQ(read(fd, bytes.data(), bytes.size()),
+            static_cast<ssize_t>(bytes.size()));
+  close(fd);
+  return bytes;
+}
+
+// Writes a crashed WAL where the preload cannot see it.
+inline void PlantAt(const std::string& path, const std::string& bytes) {
+  WriteFile(path + ".planted", bytes);
+  std::filesystem::rename(path + ".planted", path);
+}
+
 // A WAL that is written through the C library, under the preload.
 class CallsTest : public testing::Test {
  protected:
@@ -44,21 +60,8 @@ class CallsTest : public testing::Test {
 
   bool HasTail() const { return FileSize(path_) > log_.size(); }
 
-  // The preload does not see this open, so it breaks the lease.
-  std::string ReadAsOutsider() const {
-    const int fd = openat(AT_FDCWD, path_.c_str(), O_RDONLY);
-    std::string bytes(FileSize(path_), '\0');
-    EXPECT_EQ(read(fd, bytes.data(), bytes.size()),
-              static_cast<ssize_t>(bytes.size()));
-    close(fd);
-    return bytes;
-  }
-
-  // Writes a crashed WAL where the preload cannot see it.
-  void Plant(const std::string& bytes) {
-    WriteFile(dir_ / "planted", bytes);
-    std::filesystem::rename(dir_ / "planted", path_);
-  }
+  std::string ReadAsOutsider() const { return ReadUnseen(path_); }
+  void Plant(const std::string& bytes) { PlantAt(path_, bytes); }
 
   uint64_t StatSize() const { return std::filesystem::file_size(path_); }
 
