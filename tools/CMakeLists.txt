@@ -7,7 +7,8 @@ add_library(prewal_tools STATIC
   open_databases.cc
   stock_wals.cc
   survey.cc
-  trim.cc)
+  trim.cc
+  writers.cc)
 target_link_libraries(prewal_tools PUBLIC prewal_core)
 
 add_executable(prewal_command

@@ -12,6 +12,7 @@
 
 #include "env/core/os/kernel.h"
 #include "env/core/report/board.h"
+#include "tools/open_databases.h"
 
 namespace prewal::tools {
 namespace {
@@ -90,11 +91,14 @@ void ReadBoard(const std::string& link, Glimpse* glimpse) {
     core::BoardSlot slot{};
     if (!ReadSlot(file.get(), i, &slot)) continue;
     const core::BoardState& state = slot.state;
+    const uint64_t active_nanos =
+        std::max({state.changed_nanos, slot.presized.last_nanos.load(),
+                  slot.plain.last_nanos.load()});
     // A deleted directory's inode may have been given to this one.
     DirectoryGlimpse& known = glimpse->directories[{state.device, state.inode}];
-    if (state.changed_nanos < known.changed_nanos) continue;
+    if (active_nanos < known.active_nanos) continue;
     known = {glimpse->version,          TextOf(state.reason),
-             TextOf(state.explanation), state.changed_nanos,
+             TextOf(state.explanation), active_nanos,
              Summarize(slot.presized),  Summarize(slot.plain)};
   }
 }
@@ -136,20 +140,6 @@ std::optional<uint32_t> MedianMicros(const SyncGlimpse& earlier,
   const uint64_t lowest = core::LowestMicrosOf(bucket);
   return lowest +
          (core::LowestMicrosOf(bucket + 1) - lowest) * rank / counts[bucket];
-}
-
-std::map<std::string, std::string> DescriptorTargets(pid_t pid) {
-  const std::string directory = "/proc/" + std::to_string(pid) + "/fd/";
-  std::vector<std::string> numbers;
-  static_cast<void>(core::ListDirectory(directory, &numbers));
-  std::map<std::string, std::string> targets;
-  for (const std::string& number : numbers) {
-    std::error_code error;
-    const std::string target =
-        std::filesystem::read_symlink(directory + number, error);
-    if (!error) targets[directory + number] = target;
-  }
-  return targets;
 }
 
 Glimpse TakeGlimpse(pid_t pid) {

@@ -31,7 +31,7 @@ struct DirectoryGlimpse {
   std::string version;
   std::string reason;  // Empty while pre-sizing.
   std::string explanation;
-  uint64_t changed_nanos = 0;
+  uint64_t active_nanos = 0;  // The time of the last sync or change of state.
   SyncGlimpse presized;
   SyncGlimpse plain;
 };
@@ -47,9 +47,6 @@ struct Glimpse {
 
 // Opens nothing of the process's but its counters.
 Glimpse TakeGlimpse(pid_t pid);
-
-// What each descriptor of the process leads to, by its link in /proc.
-std::map<std::string, std::string> DescriptorTargets(pid_t pid);
 
 }  // namespace prewal::tools
 

@@ -8,7 +8,7 @@
 
 #include "env/core/os/io.h"
 
-// The signs of a running database, other than its leases.
+// The signs of a running database.
 
 namespace prewal::tools {
 

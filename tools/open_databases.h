@@ -3,22 +3,25 @@
 
 #include <sys/types.h>
 
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
-// Finds running databases, with or without prewal, by their descriptors in
-// /proc. Touches no other file system, so it breaks no lease and waits for no
-// disk. A process can feign all of this.
+// Finds running databases, with or without prewal, and their readers, by their
+// descriptors in /proc. Opens none of their files. A process can feign all of
+// this.
 
 namespace prewal::tools {
 
-// Empty if it cannot be read.
-std::string LinkTarget(const std::string& link);
+// What each descriptor of the process leads to, by its link in /proc.
+std::map<std::string, std::string> DescriptorTargets(pid_t pid);
 
 struct OpenDatabase {
   pid_t pid = 0;
   std::string directory;  // Of the WALs, as that process names it.
   std::string path;       // For us; under /proc/PID/root in a container.
+  std::set<std::string> wal_names{};  // Those that it has open for writing.
 };
 
 // The RocksDB and LevelDB directories in which `pid` has a WAL open for
@@ -28,6 +31,10 @@ std::vector<OpenDatabase> FindOpenDatabases(pid_t pid);
 // The same for every process that we can see, in order of id. A child that has
 // inherited the descriptors is listed too.
 std::vector<OpenDatabase> FindOpenDatabases();
+
+// The other processes that have one of its WALs open for reading only, or a
+// file that such a WAL has moved away from. In order of id.
+std::vector<pid_t> FindReaders(const OpenDatabase& database);
 
 }  // namespace prewal::tools
 

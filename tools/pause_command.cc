@@ -13,8 +13,8 @@
 #include "env/core/policy/pause.h"
 #include "tools/child.h"
 #include "tools/command.h"
-#include "tools/open_databases.h"
 #include "tools/stock_wals.h"
+#include "tools/writers.h"
 
 namespace prewal::tools {
 namespace {
@@ -24,9 +24,9 @@ constexpr char kPauseHelp[] =
 gone. Pre-sizing stays off, over WAL switches and restarts, until
 'prewal resume DIR'. Run it as the database's user or as root.
 
-With a COMMAND, such as a backup, the pause lasts only while that runs, and the
-exit code is COMMAND's. It is 125 if the padding could not be removed, and 126 or
-127 if COMMAND could not be started.
+With a COMMAND, the pause lasts only while that runs, and the exit code is
+COMMAND's. It is 125 if the padding could not be removed, and 126 or 127 if
+COMMAND could not be started. A backup needs no pause.
 )";
 
 constexpr char kResumeHelp[] =
@@ -50,6 +50,17 @@ bool HasPauseFile(int directory_fd) {
   return HasFile(directory_fd, core::kPauseFileName);
 }
 
+// 0 if none can be seen.
+pid_t WriterOf(const PausedDirectory& directory) {
+  static const std::vector<Writer> writers = FindDatabaseWriters();
+  struct stat status {};
+  Check(core::StatOf(directory.fd.get(), &status), "examine", directory.path);
+  for (const Writer& writer : writers) {
+    if (writer.directory_id == core::IdOf(status)) return writer.database.pid;
+  }
+  return 0;
+}
+
 // Whether a directory that was not named holds a database's WALs. A checkpoint
 // would take the pause to where it is copied, and other programs number their
 // logs too.
@@ -66,14 +77,7 @@ bool HoldsLiveWals(const PausedDirectory& directory) {
   // A separate wal_dir. The engines' numbers have six digits until they need
   // more, and dates have eight.
   const size_t digits = wals.back().size() - strlen(".log");
-  if (digits == 6 || digits == 7) return true;
-  static const std::vector<OpenDatabase> running = FindOpenDatabases();
-  return std::any_of(
-      running.begin(), running.end(), [&](const OpenDatabase& database) {
-        // In a container it has another path.
-        std::error_code ignored;
-        return std::filesystem::equivalent(database.path, path, ignored);
-      });
+  return digits == 6 || digits == 7 || WriterOf(directory) != 0;
 }
 
 // Adds each such directory below `parent`, and each that is paused already.
@@ -144,12 +148,13 @@ void SetPauseFile(const PausedDirectory& directory, bool is_set) {
         directory.path);
 }
 
-// On a thread, since an open that waits for a lease has no timeout.
+// On a thread, since a call on a hung disk has no timeout.
 void AwaitStock(const PausedDirectory& directory) {
-  std::packaged_task<Words()> task(
-      [fd = directory.fd.get(), path = directory.path] {
-        return MakeWalsStock(fd, path);
-      });
+  std::packaged_task<Words()> task([fd = directory.fd.get(),
+                                    path = directory.path,
+                                    writer = WriterOf(directory)] {
+    return AwaitStockWals(fd, path, writer);
+  });
   std::future<Words> leftovers = task.get_future();
   std::thread thread(std::move(task));
   if (leftovers.wait_for(kPauseTimeout) != std::future_status::ready) {
@@ -158,7 +163,7 @@ void AwaitStock(const PausedDirectory& directory) {
         ExitCode::kFailed,
         "the WALs in " + directory.path + " are still padded after " +
             std::to_string(kPauseTimeout.count()) +
-            " seconds; their writer may be stopped, or its disk hung");
+            " seconds; their writer may be stopped, or its disk full or hung");
   }
   thread.join();
   for (const std::string& path : leftovers.get()) {
@@ -175,8 +180,8 @@ ExitCode PauseAround(const Words& operands, Json* json) {
     for (const PausedDirectory& directory : directories) {
       Check(core::SetSign(directory.fd.get(), core::Sign::kPaused, true),
             "lock", directory.path);
-      AwaitStock(directory);
     }
+    for (const PausedDirectory& directory : directories) AwaitStock(directory);
   } catch (const std::exception& failure) {
     // Backup tools exit with 1 for a mere warning.
     throw Failure(ExitCode::kCommandNotRun,

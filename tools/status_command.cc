@@ -7,74 +7,30 @@
 #include <nlohmann/json.hpp>
 
 #include "env/core/crashed/leftover.h"
-#include "env/core/os/lease_holder.h"
 #include "tools/command.h"
 #include "tools/in_use.h"
 #include "tools/no_wal.h"
 #include "tools/status_report.h"
+#include "tools/writers.h"
 
 namespace prewal::tools {
 namespace {
 
 constexpr char kStatusHelp[] =
     R"(Says what prewal is doing for the database in DIR (or its wal_dir): whether it
-is loaded, why it is not pre-sizing, and the rate and the median time of syncs.
-Without DIR it lists every RocksDB and LevelDB database that is open on the host,
-and says how to switch prewal on where it is off.
+is loaded, why it is not pre-sizing, which process is reading its WAL, and the
+rate and the median time of syncs. Without DIR it lists every RocksDB and LevelDB
+database that is open on the host, and says how to switch prewal on where it is
+off.
 
 It opens no WAL and watches for one second. Run it as root or as the database's
 user, in the writer's PID namespace or an outer one.
 )";
 
-struct WalState {
-  uint64_t size_bytes = 0;
-  pid_t writer = 0;  // Only if it is pre-sized.
-};
-
-core::Errno ExamineWal(const std::string& path, WalState* state) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return errno;
-  // Others take leases too, but only a pre-sized file has such a size.
-  *state = {static_cast<uint64_t>(status.st_size),
-            core::MayBeMarked(status.st_size)
-                ? core::FindLeaseHolder(path).value_or(0)
-                : 0};
-  return 0;
-}
-
-// The WALs that its process has open, found without listing the directory.
-std::map<std::string, WalState> ExamineOpenWals(const OpenDatabase& database) {
-  std::map<std::string, WalState> states;
-  for (const auto& [link, target] : DescriptorTargets(database.pid)) {
-    if (!core::WalNumber(target)) continue;
-    const std::string path =
-        database.path + "/" + target.substr(target.rfind('/') + 1);
-    if (WalState state; ExamineWal(path, &state) == 0) states[path] = state;
-  }
-  return states;
-}
-
-bool HoldsLease(const std::map<std::string, WalState>& wals, pid_t pid) {
-  return pid != 0 &&
-         std::any_of(wals.begin(), wals.end(),
-                     [&](const auto& wal) { return wal.second.writer == pid; });
-}
-
-// A child that has inherited a database's descriptors is not its writer.
 std::vector<Subject> FindSubjects(const std::optional<core::FileId>& wanted) {
   std::vector<Subject> subjects;
-  std::map<core::FileId, size_t> indexes;
-  for (const OpenDatabase& database : FindOpenDatabases()) {
-    struct stat status {};
-    const bool is_there = stat(database.path.c_str(), &status) == 0;
-    const core::FileId id = core::IdOf(status);
-    if (wanted && id != *wanted) continue;
-    const auto [index, is_new] = indexes.emplace(id, subjects.size());
-    if (is_new || !is_there) {
-      subjects.push_back({database, id});
-    } else if (TakeGlimpse(database.pid).directories.count(id) > 0) {
-      subjects[index->second].database = database;
-    }
+  for (const Writer& writer : FindDatabaseWriters(wanted)) {
+    subjects.push_back({writer.database, writer.directory_id});
   }
   return subjects;
 }
@@ -85,7 +41,15 @@ Subject SubjectByLock(const std::string& directory, const core::FileId& id) {
   try {
     const DatabaseLock lock(directory, DatabaseLock::Intent::kLook);
     const std::optional<pid_t> holder = lock.Holder();
-    if (lock.exists()) subject.is_open = holder.has_value();
+    // A daemon's LOCK ends with the process that it was forked from. So a free
+    // one proves nothing unless we could have seen the writer.
+    struct stat status {};
+    const bool sees_owner =
+        geteuid() == 0 || (stat((directory + "/LOCK").c_str(), &status) == 0 &&
+                           status.st_uid == geteuid());
+    if (holder || (lock.exists() && sees_owner)) {
+      subject.is_open = holder.has_value();
+    }
     subject.database.pid = holder.value_or(0);
   } catch (const Failure&) {
     // There is no telling, which the report says.
@@ -133,10 +97,7 @@ void StatusOfHost(Words* lines, Json* json) {
   std::vector<Subject> subjects = FindSubjects(std::nullopt);
   Observe(&subjects);
   Json entries = Json::array();
-  for (Subject& subject : subjects) {
-    subject.holds_lease =
-        subject.after.directories.empty() &&
-        HoldsLease(ExamineOpenWals(subject.database), subject.database.pid);
+  for (const Subject& subject : subjects) {
     entries.push_back(ReportOn(subject, lines));
   }
   const size_t hidden = CountHiddenProcesses();
@@ -160,37 +121,16 @@ void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
   subject.database.directory = subject.database.path = directory;
   Observe(&subjects);
 
-  std::map<std::string, WalState> wals = ExamineOpenWals(subject.database);
   Words paths;
   Check(core::ListWals(directory, &paths), "list", directory);
   Words wal_lines;
   Json entries = Json::array();
   for (const std::string& path : paths) {
-    const core::Errno error =
-        wals.count(path) > 0 ? 0 : ExamineWal(path, &wals[path]);
+    const core::Errno error = stat(path.c_str(), &status) != 0 ? errno : 0;
     if (error == ENOENT) continue;  // The database has just deleted it.
     Check(error, "examine", path);
-    const auto [size_bytes, writer] = wals[path];
-    const bool is_presized = writer != 0;
-    const std::string command = is_presized ? CommandOf(writer) : "";
-    wal_lines.push_back(path + ": " +
-                        (is_presized
-                             ? "pre-sized by process " +
-                                   std::to_string(writer) + " (" + command + ")"
-                             : "not pre-sized") +
-                        ", " + std::to_string(size_bytes) + " bytes");
-    entries.push_back({{"path", path},
-                       {"size_bytes", size_bytes},
-                       {"presized", is_presized},
-                       {"pid", is_presized ? Json(writer) : Json()},
-                       {"command", is_presized ? Json(command) : Json()}});
-    if (is_presized && subject.database.pid == 0) {
-      subject.database.pid = writer;
-      subject.is_open = true;
-      Observe(&subjects);
-    }
+    entries.push_back(ReportOnWal(subject, path, status.st_size, &wal_lines));
   }
-  subject.holds_lease = HoldsLease(wals, subject.database.pid);
   *json = {{"wals", entries}, {"database", nullptr}};
   if (!entries.empty() || subject.is_open == true)
     (*json)["database"] = ReportOn(subject, lines);

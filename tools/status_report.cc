@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "env/core/format/log_scan.h"
 #include "env/core/policy/pause.h"
 #include "tools/executable.h"
 
@@ -17,6 +18,16 @@ namespace {
 
 std::string ProcPath(pid_t pid, const char* name) {
   return "/proc/" + std::to_string(pid) + "/" + name;
+}
+
+std::string CommandOf(pid_t pid) {
+  std::string name;
+  std::getline(std::ifstream(ProcPath(pid, "comm")), name);
+  return name;
+}
+
+std::string ProcessText(pid_t pid) {
+  return "process " + std::to_string(pid) + " (" + CommandOf(pid) + ")";
 }
 
 template <typename Value>
@@ -133,7 +144,7 @@ std::pair<std::string, std::string> WhyNoCounters(const Subject& subject) {
                 : "no process that can be seen from here has it open; only "
                   "root, outside any container, sees them all"};
   }
-  if (glimpse.is_loaded == false && !subject.holds_lease) {
+  if (glimpse.is_loaded == false) {
     return {"not_loaded", "the process runs without prewal"};
   }
   if (glimpse.has_foreign_layout) {
@@ -146,6 +157,20 @@ std::pair<std::string, std::string> WhyNoCounters(const Subject& subject) {
       "prewal has no counters for this directory: it has seen no write to a "
       "WAL here, is not this database's Env, is an older release, or could "
       "not share them"};
+}
+
+// Null if the writer shows none for this directory.
+const DirectoryGlimpse* CountersOf(const Subject& subject) {
+  const auto found = subject.after.directories.find(subject.id);
+  return found != subject.after.directories.end() ? &found->second : nullptr;
+}
+
+// Empty if there is no telling.
+std::optional<bool> IsPresizing(const Subject& subject) {
+  if (const auto* counted = CountersOf(subject)) return counted->reason.empty();
+  if (subject.is_open == false || subject.after.is_loaded == false)
+    return false;
+  return std::nullopt;
 }
 
 std::string MedianText(const SyncGlimpse& syncs, const char* kind) {
@@ -199,8 +224,7 @@ void ReportSyncs(const Subject& subject, DirectoryGlimpse now, Words* lines,
 
 void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
                  Words* lines, Json* json) {
-  std::optional<bool> is_loaded = subject.after.is_loaded;
-  if (subject.holds_lease) is_loaded = true;
+  const std::optional<bool> is_loaded = subject.after.is_loaded;
   const std::string& version =
       counted != nullptr ? counted->version : subject.after.version;
   (*json)["loaded"] = OrNull(is_loaded);
@@ -216,10 +240,7 @@ void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
   const auto [reason, explanation] =
       counted != nullptr ? std::pair(counted->reason, counted->explanation)
                          : WhyNoCounters(subject);
-  std::optional<bool> is_presizing = reason.empty();
-  if (counted == nullptr && (reason == "unknown" || reason == "no_counters")) {
-    is_presizing = subject.holds_lease ? std::optional(true) : std::nullopt;
-  }
+  const std::optional<bool> is_presizing = IsPresizing(subject);
   (*json)["presizing"] = OrNull(is_presizing);
   (*json)["reason"] = OrNull(reason);
   (*json)["explanation"] = OrNull(explanation);
@@ -245,6 +266,17 @@ void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
                    ". " + advice);
 }
 
+void ReportReaders(const Subject& subject, Words* lines, Json* json) {
+  Json& readers = (*json)["readers"] = Json::array();
+  for (const pid_t pid : FindReaders(subject.database)) {
+    readers.push_back({{"pid", pid}, {"command", CommandOf(pid)}});
+    lines->push_back("  reader:  " + ProcessText(pid));
+  }
+  if (!readers.empty()) return;
+  lines->emplace_back(
+      "  reader:  none that you can see has the WAL open just now");
+}
+
 void ReportPause(const Subject& subject, Words* lines, Json* json) {
   struct stat status {};
   const bool lasts =
@@ -260,12 +292,6 @@ void ReportPause(const Subject& subject, Words* lines, Json* json) {
 
 }  // namespace
 
-std::string CommandOf(pid_t pid) {
-  std::string name;
-  std::getline(std::ifstream(ProcPath(pid, "comm")), name);
-  return name;
-}
-
 Json ReportOn(const Subject& subject, Words* lines) {
   const OpenDatabase& database = subject.database;
   Json json = {{"directory", database.directory},
@@ -279,6 +305,7 @@ Json ReportOn(const Subject& subject, Words* lines) {
                             "presizing",
                             "reason",
                             "explanation",
+                            "readers",
                             "paused",
                             "syncs_per_second",
                             "presized_share",
@@ -296,11 +323,9 @@ Json ReportOn(const Subject& subject, Words* lines) {
   }
   std::string heading = database.directory + ":";
   if (database.pid != 0) {
-    const std::string command = CommandOf(database.pid);
     json["pid"] = database.pid;
-    json["command"] = command;
-    heading += " open in process " + std::to_string(database.pid) + " (" +
-               command + ")";
+    json["command"] = CommandOf(database.pid);
+    heading += " open in " + ProcessText(database.pid);
     if (database.path != database.directory)
       heading += ", here " + database.path;
   } else if (subject.is_open) {
@@ -309,15 +334,42 @@ Json ReportOn(const Subject& subject, Words* lines) {
   }
   lines->push_back(heading);
 
-  const auto found = subject.after.directories.find(subject.id);
-  const DirectoryGlimpse* counted =
-      found != subject.after.directories.end() ? &found->second : nullptr;
+  const DirectoryGlimpse* counted = CountersOf(subject);
   ReportState(subject, counted, lines, &json);
+  if (json["reason"] == core::Describe(core::Reason::kBeingRead).name) {
+    ReportReaders(subject, lines, &json);
+  }
   ReportPause(subject, lines, &json);
   if (counted != nullptr) ReportSyncs(subject, *counted, lines, &json);
   json["warnings"] = subject.after.troubles;
   for (const std::string& warning : subject.after.troubles)
     lines->push_back("  warning: " + warning);
+  return json;
+}
+
+Json ReportOnWal(const Subject& subject, const std::string& path,
+                 uint64_t size_bytes, Words* lines) {
+  const OpenDatabase& database = subject.database;
+  // An empty set means that the writer's descriptors are hidden from us.
+  const bool may_be_live =
+      database.wal_names.empty() ||
+      database.wal_names.count(path.substr(path.rfind('/') + 1)) > 0;
+  const std::optional<bool> is_presized =
+      may_be_live && core::MayBeMarked(size_bytes) ? IsPresizing(subject)
+                                                   : false;
+  Json json = {{"path", path},
+               {"size_bytes", size_bytes},
+               {"presized", OrNull(is_presized)},
+               {"pid", nullptr},
+               {"command", nullptr}};
+  std::string state = is_presized ? "not pre-sized" : "may be pre-sized";
+  if (is_presized == true) {
+    json["pid"] = database.pid;
+    json["command"] = CommandOf(database.pid);
+    state = "pre-sized by " + ProcessText(database.pid);
+  }
+  lines->push_back(path + ": " + state + ", " + std::to_string(size_bytes) +
+                   " bytes");
   return json;
 }
 

@@ -16,15 +16,15 @@ struct Subject {
   OpenDatabase database;  // Its pid is 0 if no writer was found.
   core::FileId id;
   std::optional<bool> is_open = true;  // Empty if there is no telling.
-  bool holds_lease = false;
-  Glimpse before{};  // A second apart, if it has counters.
+  Glimpse before{};                    // A second apart, if it has counters.
   Glimpse after{};
 };
 
-std::string CommandOf(pid_t pid);
-
-// Adds its lines, and returns the same as JSON.
+// Each adds its lines, and returns the same as JSON. They open no file of the
+// database.
 Json ReportOn(const Subject& subject, Words* lines);
+Json ReportOnWal(const Subject& subject, const std::string& path,
+                 uint64_t size_bytes, Words* lines);
 
 }  // namespace prewal::tools
 

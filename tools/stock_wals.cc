@@ -10,33 +10,49 @@
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
 #include "tools/failure.h"
+#include "tools/glimpse.h"
 #include "tools/in_use.h"
 #include "tools/open_databases.h"
 
 namespace prewal::tools {
 namespace {
 
-// A writer without a lease looks for signs twice a second.
-constexpr std::chrono::seconds kUnleasedWriterWait(5);
+constexpr std::chrono::milliseconds kLookInterval(10);
 
-// A stock file cannot end in a blank block: each block starts with a header.
-bool EndsInPadding(int fd, const std::string& path) {
-  struct stat status {};
-  Check(core::StatOf(fd, &status), "examine", path);
-  if (!core::MayBeMarked(status.st_size)) return false;
-  std::string block(core::kBlockBytes, '\0');
-  size_t read_bytes = 0;
-  Check(core::ReadAt(fd, status.st_size - block.size(), block.size(),
-                     block.data(), &read_bytes),
-        "read", path);
-  return read_bytes == block.size() &&
-         block.find_first_not_of('\0') == std::string::npos;
+// A writer looks for a pause twice a second, and may then have to move its WAL.
+constexpr int kMaxLooksAtCounters = 200;
+
+// Whether the writer's counters say that it has neither padding nor a skip.
+// Waits a while for that.
+bool SettlesAsPlain(pid_t writer, const core::FileId& directory) {
+  for (int look = 0; look < kMaxLooksAtCounters; ++look) {
+    const Glimpse glimpse = TakeGlimpse(writer);
+    const auto found = glimpse.directories.find(directory);
+    if (found == glimpse.directories.end()) return false;
+    const std::string& reason = found->second.reason;
+    if (!reason.empty() && reason != "being_read") return true;
+    std::this_thread::sleep_for(kLookInterval);
+  }
+  return false;
+}
+
+// Padding and a skip both hold a blank block, whereas each block of a stock WAL
+// starts with a header.
+bool HasBlankBlock(int fd, const std::string& path) {
+  for (uint64_t offset = 0;; offset += core::kBlockBytes) {
+    uint64_t start = 0;
+    size_t read_bytes = 0;
+    Check(core::ReadAt(fd, offset, sizeof start,
+                       reinterpret_cast<char*>(&start), &read_bytes),
+          "read", path);
+    if (read_bytes < sizeof start) return false;
+    if (start == 0) return true;
+  }
 }
 
 // Such an engine preallocates its own WAL. prewal pads none that is mapped.
-bool IsWrittenThroughAMapping(int fd, const std::string& name) {
-  struct stat status {};
-  if (core::StatOf(fd, &status) != 0) return false;
+bool IsWrittenThroughAMapping(const struct stat& status,
+                              const std::string& name) {
   const std::string inode = " " + std::to_string(status.st_ino) + " ";
   for (const OpenDatabase& database : FindOpenDatabases()) {
     std::ifstream maps("/proc/" + std::to_string(database.pid) + "/maps");
@@ -48,6 +64,40 @@ bool IsWrittenThroughAMapping(int fd, const std::string& name) {
     }
   }
   return false;
+}
+
+// Opens the WAL to see. That is also how release 0.1.0 hears of a pause.
+// Returns false if it has zeros that no writer will remove.
+bool AwaitStockWal(int directory_fd, const std::string& name,
+                   const std::string& path) {
+  for (;;) {
+    const core::ScopedFd pin(
+        openat(directory_fd, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (pin.get() < 0 && errno == ENOENT) return true;
+    struct stat opened {};
+    Check(pin.get() < 0 ? errno : core::StatOf(pin.get(), &opened), "examine",
+          path);
+    if (!S_ISREG(opened.st_mode)) return true;
+    core::ScopedFd wal;
+    Check(wal.Open(DescriptorPath(pin.get()), O_RDONLY), "open", path);
+    if (!HasBlankBlock(wal.get(), path) ||
+        IsWrittenThroughAMapping(opened, name)) {
+      return true;
+    }
+    // The file is looked at until the WAL has moved away from it.
+    for (bool has_writer = true;;) {
+      struct stat named {};
+      if (fstatat(directory_fd, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) !=
+              0 ||
+          core::IdOf(named) != core::IdOf(opened)) {
+        break;
+      }
+      if (!HasBlankBlock(wal.get(), path)) return true;
+      if (!has_writer) return false;
+      has_writer = FindWriters(wal.get()) != Writers::kNone;
+      std::this_thread::sleep_for(kLookInterval);
+    }
+  }
 }
 
 }  // namespace
@@ -70,44 +120,25 @@ std::vector<std::string> WalNamesIn(int directory_fd,
   return names;
 }
 
-core::ScopedFd PinFile(int directory_fd, const std::string& name,
-                       const std::string& shown) {
-  core::ScopedFd pin(
-      openat(directory_fd, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-  const core::Errno error = pin.get() < 0 ? errno : 0;
-  if (error != ENOENT) Check(error, "examine", shown + "/" + name);
+std::vector<std::string> AwaitStockWals(int directory_fd,
+                                        const std::string& shown,
+                                        pid_t writer) {
   struct stat status {};
-  const bool is_regular =
-      core::StatOf(pin.get(), &status) == 0 && S_ISREG(status.st_mode);
-  return core::ScopedFd(is_regular ? pin.Release() : -1);
-}
-
-std::vector<std::string> MakeWalsStock(int directory_fd,
-                                       const std::string& shown) {
+  Check(core::StatOf(directory_fd, &status), "examine", shown);
+  const bool is_plain =
+      writer != 0 && SettlesAsPlain(writer, core::IdOf(status));
   const std::string prefix = shown + "/";
   std::vector<std::string> leftovers;
-  const auto deadline = std::chrono::steady_clock::now() + kUnleasedWriterWait;
   for (const std::string& name : WalNamesIn(directory_fd, shown)) {
-    const std::string path = prefix + name;
-    const core::ScopedFd pin = PinFile(directory_fd, name, shown);
-    if (pin.get() < 0) continue;
-    // Whatever its size: its writer may hold the lease and be about to pad it.
-    core::ScopedFd wal;
-    Check(wal.Open(DescriptorPath(pin.get()), O_RDONLY), "open", path);
-    if (!EndsInPadding(wal.get(), path) ||
-        IsWrittenThroughAMapping(wal.get(), name))
+    // The counters speak only for the newest WAL.
+    if (is_plain &&
+        fstatat(directory_fd, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) ==
+            0 &&
+        !core::MayBeMarked(status.st_size)) {
       continue;
-    while (EndsInPadding(wal.get(), path)) {
-      if (FindWriters(wal.get()) == Writers::kNone) {
-        if (EndsInPadding(wal.get(), path)) leftovers.push_back(path);
-        break;
-      }
-      if (std::chrono::steady_clock::now() >= deadline) {
-        throw Failure(ExitCode::kFailed,
-                      "the writer of " + path +
-                          " has not removed its padding; it may be stopped");
-      }
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+    if (!AwaitStockWal(directory_fd, name, prefix + name)) {
+      leftovers.push_back(prefix + name);
     }
   }
   return leftovers;

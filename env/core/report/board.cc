@@ -149,7 +149,7 @@ void BoardEntry::Show(const char* reason, const std::string& explanation) {
   if (slot == nullptr) return;
   ++slot->revision;
   slot->state = {
-      directory_.first, directory_.second, kernel().NowNanos(), 0, {}, {}};
+      directory_.first, directory_.second, kernel().NowNanos(), {}, {}};
   CopyText(reason, slot->state.reason);
   CopyText(explanation, slot->state.explanation);
   ++slot->revision;

@@ -17,7 +17,7 @@
 namespace prewal::core {
 
 constexpr char kBoardName[] = "prewal-status";
-constexpr uint64_t kBoardLayout = 1;
+constexpr uint64_t kBoardLayout = 2;
 
 // Enough for the closed directories that are remembered, and as many open ones.
 constexpr size_t kBoardSlots = 2048;
@@ -40,7 +40,6 @@ struct BoardState {
   uint64_t device;  // Of the directory.
   uint64_t inode;
   uint64_t changed_nanos;
-  uint64_t unused;
   char reason[32];  // Empty while pre-sizing.
   char explanation[384];
 };
