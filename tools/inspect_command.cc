@@ -10,9 +10,11 @@ constexpr char kInspectHelp[] =
     R"(Prints the size, logical end, record count and verdict of a WAL, or of each
 WAL in a directory. The logical end is the end of the last whole record before
 any damage. It changes nothing, and does not open a WAL that is being pre-sized.
+A skip is padding that was left to a reader, with more records behind it. It is
+no damage: the engines read past it, with prewal or without.
 
 Verdicts:
-  sealed          Whole records and nothing else, as on stock
+  sealed          Whole records, and nothing behind them
   live            A running database has it; only its size is shown
   blank tail      Whole records, then padding
   recycled        Whole records, then what an older log left in the file
@@ -37,8 +39,10 @@ std::string Line(const Wal& wal) {
   std::string line = wal.path + ": " + Describe(wal) + ", size " +
                      std::to_string(wal.status.st_size);
   if (wal.state == State::kLive) return line;
-  return line + ", logical end " + std::to_string(wal.scan.record_end) +
-         ", records " + std::to_string(wal.scan.records);
+  line += ", logical end " + std::to_string(wal.scan.record_end) +
+          ", records " + std::to_string(wal.scan.records);
+  if (wal.scan.skips > 0) line += ", skips " + std::to_string(wal.scan.skips);
+  return line;
 }
 
 ExitCode Inspect(const Words& operands, Words* lines, Json* json) {

@@ -17,6 +17,7 @@ inline Json WalJson(const Wal& wal) {
       {"size_bytes", wal.status.st_size},
       {"logical_end", scanned ? Json(wal.scan.record_end) : Json()},
       {"records", scanned ? Json(wal.scan.records) : Json()},
+      {"skips", scanned ? Json(wal.scan.skips) : Json()},
       {"damage_offset", wal.damage_offset ? Json(*wal.damage_offset) : Json()},
       {"pid", wal.writer > 0 ? Json(wal.writer) : Json()},
   };

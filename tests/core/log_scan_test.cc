@@ -16,6 +16,7 @@ namespace {
 
 using test::LogBuilder;
 using test::Padded;
+using test::Skipped;
 
 constexpr uint32_t kLogNumber = 7;
 
@@ -228,6 +229,116 @@ TEST_P(LogScanTest, UnmarkedFileIsShownWhole) {
     std::string file = log_.bytes();
     file.resize(size_bytes);
     EXPECT_EQ(Scan(file).ShownBytes(), size_bytes);
+  }
+}
+
+TEST_P(LogScanTest, LogGoesOnBehindASkip) {
+  for (size_t left_bytes = 0; left_bytes < 26; ++left_bytes) {
+    for (const size_t metadata_bytes : {0, 12}) {
+      for (const size_t payload_bytes : {1, 20, 40000}) {
+        LogBuilder log = log_;
+        log.FillBlockUpTo(left_bytes);
+        const size_t skip = log.size();
+        if (metadata_bytes > 0) {
+          log.AddUnsplit(GetParam() ? 11 : 10,
+                         std::string(metadata_bytes, 't'));
+        }
+        log.Add(payload_bytes);
+        log.Add(20);
+        const std::string file = Skipped(log.bytes(), skip);
+        SCOPED_TRACE(testing::PrintToString(
+            std::tie(left_bytes, metadata_bytes, payload_bytes)));
+        ExpectClean(file, file.size());
+        ExpectClean(Padded(file), file.size());
+        EXPECT_EQ(Scan(file).records, 3U);
+        EXPECT_EQ(Scan(file).skips, 1U);
+      }
+    }
+  }
+}
+
+TEST_P(LogScanTest, SkipDoesNotExcuseTheLossOfARecordBeforeIt) {
+  Add(100);
+  for (size_t payload_bytes = 20; payload_bytes < 34; ++payload_bytes) {
+    LogBuilder log = log_;
+    log.Add(payload_bytes);
+    const size_t skip = log.size();
+    log.Add(100);
+    ExpectRot(Zeroed(Skipped(log.bytes(), skip), log_.size(), skip),
+              log_.size());
+    // Nor may a record stand where the stretched one expects zeros.
+    log.Add(100);
+    ExpectRot(Skipped(log.bytes(), skip).replace(0, log.size(), log.bytes()),
+              log.size());
+  }
+}
+
+TEST_P(LogScanTest, ZerosBeforeAnOrdinaryRecordAreNoSkip) {
+  Add(100);
+  for (const size_t payload_bytes : {100, 100000}) {
+    ExpectRot(File() + LogBuilder().Add(payload_bytes), log_.size());
+  }
+}
+
+TEST_P(LogScanTest, SkipInsideARecordIsRot) {
+  Add(kBlockBytes);
+  ExpectRot(Skipped(log_.bytes().substr(0, kBlockBytes) + LogBuilder().Add(100),
+                    kBlockBytes),
+            kBlockBytes);
+}
+
+TEST_P(LogScanTest, StretchedRecordThatIsCutAnywhereIsTorn) {
+  Add(100);
+  const size_t skip = log_.size();
+  log_.AddUnsplit(GetParam() ? 11 : 10, "stamps");
+  Add(100);
+  const std::string file = Skipped(log_.bytes(), skip);
+  for (size_t cut = 3 * kBlockBytes + 1; cut < file.size(); ++cut) {
+    if ((cut + 10) % kBlockBytes > 40 && cut + 130 < file.size()) continue;
+    for (LogScan scan :
+         {Scan(file.substr(0, cut)), Scan(Padded(file.substr(0, cut)))}) {
+      scan.is_newest = true;
+      ASSERT_EQ(scan.verdict, Verdict::kTorn) << cut;
+      ASSERT_EQ(scan.record_end, skip);
+      ASSERT_EQ(scan.ShownBytes(), scan.marked ? skip : cut);
+    }
+  }
+}
+
+// A reader may have seen any part of the write that it raced.
+TEST_P(LogScanTest, PaddingThatEndsInALoneLastIsTorn) {
+  Add(100);
+  const size_t last = Add(2 * kBlockBytes);
+  const size_t end = log_.size();
+  for (const auto& [from, to] :
+       {std::pair(end, end), std::pair(last, end), std::pair(last + 50, end),
+        std::pair(last, size_t{4096}),
+        std::pair<size_t, size_t>(kBlockBytes, end)}) {
+    for (size_t bytes = 1; bytes <= kHeaderBytes; ++bytes) {
+      const LogScan scan =
+          Scan(Zeroed(File(), from, to) + LoneLastFragment().substr(0, bytes));
+      EXPECT_EQ(scan.verdict, Verdict::kTorn) << from << " to " << to;
+      EXPECT_EQ(scan.record_end, from == end ? end : last);
+    }
+  }
+  ExpectRot(File().replace(50, 1, "!") + LoneLastFragment(), 0);
+}
+
+// LevelDB appends to a recovered log, which may then be padded again.
+TEST_P(LogScanTest, EndOfALogMayBeJudgedFromInsideASkip) {
+  Add(100);
+  const size_t skip = log_.size();
+  log_.AddUnsplit(GetParam() ? 11 : 10, "stamps");
+  Add(100);
+  Add(100);
+  const std::string file = Skipped(log_.bytes(), skip);
+  const std::string padded = Padded(file);
+  for (size_t from = 0; from < file.size(); from += kBlockBytes) {
+    LogScanner scanner(kLogNumber, from);
+    for (size_t at = from; at < padded.size(); at += kBlockBytes) {
+      scanner.AddBlock(padded.substr(at, kBlockBytes));
+    }
+    EXPECT_EQ(scanner.Finish().ShownBytes(), file.size()) << from;
   }
 }
 

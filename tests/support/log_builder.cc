@@ -1,6 +1,9 @@
 #include "tests/support/log_builder.h"
 
 #include <array>
+#include <stdexcept>
+
+#include "env/core/format/skip.h"
 
 namespace prewal::test {
 namespace {
@@ -75,6 +78,14 @@ void LogBuilder::FillBlockUpTo(size_t left_bytes) {
 std::string Padded(std::string log) {
   log.resize((log.size() / kBlock + 3) * kBlock);
   return log;
+}
+
+std::string Skipped(std::string_view log, uint64_t offset) {
+  const auto stretched = core::Stretch(offset, log.substr(offset));
+  if (!stretched) throw std::invalid_argument("no record to stretch");
+  return Padded(std::string(log.substr(0, offset)))
+      .append(stretched->bytes)
+      .append(log.substr(offset + stretched->replaced_bytes));
 }
 
 }  // namespace prewal::test

@@ -42,6 +42,9 @@ class LogBuilder {
 // `log` with a tail, as a crash leaves it.
 std::string Padded(std::string log);
 
+// `log` with a skip at `offset`, which lies between two records.
+std::string Skipped(std::string_view log, uint64_t offset);
+
 }  // namespace prewal::test
 
 #endif  // PREWAL_TESTS_SUPPORT_LOG_BUILDER_H_

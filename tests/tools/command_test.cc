@@ -71,9 +71,10 @@ TEST_F(CommandTest, JsonSurvivesAnyPath) {
   fs::create_directory(odd);
   WriteFile(odd + "/7.log", log.substr(0, 5000));
   const std::string shown = dir_ / "\xef\xbf\xbd\"/7.log";
-  json wal = {{"path", shown},        {"verdict", "torn"}, {"size_bytes", 5000},
-              {"logical_end", 4608},  {"records", 9},      {"pid", nullptr},
-              {"damage_offset", 4608}};
+  json wal = {{"path", shown},      {"verdict", "torn"},
+              {"size_bytes", 5000}, {"logical_end", 4608},
+              {"records", 9},       {"skips", 0},
+              {"pid", nullptr},     {"damage_offset", 4608}};
   EXPECT_EQ(json::parse(Run({"--json", "inspect", odd}, 5)).at("wals").at(0),
             wal);
   wal["new_size_bytes"] = 4608;

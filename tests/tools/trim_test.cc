@@ -4,6 +4,7 @@
 
 #include <fstream>
 
+#include "env/core/format/skip.h"
 #include "tests/tools/fixture.h"
 #include "tools/failure.h"
 
@@ -72,6 +73,47 @@ TEST_F(TrimTest, LastWalIsCutToItsLastWholeRecord) {
     const std::string copy = Wal() + ".cut-" + std::to_string(FileSize(Wal()));
     EXPECT_TRUE(ReadFile(Wal()) + ReadFile(copy) ==
                 torn.substr(0, torn.find_last_not_of('\0') + 1));
+  }
+}
+
+TEST_F(TrimTest, WalWithASkipNeedsNoCut) {
+  const std::string file = Skipped(WriteWal(0, 10), 2048);
+  WriteFile(Wal(), file);
+  ExpectLine({"inspect", path_}, 0, "records 10, skips 1");
+  ExpectLine({"trim", path_}, 0, "nothing to trim");
+  WriteFile(Wal(), Padded(file));
+  TrimTwice();
+  EXPECT_TRUE(ReadFile(Wal()) == file);
+  EXPECT_EQ(Recovered(), Always(10));
+}
+
+TEST_F(TrimTest, CopyOfAWalWithASkipMayEndAnywhere) {
+  const std::string log = WriteWal(0, 6);
+  const std::string file = Skipped(log, 2048);
+  const std::string padded = Padded(log.substr(0, 2048));
+  const size_t second_block = padded.size() + core::kBlockBytes;
+  const size_t stretched_end = file.size() - 512;
+  for (const std::string& copy :
+       {file.substr(0, 5000), file.substr(0, padded.size() + 3),
+        file.substr(0, padded.size() + 4096), file.substr(0, second_block),
+        file.substr(0, second_block + 700), file.substr(0, stretched_end - 1),
+        file.substr(0, stretched_end + 100),
+        padded + core::LoneLastFragment()}) {
+    SCOPED_TRACE(copy.size());
+    WriteFile(Wal(), copy);
+    ExpectLine({"inspect", path_}, 5, "torn at");
+    Run({"trim", path_});
+    EXPECT_EQ(Recovered(), Always(copy.size() > stretched_end ? 5 : 4));
+  }
+}
+
+TEST_F(TrimTest, HoleBesideASkipIsCorrupt) {
+  const std::string file = Skipped(WriteWal(0, 10), 2048);
+  for (const size_t hole : {size_t{512}, size_t{1536}, file.size() - 1024}) {
+    WriteFile(Wal(), std::string(file).replace(hole, 512, 512, '\0'));
+    const std::string verdict = "corrupt at " + std::to_string(hole);
+    ExpectLine({"inspect", path_}, 4, verdict);
+    ExpectLine({"trim", path_}, 4, verdict);
   }
 }
 
@@ -216,7 +258,7 @@ TEST_F(TrimTest, HolesAreNotRead) {
   ASSERT_EQ(FileSize(wal), log.size());
 
   fs::resize_file(wal, 20 * core::kGiB);
-  std::ofstream(wal, std::ios::app) << "stale";
+  std::ofstream(wal, std::ios::app) << "stale bytes";
   EXPECT_EQ(tools::SurveyFile(wal, std::nullopt).state,
             tools::State::kRecycled);
 }

@@ -84,7 +84,8 @@ uint64_t LogScan::ShownBytes() const {
   return file_bytes;
 }
 
-LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset) {
+LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset)
+    : began_at_start_(offset == 0) {
   scan_.file_bytes = offset;
   if (log_number) log_number_ = static_cast<uint32_t>(*log_number);
 }
@@ -92,12 +93,19 @@ LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset) {
 void LogScanner::AddBlock(std::string_view block) {
   const uint64_t block_offset = scan_.file_bytes;
   const size_t data_bytes = LengthWithoutTrailingZeros(block);
+  end_before_lone_last_.reset();
+  if (scan_.marked && block.size() <= kHeaderBytes &&
+      block == LoneLastFragment().substr(0, block.size())) {
+    end_before_lone_last_ = scan_.data_end;
+  }
   scan_.file_bytes += block.size();
   scan_.marked = block.size() == kBlockBytes && data_bytes == 0;
   if (data_bytes > 0) scan_.data_end = block_offset + data_bytes;
   has_unknown_type_ = has_unknown_type_ || HasUnknownFragment(block);
 
-  if (damage_ && ExplainsPadding(block, block_offset)) damage_.reset();
+  if (damage_ && (ExplainsPadding(block, block_offset) || EndsSkip(block))) {
+    damage_.reset();
+  }
   if (!damage_) FollowFragments(block, block_offset);
   if (damage_ && block_offset <= damage_->offset + kMaxUnsyncedBytes) {
     SearchDebris(block, std::max(damage_->offset, block_offset) - block_offset,
@@ -133,6 +141,12 @@ void LogScanner::FollowFragments(std::string_view block,
       }
     }
     damage_ = Examine(rest, block_offset + position);
+    if (damage_->may_be_padding && scan_.fragment_end == scan_.record_end) {
+      // A scan that began inside a skip has missed where its zeros begin.
+      const bool is_known = began_at_start_ || scan_.records > 0;
+      damage_->skip.emplace(is_known ? std::optional(damage_->offset)
+                                     : std::nullopt);
+    }
     return;
   }
 }
@@ -166,6 +180,13 @@ bool LogScanner::ExplainsPadding(std::string_view block,
   return header.role() == Role::kUnsplit &&
          header.total_bytes > padding_bytes &&
          (is_cut_short || StartsWithValidFragment(block));
+}
+
+bool LogScanner::EndsSkip(std::string_view block) {
+  if (!damage_->skip || !damage_->skip->AddBlock(block)) return false;
+  ++scan_.skips;
+  scan_.records += damage_->skip->records();
+  return true;
 }
 
 LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
@@ -235,10 +256,14 @@ void LogScanner::SearchDebris(std::string_view block, size_t position,
 
 bool LogScanner::IsTorn(const Damage& damage) const {
   if (damage.unrecognised) return false;
+  if (damage.skip && damage.skip->IsCutShort()) return true;
   // A file without a tail tears only by ending early.
-  if (!scan_.marked) return scan_.file_bytes < damage.claimed_end;
-  return scan_.data_end - damage.offset <= kMaxUnsyncedBytes &&
-         (damage.lost_sector || scan_.data_end < damage.claimed_end ||
+  if (!scan_.marked && !end_before_lone_last_) {
+    return scan_.file_bytes < damage.claimed_end;
+  }
+  const uint64_t data_end = end_before_lone_last_.value_or(scan_.data_end);
+  return data_end <= damage.offset + kMaxUnsyncedBytes &&
+         (damage.lost_sector || data_end < damage.claimed_end ||
           (damage.lacks_header && !damage.record_follows));
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "env/core/format/log_format.h"
+#include "env/core/format/skip.h"
 #include "env/core/os/io.h"
 
 // Finds where the log in a crashed file ends. A marked file is followed to the
@@ -23,6 +24,11 @@
 // that sector's end, or its last byte and all that follow are zero, or its
 // header is zero and no whole record follows. The last happens if an append
 // overtakes the write-back of its page, which Linux does not prevent.
+//
+// A skip (see skip.h) is no damage, and the log goes on behind it. One whose
+// stretched record is cut short is a tear where its zeros begin, however many
+// they are. So are zeros that end in a lone Last fragment, and what comes
+// before those is judged as in a marked file.
 //
 // If the newest WAL is torn, or ends between the fragments of a record, and no
 // whole record follows, it is shown up to its last whole record instead.
@@ -50,6 +56,7 @@ struct LogScan {
   bool marked = false;
   uint64_t file_bytes = 0;
   uint64_t records = 0;         // Whole ones, before any damage.
+  uint64_t skips = 0;           // Before any damage.
   uint64_t record_end = 0;      // The end of the last whole record.
   uint64_t fragment_end = 0;    // The end of the last good fragment.
   uint64_t damage_offset = 0;   // The first bad fragment, if there is one.
@@ -92,6 +99,7 @@ class LogScanner {
     bool unrecognised = false;  // The file does not begin like a log.
     bool in_record = false;     // Behind it, a record's fragments check so far.
     bool record_follows = false;
+    std::optional<SkipMatcher> skip;  // If it is zeros between two records.
   };
 
   void FollowFragments(std::string_view block, uint64_t block_offset);
@@ -100,13 +108,17 @@ class LogScanner {
   bool ExplainsPadding(std::string_view block, uint64_t block_offset) const;
   static Damage Examine(std::string_view rest_of_block, uint64_t offset);
   void SearchDebris(std::string_view block, size_t position, size_t data_bytes);
+  bool EndsSkip(std::string_view block);
   bool IsTorn(const Damage& damage) const;
 
   std::optional<uint32_t> log_number_;
+  bool began_at_start_;
   size_t header_bytes_ = kHeaderBytes;
   std::optional<Damage> damage_;
   bool foreign_ = false;
   bool has_unknown_type_ = false;
+  // Where the data ends before it, if the last block is a lone Last fragment.
+  std::optional<uint64_t> end_before_lone_last_;
   LogScan scan_;
 };
 

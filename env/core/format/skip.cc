@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "env/core/format/log_format.h"
-
 namespace prewal::core {
 namespace {
 
@@ -14,14 +12,25 @@ size_t LeadBytes(size_t position) {
   return (kHeaderBytes - position % kHeaderBytes) % kHeaderBytes;
 }
 
-void AddEmptyMiddles(size_t count, std::string* bytes) {
-  const std::string middle = EncodeFragment(Role::kMiddle, std::nullopt, "");
-  for (size_t i = 0; i < count; ++i) *bytes += middle;
+std::string EmptyMiddles(size_t count) {
+  const size_t total_bytes = count * kHeaderBytes;
+  std::string bytes = EncodeFragment(Role::kMiddle, std::nullopt, "");
+  while (bytes.size() < total_bytes) bytes += bytes;
+  bytes.resize(total_bytes);
+  return bytes;
+}
+
+bool BeginsWith(std::string_view bytes, std::string_view prefix) {
+  return bytes.substr(0, prefix.size()) == prefix;
+}
+
+std::string_view WithoutTrailingZeros(std::string_view bytes) {
+  return bytes.substr(0, LengthWithoutTrailingZeros(bytes));
 }
 
 std::string FirstBlock(std::string first_fragment) {
   std::string block = std::move(first_fragment);
-  AddEmptyMiddles((kBlockBytes - block.size()) / kHeaderBytes, &block);
+  block += EmptyMiddles((kBlockBytes - block.size()) / kHeaderBytes);
   block.resize(kBlockBytes);
   return block;
 }
@@ -44,10 +53,9 @@ std::string StretchFragment(size_t position, std::string_view fragment) {
   }
   std::optional<uint32_t> log_number;
   if (header.recyclable()) log_number = DecodeLogNumber(fragment);
-  std::string bytes = FirstBlock(
-      EncodeFragment(Role::kFirst, log_number, payload.substr(0, lead_bytes)));
-  AddEmptyMiddles((position + lead_bytes) / kHeaderBytes, &bytes);
-  return bytes +
+  return FirstBlock(EncodeFragment(Role::kFirst, log_number,
+                                   payload.substr(0, lead_bytes))) +
+         EmptyMiddles((position + lead_bytes) / kHeaderBytes) +
          EncodeFragment(role == Role::kWhole ? Role::kLast : Role::kMiddle,
                         log_number, payload.substr(lead_bytes));
 }
@@ -82,6 +90,71 @@ std::optional<Stretched> Stretch(uint64_t offset, std::string_view bytes) {
 
 std::string LoneLastFragment() {
   return EncodeFragment(Role::kLast, std::nullopt, "");
+}
+
+bool SkipMatcher::AddBlock(std::string_view block) {
+  if (stage_ == Stage::kNoSkip) return false;
+  const std::string_view data = WithoutTrailingZeros(block);
+  if (data.empty()) {
+    if (stage_ != Stage::kZeros) stage_ = Stage::kCutShort;
+  } else if (stage_ == Stage::kCutShort) {
+    stage_ = Stage::kNoSkip;
+  } else if (stage_ != Stage::kFirst) {
+    stage_ = MatchLeadingBlock(block);
+  } else if (!offset_) {
+    return true;
+  } else if (const std::string middles = EmptyMiddles(middles_);
+             BeginsWith(middles, data)) {
+    stage_ = Stage::kCutShort;
+  } else {
+    stage_ = Stage::kNoSkip;
+    return BeginsWith(data, middles) &&
+           !BeginsWith(data.substr(middles.size()), EmptyMiddles(1));
+  }
+  return false;
+}
+
+SkipMatcher::Stage SkipMatcher::MatchLeadingBlock(std::string_view block) {
+  const size_t data_bytes = LengthWithoutTrailingZeros(block);
+  if (data_bytes < kHeaderBytes) return Stage::kCutShort;
+  const FragmentHeader header = DecodeHeader(block);
+  const Role role = header.role();
+  const bool is_short = header.total_bytes - header.header_bytes < kHeaderBytes;
+  if (role != Role::kUnsplit && role != Role::kCompression &&
+      !(is_short && (role == Role::kFirst || role == Role::kWhole))) {
+    return Stage::kNoSkip;
+  }
+  if (!StartsWithValidFragment(block)) {
+    return data_bytes < header.total_bytes ? Stage::kCutShort : Stage::kNoSkip;
+  }
+  // The engine starts a new block for what does not fit.
+  const size_t needed_bytes =
+      role == Role::kFirst ? header.header_bytes : header.total_bytes;
+  if (offset_ && *offset_ % kBlockBytes + needed_bytes > kBlockBytes) {
+    offset_ = RoundUp(*offset_, kBlockBytes);
+  }
+  if (role == Role::kFirst) return MatchFirstBlock(block, header);
+  if (offset_) *offset_ += header.total_bytes;
+  if (role == Role::kWhole) ++records_;
+  return data_bytes <= header.total_bytes ? Stage::kUnsplit : Stage::kNoSkip;
+}
+
+SkipMatcher::Stage SkipMatcher::MatchFirstBlock(std::string_view block,
+                                                const FragmentHeader& header) {
+  if (offset_) {
+    const size_t position = *offset_ % kBlockBytes;
+    const size_t lead_bytes = header.total_bytes - header.header_bytes;
+    if (lead_bytes == LeadBytes(position)) {
+      middles_ = (position + lead_bytes) / kHeaderBytes;
+    } else if (position + header.total_bytes != kBlockBytes) {
+      return Stage::kNoSkip;
+    }
+  }
+  const std::string expected =
+      FirstBlock(std::string(block.substr(0, header.total_bytes)));
+  if (block == expected) return Stage::kFirst;
+  return BeginsWith(expected, WithoutTrailingZeros(block)) ? Stage::kCutShort
+                                                           : Stage::kNoSkip;
 }
 
 }  // namespace prewal::core

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "env/core/format/log_format.h"
+
 // A skip leaves a log's padding as zeros for good, and goes on at the block
 // boundary E behind it. The engines' readers pass over the zeros. The engine's
 // next fragment expects to stand at some offset b in its block, so it is
@@ -42,6 +44,39 @@ std::optional<Stretched> Stretch(uint64_t offset, std::string_view bytes);
 // A Last fragment with no First. At a block boundary behind a log's padding, it
 // makes a tailing reader report corruption.
 std::string LoneLastFragment();
+
+// Judges whether the zeros behind a record are a skip, by what follows them.
+// The stretched record tells where in its block the record before it ended, so
+// zeros that also cover a record do not match.
+class SkipMatcher {
+ public:
+  // The zeros begin at `offset`. Without one, any will match.
+  explicit SkipMatcher(std::optional<uint64_t> offset) : offset_(offset) {}
+
+  // Takes each block after the one in which the zeros begin. Returns true for
+  // the one that proves a skip, from whose start the log goes on.
+  bool AddBlock(std::string_view block);
+
+  // Whether a part of a stretched record has come, and nothing else.
+  bool IsCutShort() const {
+    return stage_ != Stage::kZeros && stage_ != Stage::kNoSkip;
+  }
+
+  // How many records had a block to themselves.
+  uint64_t records() const { return records_; }
+
+ private:
+  enum class Stage { kZeros, kUnsplit, kFirst, kCutShort, kNoSkip };
+
+  Stage MatchLeadingBlock(std::string_view block);
+  Stage MatchFirstBlock(std::string_view block, const FragmentHeader& header);
+
+  Stage stage_ = Stage::kZeros;     // What has come last.
+  std::optional<uint64_t> offset_;  // Where the engine's next byte belongs.
+  size_t middles_ =
+      0;  // The empty ones that the block after kFirst starts with.
+  uint64_t records_ = 0;
+};
 
 }  // namespace prewal::core
 
