@@ -72,5 +72,22 @@ TEST(StretchTest, MetadataGetsABlockToItself) {
                       EmptyMiddles(15) + Fragment(4, "e bytes"));
 }
 
+TEST(SkipMatcherTest, KnowsTheOffsetThatARecordWasStretchedFrom) {
+  const auto matches = [](uint64_t offset, std::string_view bytes) {
+    SkipMatcher matcher(offset);
+    return !matcher.AddBlock(bytes.substr(0, kBlockBytes)) &&
+           matcher.AddBlock(bytes.substr(kBlockBytes));
+  };
+  const std::string record = Fragment(1, "twelve bytes");
+  for (uint64_t offset = 0; offset + record.size() <= kBlockBytes; ++offset) {
+    const Stretched result = Stretch(offset, record).value_or(Stretched{});
+    ASSERT_EQ(result.bytes.size(), kBlockBytes + offset + record.size());
+    ASSERT_TRUE(matches(offset, result.bytes)) << offset;
+    ASSERT_FALSE(matches(offset + 1, result.bytes)) << offset;
+    ASSERT_FALSE(matches(offset + 7, result.bytes)) << offset;
+    ASSERT_FALSE(offset >= 7 && matches(offset - 7, result.bytes)) << offset;
+  }
+}
+
 }  // namespace
 }  // namespace prewal::core
