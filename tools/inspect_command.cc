@@ -9,9 +9,9 @@ namespace {
 constexpr char kInspectHelp[] =
     R"(Prints the size, logical end, record count and verdict of a WAL, or of each
 WAL in a directory. The logical end is the end of the last whole record before
-any damage. It changes nothing, and does not open a WAL that is being pre-sized.
-A skip is padding that was left to a reader, with more records behind it. It is
-no damage: the engines read past it, with prewal or without.
+any damage. It changes nothing, and opens no WAL of a running database that it
+can see. A skip is padding that was left to a reader, with more records behind
+it. It is no damage: the engines read past it, with prewal or without.
 
 Verdicts:
   sealed          Whole records, and nothing behind them
@@ -24,15 +24,17 @@ Verdicts:
   not a log       Text under a WAL's name; 'prewal trim' leaves it alone
 )";
 
-std::optional<pid_t> LockHolder(const std::string& directory) {
-  return DatabaseLock(directory, DatabaseLock::Intent::kLook).Holder();
+std::optional<pid_t> WriterOf(const std::string& directory) {
+  const auto holder =
+      DatabaseLock(directory, DatabaseLock::Intent::kLook).Holder();
+  return holder ? holder : VisibleWriter(directory);
 }
 
 std::vector<Wal> Survey(const std::string& path) {
   struct stat status {};
   Check(core::Retry([&] { return stat(path.c_str(), &status); }), "read", path);
-  if (S_ISDIR(status.st_mode)) return SurveyDirectory(path, LockHolder(path));
-  return {SurveyFile(path, LockHolder(core::ParentOf(core::Resolved(path))))};
+  if (S_ISDIR(status.st_mode)) return SurveyDirectory(path, WriterOf(path));
+  return {SurveyFile(path, WriterOf(core::ParentOf(core::Resolved(path))))};
 }
 
 std::string Line(const Wal& wal) {

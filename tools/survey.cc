@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "env/core/crashed/leftover.h"
-#include "env/core/os/lease_holder.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
+#include "tools/writers.h"
 
 namespace prewal::tools {
 namespace {
@@ -156,7 +156,15 @@ std::string Describe(const Wal& wal) {
   return text;
 }
 
-Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder) {
+std::optional<pid_t> VisibleWriter(const std::string& directory) {
+  struct stat status {};
+  if (stat(directory.c_str(), &status) != 0) return std::nullopt;
+  const std::vector<Writer> writers = FindDatabaseWriters(core::IdOf(status));
+  if (writers.empty()) return std::nullopt;
+  return writers.front().database.pid;
+}
+
+Wal SurveyFile(const std::string& path, std::optional<pid_t> writer) {
   Wal wal;
   wal.path = path;
   Check(core::Retry([&] { return stat(path.c_str(), &wal.status); }), "read",
@@ -165,17 +173,13 @@ Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder) {
     throw Failure(ExitCode::kFailed, path + " is not a regular file");
   }
   const std::optional<uint64_t> number = core::WalNumber(path);
-  std::optional<pid_t> writer = core::FindLeaseHolder(path);
-  if (!writer && number) writer = lock_holder;
-  if (writer) {
+  if (number && writer) {
     wal.writer = *writer;
     return wal;
   }
 
   core::ScopedFd file;
-  const core::Errno error = file.Open(path, O_RDONLY | O_NONBLOCK);
-  if (error == EAGAIN) return wal;  // A lease that we could not see.
-  Check(error, "read", path);
+  Check(file.Open(path, O_RDONLY | O_NONBLOCK), "read", path);
   if (!number &&
       !core::StartsWithValidFragment(ReadBlock(file.get(), path, 0))) {
     throw Failure(ExitCode::kFailed, path + " is not a write-ahead log");
@@ -190,13 +194,13 @@ Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder) {
 }
 
 std::vector<Wal> SurveyDirectory(const std::string& directory,
-                                 std::optional<pid_t> lock_holder) {
+                                 std::optional<pid_t> writer) {
   std::vector<std::string> paths;
   Check(core::ListWals(directory, &paths), "list", directory);
   std::vector<Wal> wals;
   for (const std::string& path : paths) {
     try {
-      wals.push_back(SurveyFile(path, lock_holder));
+      wals.push_back(SurveyFile(path, writer));
     } catch (const Failure&) {
       // A running database deletes its old WALs.
       struct stat status {};

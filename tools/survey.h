@@ -46,14 +46,18 @@ const char* StateName(State state);
 // The name, with any offset or writer: "torn at 4608".
 std::string Describe(const Wal& wal);
 
-// `lock_holder` is the process that holds the database's LOCK. If there is one,
-// no WAL is opened, since its leases may be hidden from us. Otherwise any WAL
-// that is not leased or being written is read to its last byte.
-Wal SurveyFile(const std::string& path, std::optional<pid_t> lock_holder);
+// The process that has a WAL in `directory` open for writing, if /proc shows
+// it. A separate wal_dir has no LOCK to tell.
+std::optional<pid_t> VisibleWriter(const std::string& directory);
+
+// `writer` is the process that runs the database. If there is one, no WAL is
+// opened, since that would make it move the WAL. Otherwise any WAL that is not
+// being written is read to its last byte.
+Wal SurveyFile(const std::string& path, std::optional<pid_t> writer);
 
 // Oldest first. Leaves out subdirectories: nothing in archive/ is replayed.
 std::vector<Wal> SurveyDirectory(const std::string& directory,
-                                 std::optional<pid_t> lock_holder);
+                                 std::optional<pid_t> writer);
 
 }  // namespace prewal::tools
 

@@ -82,8 +82,8 @@ core::ScopedFd OpenToCut(const Trimmed& step, const DatabaseLock& lock) {
   if (!lock.exists() && !wal.writers_ruled_out) {
     throw Failure(ExitCode::kFailed,
                   "cannot tell whether " + wal.path +
-                      " is in use: there is no LOCK beside it, and a lease "
-                      "needs its owner or root, and a local file system");
+                      " is in use: there is no LOCK beside it, and only its "
+                      "owner or root can check it, on a local file system");
   }
   Check(core::StatOf(file.get(), &status), "read", wal.path);
   if (!IsUnchanged(wal.status, status)) {
@@ -105,6 +105,28 @@ void Cut(const Trimmed& step, const DatabaseLock& lock) {
         "truncate", step.wal.path);
 }
 
+// The WAL's name always leads to a file with every acknowledged write, so the
+// other file of a move is spare. Without the WAL, it might be the only one.
+bool HasSpareFile(const Wal& wal, const DatabaseLock& lock) {
+  struct stat status {};
+  return (lock.exists() || wal.writers_ruled_out) &&
+         lstat(TemporaryPathOf(wal).c_str(), &status) == 0 &&
+         S_ISREG(status.st_mode) &&
+         core::IdOf(status) != core::IdOf(wal.status);
+}
+
+// A killed writer may have exchanged the two names in memory alone. A power cut
+// that kept only the removal would then take the WAL.
+void RemoveSpareFile(const Wal& wal) {
+  const std::string parent = core::ParentOf(wal.path);
+  core::ScopedFd directory;
+  Check(directory.Open(parent, O_RDONLY | O_DIRECTORY), "read", parent);
+  Check(core::SyncFile(directory.get(), core::SyncKind::kDataAndMetadata),
+        "sync", parent);
+  const std::string path = TemporaryPathOf(wal);
+  Check(core::Retry([&] { return unlink(path.c_str()); }), "remove", path);
+}
+
 // An interrupted run may have cut the file but not synced it.
 void Sync(const std::string& path) {
   core::ScopedFd file;
@@ -113,6 +135,8 @@ void Sync(const std::string& path) {
 }
 
 }  // namespace
+
+std::string TemporaryPathOf(const Wal& wal) { return wal.path + ".prewal-tmp"; }
 
 std::string Trimmed::CopyPath() const {
   if (wal.scan.data_end <= new_size_bytes) return "";
@@ -138,15 +162,23 @@ std::vector<Trimmed> TrimDirectory(const std::string& directory,
                                         ProcessName(*holder) +
                                         "; nothing was changed");
   }
-  const std::vector<Wal> wals = SurveyDirectory(directory, std::nullopt);
+  const std::vector<Wal> wals =
+      SurveyDirectory(directory, VisibleWriter(directory));
   RefuseAny(wals, State::kLive, ExitCode::kInUse);
   RefuseAny(wals, State::kCorrupt, ExitCode::kCorrupt);
   std::vector<Trimmed> plan = Plan(wals);
-  for (const Trimmed& step : plan) {
+  for (Trimmed& step : plan) {
     if (step.IsCut()) OpenToCut(step, lock);
+    step.has_spare_file = HasSpareFile(step.wal, lock);
   }
   if (mode == TrimMode::kDryRun) return plan;
 
+  // These go first, since their room may be needed for a copy.
+  for (const Trimmed& step : plan) {
+    if (!step.has_spare_file) continue;
+    Sync(step.wal.path);
+    RemoveSpareFile(step.wal);
+  }
   for (const Trimmed& step : InCuttingOrder(plan)) {
     if (step.IsCut()) {
       Cut(step, lock);

@@ -14,11 +14,17 @@ struct Trimmed {
   uint64_t new_size_bytes = 0;
   // Whether it stays torn, because a later WAL has records.
   bool precedes_gap = false;
+  // Whether an interrupted move left a file at TemporaryPathOf(wal), which
+  // goes.
+  bool has_spare_file = false;
 
   bool IsCut() const { return new_size_bytes < wal.scan.file_bytes; }
   // Where the bytes that are cut are kept. Empty if all are zeros.
   std::string CopyPath() const;
 };
+
+// The name of the other file while a WAL moves.
+std::string TemporaryPathOf(const Wal& wal);
 
 enum class TrimMode { kCut, kDryRun };
 

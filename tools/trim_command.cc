@@ -11,7 +11,8 @@ constexpr char kTrimHelp[] =
     R"(Truncates the WALs that a crash left in DIR (the database, or its wal_dir), so
 that the database opens without prewal. It removes the padding, and a torn record
 at the end of the newest WAL. An older torn WAL stays torn, so that recovery sees
-the gap. Any non-zero bytes that it removes are kept in N.log.cut-OFFSET.
+the gap. Any non-zero bytes that it removes are kept in N.log.cut-OFFSET. It also
+removes the N.log.prewal-tmp that an interrupted move left beside N.log.
 
 It refuses a running database and a corrupt WAL, and then changes nothing. It is
 safe to interrupt and repeat, and succeeds on a clean or absent directory.
@@ -45,6 +46,10 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
   for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
     if (step.IsCut() || step.precedes_gap || IsUnreadable(step.wal)) {
       lines->push_back(Line(step));
+    }
+    if (step.has_spare_file) {
+      lines->push_back(TemporaryPathOf(step.wal) + ": left by a move, " +
+                       (given.dry_run ? "would be removed" : "removed"));
     }
     Json entry = WalJson(step.wal);
     entry["new_size_bytes"] = step.new_size_bytes;

@@ -117,6 +117,37 @@ TEST_F(TrimTest, HoleBesideASkipIsCorrupt) {
   }
 }
 
+TEST_F(TrimTest, FileOfAMoveGoesOnlyOnceTheWalsNameIsDurable) {
+  const std::string log = WriteWal(0, 10);
+  const std::string spare = Wal() + ".prewal-tmp";
+  const std::string orphan = path_ + "/000099.log.prewal-tmp";
+  WriteFile(spare, Skipped(log, 2048));
+  WriteFile(orphan, log);
+  ExpectLine({"trim", "--dry_run", path_}, 0, "would be removed");
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      return call.op == Op::kFsync ? Fail(EIO) : proceed();
+    });
+    EXPECT_THROW(tools::TrimDirectory(path_, tools::TrimMode::kCut),
+                 tools::Failure);
+  }
+  EXPECT_TRUE(fs::exists(spare));
+  ExpectLine({"trim", path_}, 0, spare + ": left by a move, removed");
+  EXPECT_FALSE(fs::exists(spare));
+  EXPECT_TRUE(fs::exists(orphan));
+  EXPECT_EQ(Recovered(), Always(10));
+}
+
+TEST_F(TrimTest, FileOfAMoveStaysWhileTheDatabaseRuns) {
+  options_.wal_dir = dir_ / "wals";
+  const Db db = Open(options_, path_);
+  const std::string spare = WalsIn(options_.wal_dir).back() + ".prewal-tmp";
+  WriteFile(spare, "");
+  ExpectLine({"trim", options_.wal_dir}, 3,
+             "is live in process " + std::to_string(getpid()));
+  EXPECT_TRUE(fs::exists(spare));
+}
+
 TEST_F(TrimTest, OlderWalStaysTorn) {
   WriteTornPair(5120);
   TrimTwice();
