@@ -67,6 +67,26 @@ void AddRecords(Recipe* recipe, FuzzCase* result) {
   result->log = log.bytes();
 }
 
+// Before the record that `choice` picks, if one can be stretched from there.
+void AddSkip(uint64_t choice, FuzzCase* result) {
+  std::vector<FuzzCase::Record>& records = result->records;
+  const size_t index = choice % (records.size() + 1);
+  const uint64_t offset = index == 0 ? 0 : records[index - 1].end;
+  const auto stretched = core::Stretch(offset, result->log.substr(offset));
+  if (!stretched) return;
+  const uint64_t stock_bytes = result->log.size();
+  result->log = Skipped(result->log, offset);
+  result->skips = 1;
+  // Nothing behind the zeros counts until the stretched record is whole.
+  size_t last = index;
+  while (records[last].end < offset + stretched->replaced_bytes) ++last;
+  const uint64_t stretched_end = records[last].end;
+  for (size_t i = index; i < records.size(); ++i) {
+    records[i].end = std::max(records[i].end, stretched_end) +
+                     result->log.size() - stock_bytes;
+  }
+}
+
 uint64_t PickRecordEnd(Recipe* recipe, const FuzzCase& result) {
   const uint64_t index = recipe->Below(result.records.size() + 1);
   return index == 0 ? 0 : result.records[index - 1].end;
@@ -77,7 +97,7 @@ uint64_t PickOffset(Recipe* recipe, const FuzzCase& result) {
   const uint64_t kind = recipe->Below(3);
   const uint64_t anchor = kind == 0   ? PickRecordEnd(recipe, result)
                           : kind == 1 ? recipe->Below(256) * kSectorBytes
-                                      : recipe->Below(6) * kBlockBytes;
+                                      : recipe->Below(12) * kBlockBytes;
   const uint64_t offset = std::max<uint64_t>(anchor + recipe->Below(64), 32);
   return std::min<uint64_t>(offset - 32, result.file.size());
 }
@@ -124,8 +144,10 @@ FuzzCase BuildFuzzCase(std::string_view recipe_bytes) {
   FuzzCase result;
   if (recipe.Below(2) == 1) result.log_number = 7;
   const bool padded = recipe.Below(2) == 1;
-  result.piece_bytes = 1 + recipe.Below(16);
+  const uint64_t shape = recipe.Below(256);
+  result.piece_bytes = 1 + shape % 16;
   AddRecords(&recipe, &result);
+  if (shape >= 128) AddSkip(shape / 16, &result);
   result.file = result.log;
   for (int count = 0; count < kMaxDamages && !recipe.empty(); ++count) {
     result.harm = std::max(result.harm, Damage(&recipe, padded, &result));

@@ -21,6 +21,7 @@ struct FuzzCase {
   std::optional<uint32_t> log_number;  // Of a recyclable log.
   std::string log;
   std::vector<Record> records;
+  uint64_t skips = 0;  // In `log`.
   std::string file;
   Harm harm = Harm::kNone;
   size_t piece_bytes = 1;  // One way to split the file into appends.

@@ -47,7 +47,10 @@ void CheckAgainstFile(const LogScan& scan, std::string_view file) {
   REQUIRE(scan.damage_offset < scan.data_end);
   if (scan.verdict == Verdict::kTorn && scan.marked) {
     REQUIRE(scan.ShownBytes() > scan.fragment_end);
-    REQUIRE(scan.data_end - scan.damage_offset <= core::kMaxUnsyncedBytes);
+    // Only a skip's zeros, which begin between two records, may be longer.
+    REQUIRE(scan.data_end - scan.damage_offset <= core::kMaxUnsyncedBytes ||
+            (scan.fragment_end == scan.record_end &&
+             AllZeros(file.substr(scan.damage_offset, core::kHeaderBytes))));
   } else {
     REQUIRE(scan.ShownBytes() == file.size());
   }
@@ -84,6 +87,7 @@ void CheckAgainstLog(const LogScan& scan, const FuzzCase& fuzz_case) {
 
   REQUIRE(scan.verdict == Verdict::kClean);
   REQUIRE(scan.ShownBytes() == fuzz_case.log.size());
+  REQUIRE(scan.skips == fuzz_case.skips);
 }
 
 void CheckFramingIgnoresSplits(const LogScan& scan, const FuzzCase& fuzz_case) {
@@ -101,20 +105,22 @@ void CheckFramingIgnoresSplits(const LogScan& scan, const FuzzCase& fuzz_case) {
   REQUIRE(split.content() == whole.content());
   if (whole.content() == Framing::Content::kNotALog) return;
   REQUIRE(split.InFragment() == whole.InFragment());
+  REQUIRE(split.InRecord() == whole.InRecord());
   REQUIRE(scan.verdict == Verdict::kForeign ||
           (whole.content() == Framing::Content::kLog) ==
               (scan.fragment_end > 0));
 }
 
 void CheckFramingFindsRecordEnds(const FuzzCase& fuzz_case) {
+  if (fuzz_case.skips > 0) return;  // It follows only the engine's own bytes.
   const std::string_view log = fuzz_case.log;
   Framing framing;
   uint64_t offset = 0;
   for (const FuzzCase::Record& record : fuzz_case.records) {
     framing.Add(log.substr(offset, record.end - 1 - offset));
-    REQUIRE(framing.InFragment());
+    REQUIRE(framing.InRecord());
     framing.Add(log.substr(record.end - 1, 1));
-    REQUIRE(!framing.InFragment());
+    REQUIRE(!framing.InFragment() && !framing.InRecord());
     REQUIRE(framing.content() == Framing::Content::kLog);
     offset = record.end;
   }
