@@ -74,12 +74,15 @@ void AddSkip(uint64_t choice, FuzzCase* result) {
   const uint64_t offset = index == 0 ? 0 : records[index - 1].end;
   const auto stretched = core::Stretch(offset, result->log.substr(offset));
   if (!stretched) return;
+  size_t last = index;
+  for (; records[last].end < offset + stretched->replaced_bytes; ++last) {
+    // No engine writes a record that is too short to be stretched.
+    if (!records[last].is_metadata) return;
+  }
   const uint64_t stock_bytes = result->log.size();
   result->log = Skipped(result->log, offset);
   result->skips = 1;
   // Nothing behind the zeros counts until the stretched record is whole.
-  size_t last = index;
-  while (records[last].end < offset + stretched->replaced_bytes) ++last;
   const uint64_t stretched_end = records[last].end;
   for (size_t i = index; i < records.size(); ++i) {
     records[i].end = std::max(records[i].end, stretched_end) +

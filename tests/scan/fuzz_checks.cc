@@ -61,9 +61,15 @@ void CheckSecondScan(const LogScan& scan, const FuzzCase& fuzz_case) {
   if (scan.ShownBytes() == scan.file_bytes) return;
   const LogScan again = ScanBytes(fuzz_case.file.substr(0, scan.ShownBytes()),
                                   fuzz_case.log_number);
+  REQUIRE(again.ShownBytes() == scan.ShownBytes());
+  if (again.skips < scan.skips) {
+    // The cut fell in the stretched record, and took the proof of the skip.
+    REQUIRE(again.verdict == Verdict::kTorn);
+    REQUIRE(again.record_end == scan.record_end);
+    return;
+  }
   REQUIRE(again.records == scan.records);
   REQUIRE(again.fragment_end == scan.fragment_end);
-  REQUIRE(again.ShownBytes() == scan.ShownBytes());
 }
 
 void CheckAgainstLog(const LogScan& scan, const FuzzCase& fuzz_case) {
