@@ -2,7 +2,8 @@
 
 #include <fcntl.h>
 
-#include "env/core/os/lease.h"
+#include <csignal>
+
 #include "env/core/policy/volume.h"
 #include "tools/failure.h"
 
@@ -55,11 +56,11 @@ Writers FindWriters(int fd) {
     return Writers::kUnknown;
   }
   // A writer that opens the file just now must not kill us with SIGIO.
-  if (fcntl(fd, F_SETSIG, core::kLeaseSignal) != 0) return Writers::kUnknown;
+  if (fcntl(fd, F_SETSIG, SIGURG) != 0) return Writers::kUnknown;
   if (fcntl(fd, F_SETLEASE, F_RDLCK) != 0) {
     return errno == EAGAIN ? Writers::kSome : Writers::kUnknown;
   }
-  core::ReleaseLease(fd);
+  fcntl(fd, F_SETLEASE, F_UNLCK);
   return Writers::kNone;
 }
 

@@ -38,15 +38,13 @@ void Frame(uint64_t offset, std::string* bytes) {
 
 Sample AppendToNewFile(const std::string& path, const RawLoad& load,
                        Mode mode) {
-  core::ScopedFd file;
+  const auto open = [](const std::string& name, core::ScopedFd* file) {
+    return file->Open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+  };
   core::WalWriter writer;
-  const uint64_t fork_count = core::forks_finished;
-  ThrowIfFailed(file.Open(path, O_RDWR | O_CREAT | O_EXCL, 0600), "create",
+  ThrowIfFailed(core::WalWriter::Open(path, open, {{mode}}, &writer), "create",
                 path);
   unlink(path.c_str());
-  ThrowIfFailed(
-      core::WalWriter::Adopt(&file, path, fork_count, {{mode}}, &writer),
-      "write", path);
   // As in RocksDB, a refusal of this is no error.
   if (mode != Mode::kSparse)
     static_cast<void>(writer->Reserve(0, load.flush_bytes * load.commits));

@@ -11,24 +11,32 @@ add_library(prewal_core STATIC
   format/log_format.cc
   format/log_scan.cc
   format/skip.cc
-  live/descriptors.cc
+  live/descriptor.cc
   live/extend.cc
+  live/fed_files.cc
+  live/fresh_copy.cc
   live/live_table.cc
   live/live_wal.cc
-  live/live_wal_events.cc
+  live/live_wal_forks.cc
+  live/live_wal_move.cc
+  live/live_wal_padding.cc
+  live/live_wal_readers.cc
+  live/new_wal.cc
   live/padded_file.cc
-  live/state.cc
+  live/shared_state.cc
   os/background.cc
   os/ext4_journal.cc
   os/io.cc
   os/kernel.cc
-  os/lease.cc
-  os/lease_holder.cc
+  os/names.cc
+  os/open_watch.cc
   policy/options.cc
   policy/pause.cc
   policy/policy.cc
   policy/reason.cc
+  policy/space.cc
   policy/text.cc
+  policy/visits.cc
   policy/volume.cc
   policy/window.cc
   report/board.cc

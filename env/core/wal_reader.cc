@@ -33,15 +33,6 @@ class LiveReader final : public WalReader {
   const std::shared_ptr<LiveWal> wal_;
 };
 
-// Also without a tail: stat sees an append before a LiveReader does.
-bool LimitIfLive(const struct stat& status, uint64_t* size_bytes) {
-  const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
-  const uint64_t readable_bytes = wal ? wal->ReadableBytes() : kNever;
-  *size_bytes = std::min(*size_bytes, readable_bytes);
-  // Otherwise the tail may have gone only since the stat.
-  return readable_bytes != kNever;
-}
-
 // Has a descriptor of its own, and stops at the size that is shown.
 class BoundedReader final : public WalReader {
  public:
@@ -70,11 +61,27 @@ class BoundedReader final : public WalReader {
 
 }  // namespace
 
+Errno LimitIfLive(struct stat* status, bool* is_live) {
+  const std::shared_ptr<LiveWal> wal = FindLive(IdOf(*status));
+  uint64_t size_bytes = kNever;
+  const Errno error = wal ? wal->TellSize(&size_bytes) : 0;
+  // Also without a tail: stat sees an append before a reader does.
+  status->st_size = std::min<uint64_t>(status->st_size, size_bytes);
+  *is_live = size_bytes != kNever;
+  return error;
+}
+
 Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (Errno error = StatOf(fd, &status)) return error;
   *size_bytes = status.st_size;
-  if (LimitIfLive(status, size_bytes)) return 0;
+  // A writer that guards its readers has left this file to us.
+  const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
+  if (wal && !wal->config().options.guard_readers) {
+    const uint64_t readable_bytes = wal->ReadableBytes();
+    *size_bytes = std::min(*size_bytes, readable_bytes);
+    if (readable_bytes != kNever) return 0;
+  }
   std::optional<LogScan> scan;
   if (Errno error = JudgeLeftover(fd, path, &scan)) return error;
   if (scan) *size_bytes = scan->ShownBytes();
@@ -83,10 +90,15 @@ Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
 
 Errno ShownSize(const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
+  bool is_live = false;
   if (stat(path.c_str(), &status) != 0) return errno;
+  if (Errno error = LimitIfLive(&status, &is_live)) return error;
+  // It may have been trimmed or moved, and then sealed, since the first look.
+  if (!is_live && stat(path.c_str(), &status) != 0) return errno;
   *size_bytes = status.st_size;
-  if (LimitIfLive(status, size_bytes)) return 0;
-  if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
+  if (is_live || !S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) {
+    return 0;
+  }
   ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) return error;
   return ShownSizeOf(file.get(), path, size_bytes);

@@ -12,6 +12,10 @@
 
 namespace prewal::core {
 
+// Lowers the size to the log's if this process is writing the file and may pad
+// it. If not, the file may have changed since `*status` was taken.
+[[nodiscard]] Errno LimitIfLive(struct stat* status, bool* is_live);
+
 // The size to show for the WAL at `path`.
 [[nodiscard]] Errno ShownSize(const std::string& path, uint64_t* size_bytes);
 

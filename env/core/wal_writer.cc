@@ -6,6 +6,7 @@
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
+#include "env/core/os/names.h"
 #include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
@@ -40,15 +41,15 @@ const char* UnusedVariableRemark() {
 
 }  // namespace
 
-Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
-                       uint64_t fork_count, const LiveWal::Config& config,
-                       WalWriter* result) {
+Errno WalWriter::Adopt(ScopedFd* file, const std::string& path, NewWal new_wal,
+                       const LiveWal::Config& config, WalWriter* result) {
   struct stat status {};
   if (Errno error = StatOf(file->get(), &status)) return error;
-  if (!S_ISREG(status.st_mode)) return EINVAL;
-  lseek(file->get(), status.st_size, SEEK_SET);
+  if (!new_wal.state) return EINVAL;
+  if (new_wal.state->turn == 0) lseek(file->get(), status.st_size, SEEK_SET);
 
-  const auto wal = std::make_shared<LiveWal>(file->get(), status, path, config);
+  const auto wal = std::make_shared<LiveWal>(file->get(), IdOf(status),
+                                             std::move(new_wal), path, config);
   Directory& directory = wal->directory();
   directory.Publish();
   if (IsFirstWal(directory, config)) {
@@ -57,17 +58,33 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path,
                    wal->volume().file_system, config.may_be_a_copy,
                    config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
+    if (!config.may_be_a_copy) {
+      WarnIfFailed(RemoveDrafts(directory.path()),
+                   "remove the temporary files in " + directory.path(),
+                   &directory);
+    }
     wal->ReportFirstDecision();
   }
   if (!config.options.metrics_file.empty()) {
     MetricsFile::Keep(config.options.metrics_file, directory.weak_from_this());
   }
-  const bool is_unshared = AddLive(wal, fork_count);
+  AddLive(wal);
   result->wal_ = wal;
   file->Release();
-  if (!is_unshared) static_cast<void>(wal->Seal(Reason::kSealed));
   directory.DeliverNotes(config.sink);
   return 0;
+}
+
+Errno WalWriter::Open(const std::string& path, const NewWal::Opener& open,
+                      const LiveWal::Config& config, WalWriter* result) {
+  ScopedFd file;
+  NewWal new_wal;
+  if (Errno error =
+          NewWal::Open(path, open, config.options, config.allow_fallocate,
+                       /*is_in_database=*/true, &file, &new_wal)) {
+    return error;
+  }
+  return Adopt(&file, path, std::move(new_wal), config, result);
 }
 
 WalWriter::~WalWriter() {

@@ -13,16 +13,22 @@ namespace prewal::core {
 // goes.
 class WalWriter {
  public:
-  // Takes over `*file`, the only descriptor of the WAL at `path`, which is
-  // empty or ends with a whole record; after an error it is still the caller's.
-  // `fork_count` is forks_finished from before the file was opened.
+  // Takes over `*file`, the descriptor that NewWal::Open gave with `new_wal`.
+  // The file is empty or ends with a whole record. After an error it is still
+  // the caller's.
   //
   // The first WAL of a directory announces prewal in the info log and, unless
   // its descriptor is borrowed, trims what a crash left there.
   [[nodiscard]] static Errno Adopt(ScopedFd* file, const std::string& path,
-                                   uint64_t fork_count,
+                                   NewWal new_wal,
                                    const LiveWal::Config& config,
                                    WalWriter* result);
+
+  // NewWal::Open with `open`, and then Adopt.
+  [[nodiscard]] static Errno Open(const std::string& path,
+                                  const NewWal::Opener& open,
+                                  const LiveWal::Config& config,
+                                  WalWriter* result);
 
   WalWriter() = default;
   WalWriter(WalWriter&&) = default;

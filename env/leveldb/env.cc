@@ -6,7 +6,6 @@
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
-#include "env/core/os/process.h"
 #include "env/leveldb/info_logs.h"
 #include "env/leveldb/log_files.h"
 
@@ -89,14 +88,12 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
     const core::LogSink sink =
         core::ChooseSink(options_, info_logs_.SinkFor(path));
     if (Errno error = core::CutHiddenTears(path, sink)) return error;
-    const uint64_t fork_count = core::forks_finished;
-    core::ScopedFd file;
+    const auto open = [&](const std::string& name, core::ScopedFd* file) {
+      return file->Open(name, O_RDWR | O_CREAT | flags, 0644);
+    };
     core::WalWriter writer;
-    if (Errno error = file.Open(path, O_RDWR | O_CREAT | flags, 0644)) {
-      return error;
-    }
-    if (Errno error = core::WalWriter::Adopt(&file, path, fork_count,
-                                             {options_, sink}, &writer)) {
+    if (Errno error =
+            core::WalWriter::Open(path, open, {options_, sink}, &writer)) {
       return error;
     }
     *result = NewWritableLog(std::move(writer), path);

@@ -7,7 +7,6 @@
 #include "env/core/crashed/leftover.h"
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_table.h"
-#include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "env/core/wal_writer.h"
 #include "env/rocksdb/sequential_wal.h"
@@ -83,18 +82,18 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
                                      std::unique_ptr<FSWritableFile>* result,
                                      IODebugContext* dbg) {
   // RocksDB creates the file, so permissions, errors and statistics are its
-  // own, and its handle is there to fall back on.
-  const uint64_t fork_count = core::forks_finished;
-  IOStatus status = target_->NewWritableFile(path, options, result, dbg);
-  if (!status.ok()) return status;
-
+  // own.
+  const auto open = [&](const std::string& name, core::ScopedFd* file) {
+    std::unique_ptr<FSWritableFile> created;
+    return target_->NewWritableFile(name, options, &created, dbg).ok()
+               ? file->Open(name, O_RDWR)
+               : EIO;
+  };
   core::LiveWal::Config config = {options_, log.sink, options.allow_fallocate};
   config.sink_runs_host_code = log.runs_host_code;
-  core::ScopedFd file;
   core::WalWriter writer;
   if (!options.use_direct_writes && !options.use_mmap_writes &&
-      file.Open(path, O_RDWR) == 0 &&
-      core::WalWriter::Adopt(&file, path, fork_count, config, &writer) == 0) {
+      core::WalWriter::Open(path, open, config, &writer) == 0) {
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
     if (AnnouncedWalTakesOver()) {
@@ -104,11 +103,13 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
     const bool is_in_memory =
         options_.mode == Mode::kAuto &&
         writer->volume().objection == core::Reason::kMemoryFs;
-    if (!is_in_memory) {
-      *result = NewWritableWal(std::move(writer), path, options);
-    }
-    return status;
+    if (is_in_memory)
+      return target_->NewWritableFile(path, options, result, dbg);
+    *result = NewWritableWal(std::move(writer), path, options);
+    return IOStatus::OK();
   }
+  IOStatus status = target_->NewWritableFile(path, options, result, dbg);
+  if (!status.ok()) return status;
   status =
       ToStatus(core::ForwardNewWal(path, core::Reason::kForwarded, log.sink),
                kWhileTrimming, path);

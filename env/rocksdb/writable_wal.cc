@@ -86,7 +86,7 @@ class WritableWal final : public rdb::FSWritableFile {
   void SetWriteLifeTimeHint(rdb::Env::WriteLifeTimeHint hint) override {
     const uint64_t kernel_hint = hint;
     if (hint != write_hint_ &&
-        core::kernel().Fcntl(writer_->OpenDescriptor(), F_SET_RW_HINT,
+        core::kernel().Fcntl(writer_->descriptor().number(), F_SET_RW_HINT,
                              reinterpret_cast<intptr_t>(&kernel_hint)) == 0) {
       write_hint_ = hint;
     }
@@ -94,7 +94,7 @@ class WritableWal final : public rdb::FSWritableFile {
 
   IOStatus InvalidateCache(size_t offset, size_t length) override {
     return Run("While fadvise NotNeeded", [&] {
-      return posix_fadvise(writer_->OpenDescriptor(),
+      return posix_fadvise(writer_->descriptor().number(),
                            static_cast<off_t>(offset),
                            static_cast<off_t>(length), POSIX_FADV_DONTNEED);
     });
@@ -140,8 +140,8 @@ class WritableWal final : public rdb::FSWritableFile {
       bytes += std::exchange(offset, 0);
     }
     return core::Retry([&] {
-      return core::kernel().SyncFileRange(writer_->OpenDescriptor(), offset,
-                                          bytes, flags);
+      return core::kernel().SyncFileRange(writer_->descriptor().number(),
+                                          offset, bytes, flags);
     });
   }
 

@@ -28,8 +28,8 @@ struct Options {
   // is above this. From 1 byte to 1 GiB.
   uint64_t max_flush_bytes = uint64_t{160} << 10;
 
-  // Pre-size only under a file lease, so that whoever opens a live WAL finds
-  // it trimmed. With false you vouch that live WALs are read only through
+  // Watch for other programs that open a live WAL, and never change what they
+  // may have seen. With false you vouch that live WALs are read only through
   // prewal, in the writer's process.
   bool guard_readers = true;
 

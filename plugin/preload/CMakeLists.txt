@@ -8,12 +8,12 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   find_next.cc
   host.cc
   locks.cc
+  mirrors.cc
   other_hooks.cc
   path_hooks.cc
   paths.cc
   read_limits.cc
   reader_hooks.cc
-  readers.cc
   stream_forks.cc
   stream_hooks.cc
   streams.cc

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/names.h"
 #include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
 #include "plugin/preload/paths.h"
@@ -12,8 +13,7 @@ namespace prewal::preload {
 namespace {
 
 std::string PathOrWarning(int fd) {
-  PathBuffer buffer;
-  std::string path = PathOf(fd, &buffer);
+  std::string path = core::WalPathOf(fd);
   if (const core::LogSink sink = Sink(); sink && path.empty()) {
     sink(core::Severity::kWarning,
          "prewal: not pre-sizing (forwarded): the preload needs /proc");
@@ -33,17 +33,47 @@ bool BeginsLikeALog(std::string_view first_bytes) {
       first_bytes.substr(0, core::kBlockBytes));
 }
 
-std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
+core::Errno Candidate::Open(const char* path, int flags, const RealOpen& open,
+                            int* fd, std::unique_ptr<Candidate>* result) {
+  const auto open_as = [&](const std::string& name, core::ScopedFd* file) {
+    // A move, and readers in this process, read through this descriptor.
+    int opened = open(name.c_str(), (flags & ~O_ACCMODE) | O_RDWR);
+    if (opened < 0) opened = open(name.c_str(), flags);
+    *file = core::ScopedFd(opened);
+    return opened < 0 ? errno : 0;
+  };
+  auto candidate = std::make_unique<Candidate>();
+  core::ScopedFd file;
+  const bool is_in_database =
+      HasLockBeside(path) || core::Directory::Containing(path)->is_open();
+  if (core::Errno error =
+          core::NewWal::Open(path, open_as, options(), /*allow_fallocate=*/true,
+                             is_in_database, &file, &candidate->new_wal)) {
+    return error;
+  }
+  *fd = file.Release();
+  if (candidate->new_wal.state) {
+    candidate->id = candidate->new_wal.state->id;
+    *result = std::move(candidate);
+  }
+  return 0;
+}
+
+std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, Candidate* candidate) {
   const std::string path = PathOrWarning(fd);
   struct stat status {};
   const int flags = fcntl(fd, F_GETFL);
   if (!core::WalNumber(path) || core::StatOf(fd, &status) != 0 ||
-      status.st_size != 0 || lseek(fd, 0, SEEK_CUR) != 0 ||
-      (flags & (O_APPEND | O_DIRECT | O_DSYNC)) != 0 ||
-      (flags & O_ACCMODE) == O_RDONLY ||
-      WasReadWhileEmpty(core::IdOf(status))) {
+      core::IdOf(status) != candidate->id) {
     return nullptr;
   }
+  const bool is_untouched =
+      status.st_size == 0 && candidate->new_wal.state->file.end() == 0 &&
+      lseek(fd, 0, SEEK_CUR) == 0 &&
+      (flags & (O_ACCMODE | O_APPEND | O_DIRECT | O_DSYNC)) == O_RDWR &&
+      !WasReadWhileEmpty(candidate->id);
+  const bool is_joining = candidate->IsWrittenElsewhere();
+  if (!is_untouched && !is_joining) return nullptr;
 
   core::LiveWal::Config config = {options(), Sink()};
   config.borrows_descriptor = true;
@@ -52,16 +82,13 @@ std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, uint64_t fork_count) {
   core::ScopedFd loan(fd);
   core::Errno error = ENOMEM;
   core::Survive([&] {
-    error = core::WalWriter::Adopt(&loan, path, fork_count, config,
-                                   &adopted->writer_);
+    error = core::WalWriter::Adopt(&loan, path, std::move(candidate->new_wal),
+                                   config, &adopted->writer_);
   });
   loan.Release();
   if (error != 0) return nullptr;
-  // A spawned program that inherited the descriptor would keep its lease alive.
-  adopted->descriptor_flags_ = fcntl(fd, F_GETFD);
-  fcntl(fd, F_SETFD, adopted->descriptor_flags_ | FD_CLOEXEC);
   // What the engine has preallocated must come back after a trim.
-  if (status.st_blocks * 512 > status.st_blksize) {
+  if (!is_joining && status.st_blocks * 512 > status.st_blksize) {
     static_cast<void>(adopted->wal().Reserve(0, status.st_blocks * 512));
   }
   return adopted;
@@ -78,13 +105,6 @@ core::Errno Decline(int fd, core::Reason reason) {
                                     ")");
   }
   return ForwardWal(path, reason);
-}
-
-core::Errno AdoptedWal::Release() {
-  const core::Errno error = writer_->Close();
-  const int fd = writer_->descriptors().Checked();
-  fcntl(fd, F_SETFD, descriptor_flags_);
-  return error;
 }
 
 }  // namespace prewal::preload

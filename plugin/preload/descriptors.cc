@@ -5,7 +5,7 @@
 
 #include "plugin/preload/adoption.h"
 #include "plugin/preload/host.h"
-#include "plugin/preload/readers.h"
+#include "plugin/preload/mirrors.h"
 
 namespace prewal::preload {
 
@@ -24,40 +24,56 @@ std::optional<int> ResultIfAny(std::optional<Errno> error) {
   return error ? std::optional(ResultOf(*error)) : std::nullopt;
 }
 
+// Inside EnterCore. Null if another thread has taken it first.
+std::unique_ptr<Candidate> TakeCandidate(int fd, uintptr_t slot) {
+  if (!descriptor_slots[fd].compare_exchange_strong(slot, 0)) return nullptr;
+  return std::unique_ptr<Candidate>(
+      reinterpret_cast<Candidate*>(slot - kCandidate));
+}
+
 // An error means that an older WAL could not be sealed.
 Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
-  if (!IsHostCall() || !descriptor_slots[fd].compare_exchange_strong(slot, 0)) {
-    return 0;
-  }
-  const bool is_log = BeginsLikeALog(first_bytes);
-  if (!is_log && !has_adopted) return 0;
+  if (!IsHostCall()) return 0;
   return EnterCore([&] {
-    if (!is_log) return Decline(fd, core::Reason::kNotALog);
-    // A child may share it, and would keep a lease alive.
-    if (slot >> kTagBits != core::forks_begun) {
-      return Decline(fd, core::Reason::kForked);
+    const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
+    if (!candidate) return 0;
+    if (!candidate->IsWrittenElsewhere() && !BeginsLikeALog(first_bytes)) {
+      return has_adopted ? Decline(fd, core::Reason::kNotALog) : 0;
     }
     has_adopted = true;
-    AdoptedWal* adopted = AdoptedWal::Adopt(fd, slot >> kTagBits).release();
+    AdoptedWal* adopted = AdoptedWal::Adopt(fd, candidate.get()).release();
     if (adopted == nullptr) return Decline(fd, core::Reason::kForwarded);
     descriptor_slots[fd] = reinterpret_cast<uintptr_t>(adopted);
     return 0;
   });
 }
 
-// Returns an error only if the descriptor is still adopted, which it never is
-// afterwards if `is_closing`.
+// After an error the descriptor is still adopted. It never is if `is_closing`.
 Errno Release(int fd, core::Reason reason, bool is_closing) {
   uintptr_t slot = descriptor_slots[fd];
   if (TagOf(slot) == kCandidate && IsHostCall()) {
+    EnterCore([&] {
+      const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
+      if (!candidate || is_closing) return 0;
+      // A parent or a child may write through the same descriptor.
+      candidate->Seal();
+      if (candidate->IsWrittenElsewhere()) {
+        descriptor_slots[fd] = reinterpret_cast<uintptr_t>(
+            AdoptedWal::Adopt(fd, candidate.get()).release());
+      }
+      return 0;
+    });
+  } else if (TagOf(slot) == kMirror && is_closing && IsHostCall()) {
     descriptor_slots[fd].compare_exchange_strong(slot, 0);
   }
-  if (TagOf(slot) == kReader) return ReleaseReader(fd, is_closing);
   return WithAdopted(
              fd,
              [&](AdoptedWal* adopted) {
                if (Errno error = is_closing ? 0 : adopted->wal().Seal(reason))
                  return error;
+               // Its appends must still come through us, if they are to reach
+               // the readers or to follow another process's move.
+               if (!is_closing && adopted->wal().MustSeeAppends()) return 0;
                const uintptr_t owed_error = adopted->Release();
                RetireSlot<kAdopted>(
                    fd, adopted,
@@ -76,12 +92,21 @@ Errno TakeOwedError(int fd) {
 
 }  // namespace
 
-void MarkCandidate(int fd, uint64_t fork_count) {
-  const auto index = static_cast<unsigned>(fd);
-  if (index >= kMaxDescriptors) return;
+int OpenCandidate(const char* path, int flags, const RealOpen& open) {
+  std::unique_ptr<Candidate> candidate;
+  int fd = -1;
+  if (ResultOf(EnterCore([&] {
+        return Candidate::Open(path, flags, open, &fd, &candidate);
+      })) != 0 ||
+      static_cast<unsigned>(fd) >= kMaxDescriptors) {
+    return fd;
+  }
   // Its last use may have ended unseen.
   if (IsKnown(fd)) Forget(fd);
-  SetSlot(index, fork_count << kTagBits | kCandidate);
+  if (candidate) {
+    SetSlot(fd, reinterpret_cast<uintptr_t>(candidate.release()) | kCandidate);
+  }
+  return fd;
 }
 
 std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
@@ -105,8 +130,7 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
       fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
-  if (Errno reader_error = ReleaseReader(fd, /*is_closing=*/false))
-    return ResultOf(reader_error);
+  if (IsMirror(fd)) return syncfs(fd);  // That is meant for the WAL.
   return std::nullopt;
 }
 

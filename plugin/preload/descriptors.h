@@ -9,6 +9,7 @@
 
 #include "env/core/os/io.h"
 #include "env/core/policy/reason.h"
+#include "plugin/preload/adoption.h"
 #include "plugin/preload/slots.h"
 
 // The engine's descriptors of its WALs.
@@ -18,23 +19,23 @@
 //    ^                        |                                |
 //    +------ any other use ---+------- close or other use -----+
 //
-// A candidate is only a mark, checked when it is used, so an ordinary file that
-// is named like a WAL is never touched. A call that passes us by does to an
-// adopted descriptor what it would on stock, and the core notices.
+// A candidate is checked when it is used, so an ordinary file that is named
+// like a WAL is never padded. A call that passes us by does to an adopted
+// descriptor what it would on stock, and the core notices.
 //
 // A function that returns an empty result has left the call to the C library.
 
 namespace prewal::preload {
 
-// `fd` is new. `fork_count` is from before it was opened.
-void MarkCandidate(int fd, uint64_t fork_count);
+// Has `open` create the file at `path`, and makes the result a candidate.
+int OpenCandidate(const char* path, int flags, const RealOpen& open);
 
 // These give the call's result, and set errno if that is -1.
 std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);
 std::optional<int> Sync(int fd, core::SyncKind kind);
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 
-// Makes `fd`, a writer's or a reader's, an ordinary descriptor of a stock file.
+// Makes a writer's `fd` an ordinary descriptor of a stock file.
 // If that fails, sets errno and returns false, and the call that needed it must
 // not be made.
 bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);

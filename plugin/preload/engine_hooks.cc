@@ -7,6 +7,7 @@
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/host.h"
+#include "plugin/preload/mirrors.h"
 #include "plugin/preload/paths.h"
 #include "plugin/preload/read_limits.h"
 #include "plugin/preload/unserved.h"
@@ -41,8 +42,11 @@ int Fstat(int fd, struct stat* status, const Real& real) {
   const int result = real();
   if (result == 0 && HasReadLimit(fd)) return ResultOf(LimitSize(fd, status));
   if (result != 0 || !IsKnown(fd) || !IsHostCall()) return result;
+  if (ShowMirrorAsWal(fd, status)) return 0;
+  bool is_live = false;
+  if (ResultOf(LimitIfLive(status, &is_live)) != 0) return -1;
   // Otherwise the tail may have gone only just now.
-  return LimitIfLive(status) ? 0 : real();
+  return is_live ? 0 : real();
 }
 
 }  // namespace
@@ -113,8 +117,13 @@ PREWAL_HOOK(statx, int,
                                       (fd == AT_FDCWD || path[0] == '/') &&
                                       stat(path, &status) == 0;
   errno = saved_errno;
-  if (is_corrected && status.st_ino == result->stx_ino) {
+  // The two differ for a mirror, and after a move.
+  if (is_corrected && S_ISREG(status.st_mode) && S_ISREG(result->stx_mode) &&
+      (status.st_ino == result->stx_ino || path == nullptr || path[0] == '\0' ||
+       IsWalCall(path))) {
     result->stx_size = status.st_size;
+    result->stx_ino = status.st_ino;
+    result->stx_nlink = status.st_nlink;
   }
   return outcome;
 }

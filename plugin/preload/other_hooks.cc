@@ -14,7 +14,6 @@
 
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
-#include "plugin/preload/readers.h"
 #include "plugin/preload/unserved.h"
 
 namespace prewal::preload {
@@ -23,12 +22,10 @@ namespace {
 bool IsPlain(int fd) { return !IsKnown(fd) || HandBack(fd); }
 
 // The engines use these on a live WAL, and they touch nothing of ours.
-bool IsHarmless(int command, const void* argument) {
-  // A program that is started with the descriptor would share its lease.
-  if (command == F_SETFD)
-    return (reinterpret_cast<uintptr_t>(argument) & FD_CLOEXEC) != 0;
-  return command == F_GETFD || command == F_GETFL || command == F_SET_RW_HINT ||
-         command == F_GET_RW_HINT || command == F_GETLEASE;
+bool IsHarmless(int command) {
+  return command == F_GETFD || command == F_SETFD || command == F_GETFL ||
+         command == F_SET_RW_HINT || command == F_GET_RW_HINT ||
+         command == F_GETLEASE;
 }
 
 // Before dup2, which closes `new_fd` if `fd` is open, and drops its errors.
@@ -60,7 +57,7 @@ bool MayMap(int fd, int access, int flags) {
   PREWAL_HAND_BACK(name, __VA_ARGS__) PREWAL_HAND_BACK(name##64, __VA_ARGS__)
 
 // clang-format off
-PREWAL_HOOK_IF(!IsStandIn(fd) || IsPlain(fd), flock, int, (int fd, int operation), (fd, operation))
+PREWAL_HAND_BACK(flock, int, (int fd, int operation), (fd, operation))
 PREWAL_HAND_BACK(dup, int, (int fd), (fd))
 PREWAL_HAND_BACK(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
 
@@ -70,8 +67,8 @@ PREWAL_HAND_BACK_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, of
 PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 
-PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
-PREWAL_HOOK_IF(IsHarmless(command, argument) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
+PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
+PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
 // clang-format on
 
 PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,

@@ -19,23 +19,22 @@ bool CreatesPlainFile(int flags) {
          (flags & (O_APPEND | O_DIRECT)) == 0;
 }
 
-template <typename Real>
-int Open(const char* path, int flags, const Real& real) {
-  if (!IsWalCall(path)) return real(flags);
-  int fd = -1;
-  if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;
-  const uint64_t fork_count = core::forks_finished;
-  if (!CreatesPlainFile(flags)) return real(flags);
-  // Readers in this process will go through this descriptor.
+bool IsSpecialFile(const char* path) {
   struct stat status {};
   const int saved_errno = errno;
-  if (fstatat(AT_FDCWD, path, &status, 0) != 0 || S_ISREG(status.st_mode)) {
-    fd = real((flags & ~O_ACCMODE) | O_RDWR);
-  }
+  const bool exists = fstatat(AT_FDCWD, path, &status, 0) == 0;
   errno = saved_errno;
-  if (fd < 0) fd = real(flags);
-  if (fd >= 0) MarkCandidate(fd, fork_count);
-  return fd;
+  return exists && !S_ISREG(status.st_mode);
+}
+
+// `real` takes a path and flags.
+template <typename Real>
+int Open(const char* path, int flags, const Real& real) {
+  if (!IsWalCall(path)) return real(path, flags);
+  int fd = -1;
+  if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;
+  if (!CreatesPlainFile(flags) || IsSpecialFile(path)) return real(path, flags);
+  return OpenCandidate(path, flags, real);
 }
 
 int AfterStat(int result, const char* path, struct stat* status) {
@@ -49,18 +48,20 @@ bool MayName(const char* path, const char* new_path) {
 
 }  // namespace
 
-#define PREWAL_HOOK_OPEN(name)                                            \
-  PREWAL_HOOK(name, int, (const char* path, int flags, mode_t mode)) {    \
-    return Open(path, flags,                                              \
-                [&](int with) { return next_##name(path, with, mode); }); \
+#define PREWAL_HOOK_OPEN(name)                                         \
+  PREWAL_HOOK(name, int, (const char* path, int flags, mode_t mode)) { \
+    return Open(path, flags, [&](const char* at, int with) {           \
+      return next_##name(at, with, mode);                              \
+    });                                                                \
   }
 PREWAL_HOOK_OPEN(open)
 PREWAL_HOOK_OPEN(open64)
 
-#define PREWAL_HOOK_FORTIFIED_OPEN(name)                            \
-  PREWAL_HOOK(name, int, (const char* path, int flags)) {           \
-    return Open(path, flags,                                        \
-                [&](int with) { return next_##name(path, with); }); \
+#define PREWAL_HOOK_FORTIFIED_OPEN(name)                     \
+  PREWAL_HOOK(name, int, (const char* path, int flags)) {    \
+    return Open(path, flags, [&](const char* at, int with) { \
+      return next_##name(at, with);                          \
+    });                                                      \
   }
 PREWAL_HOOK_FORTIFIED_OPEN(__open_2)
 PREWAL_HOOK_FORTIFIED_OPEN(__open64_2)

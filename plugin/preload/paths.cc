@@ -7,12 +7,12 @@
 #include <charconv>
 #include <cstring>
 
-#include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
+#include "env/core/wal_reader.h"
 #include "env/core/wal_writer.h"
 #include "plugin/preload/crashed_wals.h"
 #include "plugin/preload/host.h"
-#include "plugin/preload/readers.h"
+#include "plugin/preload/mirrors.h"
 #include "plugin/preload/recent_files.h"
 
 namespace prewal::preload {
@@ -43,20 +43,14 @@ const char* PathOf(int fd, PathBuffer* buffer) {
   return buffer->data();
 }
 
-bool LimitIfLive(struct stat* status) {
-  uint64_t size_bytes = core::kNever;
-  EnterCore([&] {
-    // Also without a tail: stat sees an append before a reader does.
-    if (const auto wal = core::FindLive(core::IdOf(*status)))
-      size_bytes = wal->ReadableBytes();
-    return 0;
-  });
-  status->st_size = std::min<uint64_t>(status->st_size, size_bytes);
-  return size_bytes != core::kNever;
+Errno LimitIfLive(struct stat* status, bool* is_live) {
+  return EnterCore([&] { return core::LimitIfLive(status, is_live); });
 }
 
 Errno CorrectStat(const char* path, struct stat* status) {
-  if (LimitIfLive(status) || !core::MayBeMarked(status->st_size)) return 0;
+  bool is_live = false;
+  const Errno error = LimitIfLive(status, &is_live);
+  if (error != 0 || is_live) return error;
   return EnterCore([&] { return HideTailFromStat(path, status); });
 }
 
@@ -70,7 +64,7 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
     struct stat status {};
     if (stat(path, &status) != 0) return 0;
     const auto wal = core::FindLive(core::IdOf(status));
-    if (wal && (*fd = OpenStandIn(wal, path, flags)) >= 0) return 0;
+    if (wal && (*fd = OpenMirror(wal.get(), flags)) >= 0) return 0;
     if (!options().guard_readers && status.st_size == 0 && only_reads) {
       read_while_empty.Add(core::IdOf(status));
     }

@@ -21,8 +21,8 @@ bool IsWalCall(const char* path);
 using PathBuffer = std::array<char, PATH_MAX>;
 const char* PathOf(int fd, PathBuffer* buffer);
 
-// Corrects the size, and returns true, if this process may pre-size the file.
-bool LimitIfLive(struct stat* status);
+// As core::LimitIfLive, for a hook.
+[[nodiscard]] core::Errno LimitIfLive(struct stat* status, bool* is_live);
 
 // Corrects what stat has found.
 [[nodiscard]] core::Errno CorrectStat(const char* path, struct stat* status);

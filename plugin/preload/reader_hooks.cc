@@ -1,8 +1,7 @@
 // The calls that readers make. On a crashed WAL they stop before the tail; see
-// read_limits.h. A stand-in answers the simple ones; see readers.h. On a
-// writer's descriptor they are another use, which hands it back.
+// read_limits.h. On a writer's descriptor they are another use, which hands it
+// back.
 
-#include <pthread.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -11,7 +10,6 @@
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
 #include "plugin/preload/read_limits.h"
-#include "plugin/preload/readers.h"
 
 namespace prewal::preload {
 namespace {
@@ -28,16 +26,6 @@ ssize_t ReadFromFile(int fd, size_t bytes, std::optional<off_t> at,
   if (count < 0 || static_cast<size_t>(count) <= bytes) return count;
   if (!at) lseek(fd, static_cast<off_t>(bytes) - count, SEEK_CUR);
   return static_cast<ssize_t>(bytes);
-}
-
-template <typename Real>
-ssize_t ReadOr(int fd, void* data, size_t bytes, std::optional<off_t> at,
-               const Real& real) {
-  if (IsKnown(fd)) {
-    pthread_testcancel();  // As the real call does.
-    if (const auto result = Read(fd, data, bytes, at)) return *result;
-  }
-  return ReadFromFile(fd, bytes, at, real);
 }
 
 // `real` takes the number of bytes.
@@ -59,26 +47,26 @@ ssize_t Transfer(int from, const off_t* from_at, int to, size_t bytes,
 
 // The fortified forms end the program if `bytes` exceeds `room`.
 PREWAL_HOOK(read, ssize_t, (int fd, void* data, size_t bytes)) {
-  return ReadOr(fd, data, bytes, std::nullopt,
-                [&] { return next_read(fd, data, bytes); });
+  return ReadFromFile(fd, bytes, std::nullopt,
+                      [&] { return next_read(fd, data, bytes); });
 }
 PREWAL_HOOK(__read_chk, ssize_t,
             (int fd, void* data, size_t bytes, size_t room)) {
   const auto real = [&] { return next___read_chk(fd, data, bytes, room); };
-  return bytes > room ? real() : ReadOr(fd, data, bytes, std::nullopt, real);
+  return bytes > room ? real() : ReadFromFile(fd, bytes, std::nullopt, real);
 }
 
 #define PREWAL_HOOK_PREAD(name)                                              \
   PREWAL_HOOK(name, ssize_t, (int fd, void* data, size_t bytes, off_t at)) { \
-    return ReadOr(fd, data, bytes, at,                                       \
-                  [&] { return next_##name(fd, data, bytes, at); });         \
+    return ReadFromFile(fd, bytes, at,                                       \
+                        [&] { return next_##name(fd, data, bytes, at); });   \
   }                                                                          \
   PREWAL_HOOK(__##name##_chk, ssize_t,                                       \
               (int fd, void* data, size_t bytes, off_t at, size_t room)) {   \
     const auto real = [&] {                                                  \
       return next___##name##_chk(fd, data, bytes, at, room);                 \
     };                                                                       \
-    return bytes > room ? real() : ReadOr(fd, data, bytes, at, real);        \
+    return bytes > room ? real() : ReadFromFile(fd, bytes, at, real);        \
   }
 PREWAL_HOOK_PREAD(pread)
 PREWAL_HOOK_PREAD(pread64)
@@ -124,27 +112,14 @@ PREWAL_HOOK_SENDFILE(sendfile64)
 PREWAL_HOOK_SPLICE(splice)
 PREWAL_HOOK_SPLICE(copy_file_range)
 
-#define PREWAL_HOOK_LSEEK(name)                                         \
-  PREWAL_HOOK(name, off_t, (int fd, off_t at, int whence)) {            \
-    if (HasReadLimit(fd) && ResultOf(LimitSeek(fd, &at, &whence)) != 0) \
-      return -1;                                                        \
-    if (!IsKnown(fd)) return next_##name(fd, at, whence);               \
-    if (const auto result = Seek(fd, at, whence)) return *result;       \
-    return HandBack(fd) ? next_##name(fd, at, whence) : -1;             \
+#define PREWAL_HOOK_LSEEK(name)                                             \
+  PREWAL_HOOK(name, off_t, (int fd, off_t at, int whence)) {                \
+    if (HasReadLimit(fd) && ResultOf(LimitSeek(fd, &at, &whence)) != 0)     \
+      return -1;                                                            \
+    return !IsKnown(fd) || HandBack(fd) ? next_##name(fd, at, whence) : -1; \
   }
 PREWAL_HOOK_LSEEK(lseek)
 PREWAL_HOOK_LSEEK(lseek64)
-
-// Hints, which a live WAL does not need.
-#define PREWAL_HOOK_FADVISE(name)                                       \
-  PREWAL_HOOK(name, int, (int fd, off_t at, off_t bytes, int advice)) { \
-    return IsStandIn(fd) ? 0 : next_##name(fd, at, bytes, advice);      \
-  }
-PREWAL_HOOK_FADVISE(posix_fadvise)
-PREWAL_HOOK_FADVISE(posix_fadvise64)
-PREWAL_HOOK(readahead, ssize_t, (int fd, off_t at, size_t bytes)) {
-  return IsStandIn(fd) ? 0 : next_readahead(fd, at, bytes);
-}
 
 // NOLINTEND(bugprone-macro-parentheses)
 

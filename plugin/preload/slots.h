@@ -26,9 +26,9 @@ inline std::atomic<unsigned> descriptor_limit{0};  // Above all slots ever used.
 constexpr uintptr_t kTagBits = 2;
 enum Tag : uintptr_t {
   kAdopted,    // An AdoptedWal*.
-  kCandidate,  // A fork count.
+  kCandidate,  // A Candidate*.
   kOwesError,  // An errno for the next sync or close.
-  kReader,     // A LiveReader*.
+  kMirror,     // The inode of the WAL that it mirrors.
 };
 
 inline Tag TagOf(uintptr_t slot) { return Tag{slot & ((1 << kTagBits) - 1)}; }

@@ -10,7 +10,6 @@
 #include "plugin/preload/hook.h"
 #include "plugin/preload/paths.h"
 #include "plugin/preload/read_limits.h"
-#include "plugin/preload/readers.h"
 #include "plugin/preload/stream_forks.h"
 #include "plugin/preload/streams.h"
 
@@ -92,7 +91,7 @@ PREWAL_HOOK_FREOPEN(freopen64)
 PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
   if (HasReadLimit(fd) && OnlyReads(mode)) return OpenHookedStream(fd, mode);
   if (!IsKnown(fd)) return next_fdopen(fd, mode);
-  if (OnlyReads(mode) ? IsStandIn(fd) : OnlyWrites(mode) && IsNewWal(fd)) {
+  if (OnlyWrites(mode) && IsNewWal(fd)) {
     return OpenHookedStream(fd, mode);
   }
   return HandBack(fd) ? next_fdopen(fd, mode) : nullptr;

@@ -72,8 +72,7 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
   const Reason shown = directory->ShownReason();
   if (core::LiveIn(directory.get()).empty() &&
       (reason != Reason::kUnseenWrites ||
-       (shown != Reason::kSealed && shown != Reason::kRecycled &&
-        shown != Reason::kForked))) {
+       (shown != Reason::kSealed && shown != Reason::kRecycled))) {
     directory->Report(reason);
   }
   directory->DeliverNotes(Sink());

@@ -123,8 +123,7 @@ TEST_P(BackupTest, OfAQuietDatabaseNeedsNoHelp) {
   StartWriter();
   ASSERT_TRUE(BecomesPadded());
   Tell("rest");
-  ASSERT_TRUE(
-      Eventually([&] { return !IsPadded() && !IsLeased(WalsIn(db_).back()); }));
+  ASSERT_TRUE(Eventually([&] { return !IsPadded(); }));
   ExpectWholeBackup({});
 }
 

@@ -4,13 +4,12 @@ prewal_add_test(core
     extend_test.cc
     fork_test.cc
     host_test.cc
-    lease_test.cc
     log_scan_test.cc
+    move_test.cc
     options_test.cc
     pause_test.cc
     policy_test.cc
     reader_test.cc
     skip_test.cc
-    state_test.cc
     tail_test.cc
   LIBRARIES test_support)

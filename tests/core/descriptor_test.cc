@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -17,10 +19,8 @@ class DescriptorTest : public CoreTest {
   }
 
   // Has the background look at the WAL with a reason to trim it.
-  void FallQuiet(TestWal* wal) {
-    kernel_.AdvanceClock(core::kIdleNanos);
-    core::Background::Get().Request(&wal->writer());
-    AwaitBackground();
+  static void FallQuiet(TestWal* wal) {
+    for (int i = 0; i < 2; ++i) wal->PassTime(core::kIdleNanos);
   }
 
   const std::string other_path_ = dir_ / "other";
@@ -28,48 +28,81 @@ class DescriptorTest : public CoreTest {
   core::ScopedFd other_;
 };
 
-TEST_F(DescriptorTest, WalIsTrimmedThroughWhicheverIsLeft) {
-  for (const bool loses_duplicate : {false, true}) {
-    TestWal wal(path_, "mode=zeros");
-    wal.Commit(3);
-    const core::Descriptors& descriptors = wal.writer().descriptors();
-    const core::ScopedFd reused(
-        dup2(other_.get(), loses_duplicate ? descriptors.duplicate()
-                                           : descriptors.engines()));
-    // Its offset, which the invariants look at.
-    lseek(reused.get(), wal.expected().size(), SEEK_SET);
-    FallQuiet(&wal);
-    EXPECT_EQ(PeekFile(other_path_), other_bytes_);
-    EXPECT_EQ(FileSize(path_), wal.expected().size());
-    EXPECT_EQ(wal.writer().Close(), 0);
-    EXPECT_NE(fcntl(reused.get(), F_GETFD), -1);
-  }
-}
-
-TEST_F(DescriptorTest, WithNoneLeftTheWalStaysAsACrashLeavesIt) {
+TEST_F(DescriptorTest, WithoutItsDescriptorTheWalStaysAsACrashLeavesIt) {
   TestWal wal(path_, "mode=zeros");
   ASSERT_EQ(wal.writer().Reserve(0, core::kMiB), 0);
   wal.Commit(3);
-  const core::Descriptors& descriptors = wal.writer().descriptors();
-  const core::ScopedFd first(dup2(other_.get(), descriptors.engines()));
-  const core::ScopedFd second(dup2(other_.get(), descriptors.duplicate()));
+  const core::ScopedFd reused(
+      dup2(other_.get(), wal.writer().descriptor().number()));
   FallQuiet(&wal);
   EXPECT_EQ(wal.writer().Close(), 0);
+  EXPECT_NE(fcntl(reused.get(), F_GETFD), -1);
   EXPECT_TRUE(ReadFile(other_path_) == other_bytes_);
   EXPECT_EQ(ReadFile(path_).substr(0, wal.expected().size()), wal.expected());
 }
 
-TEST_F(DescriptorTest, ZerosGoToTheWalAlone) {
+TEST_F(DescriptorTest, ZerosGoToTheWalAloneIfItsNumberIsReusedMeanwhile) {
+  core::checks_invariants = false;
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   ASSERT_EQ(wal.Append(70000), 0);
-  const core::ScopedFd reused(
-      dup2(other_.get(), wal.writer().descriptors().engines()));
-  lseek(reused.get(), wal.expected().size(), SEEK_SET);
   const uint64_t zero_bytes = wal.Stats().zero_bytes;
-  core::Background::Get().Request(&wal.writer());
-  AwaitBackground();
+  const int number = wal.writer().descriptor().number();
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.WritesZeros()) dup2(other_.get(), number);
+      return proceed();
+    });
+    wal.PassTime(0);
+  }
+  const core::ScopedFd reused(number);
   EXPECT_GT(wal.Stats().zero_bytes, zero_bytes);
+  EXPECT_TRUE(ReadFile(other_path_) == other_bytes_);
+}
+
+// Returns the number of the descriptor whose link in /proc contains `text`.
+int DescriptorOf(const std::string& text) {
+  for (const auto& entry :
+       std::filesystem::directory_iterator("/proc/self/fd")) {
+    std::error_code gone;
+    if (std::filesystem::read_symlink(entry, gone).string().find(text) !=
+        std::string::npos) {
+      return std::stoi(entry.path().filename());
+    }
+  }
+  return -1;
+}
+
+TEST_F(DescriptorTest, LostWatchCountsAsAnOpen) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  const std::string seen = PeekFile(path_);
+  const core::ScopedFd reused(dup2(other_.get(), DescriptorOf("inotify")));
+  ASSERT_GE(reused.get(), 0);
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
+  wal.Commit(1);
+  EXPECT_TRUE(ReadFile(core::LinkTo(reader.get())).substr(0, seen.size()) ==
+              seen);
+  EXPECT_EQ(core::OffsetOf(other_.get()), 0U);
+  for (int i = 0; i < 3; ++i) {
+    wal.PassTime(core::kSecondNanos);
+    wal.Commit(1);
+  }
+  EXPECT_TRUE(wal.Stats().presizing);
+}
+
+TEST_F(DescriptorTest, FileThatTakesAFedOnesNumberIsLeftAlone) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ReadFile(path_);
+  ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  const core::ScopedFd reused(
+      dup2(other_.get(), DescriptorOf(".prewal-tmp (deleted)")));
+  ASSERT_GE(reused.get(), 0);
+  wal.Commit(1);
+  ASSERT_EQ(wal.writer().Close(), 0);
+  EXPECT_NE(fcntl(reused.get(), F_GETFD), -1);
   EXPECT_TRUE(ReadFile(other_path_) == other_bytes_);
 }
 
@@ -77,10 +110,22 @@ TEST_F(DescriptorTest, UnseenWriteThatATrimFindsEndsPresizing) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   const std::string record = wal.log().Add(100);
-  ASSERT_EQ(write(wal.writer().OpenDescriptor(), record.data(), 107), 107);
-  EXPECT_EQ(ReadFile(path_), wal.expected());
+  ASSERT_EQ(write(wal.writer().descriptor().number(), record.data(), 107), 107);
+  for (int i = 0; i < 2; ++i) FallQuiet(&wal);
+  EXPECT_EQ(PeekFile(path_), wal.expected());
   wal.Commit(1);
   EXPECT_EQ(wal.Stats().reason, "sealed");
+}
+
+TEST_F(DescriptorTest, UnseenWriteBehindASkipIsMovedToo) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ReadFile(path_);
+  wal.Commit(1);
+  const std::string record = wal.log().Add(100);
+  ASSERT_EQ(write(wal.writer().descriptor().number(), record.data(), 107), 107);
+  wal.Commit(1);
+  EXPECT_EQ(PeekFile(path_), wal.expected());
 }
 
 // The two races that no system call can rule out.

@@ -1,5 +1,7 @@
-// Forks that bypass the handlers, meet the host's, or interrupt prewal itself.
+// A WAL passes to whichever process writes next. Forks may also bypass the
+// handlers, meet the host's, or interrupt prewal itself.
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -17,7 +19,140 @@
 namespace prewal::test {
 namespace {
 
-using ForkTest = CoreTest;
+class ForkTest : public CoreTest {
+ protected:
+  // Processes signal each other through files, outside the WAL's directory.
+  void Announce(const char* event) { WriteFile(events_ / event, ""); }
+  bool Await(const char* event) {
+    return Eventually([&] { return std::filesystem::exists(events_ / event); });
+  }
+
+  static void ExpectClosesAsStock(TestWal* wal) {
+    ASSERT_EQ(wal->writer().Close(), 0);
+    EXPECT_TRUE(ReadFile(wal->path()) == wal->expected());
+  }
+
+  ScratchDir events_;
+};
+
+TEST_F(ForkTest, DoesNoIoAndKeepsTheTail) {
+  kernel_.StopClock();
+  TestWal wal(path_);
+  wal.Commit(40);
+  {
+    const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+      EXPECT_FALSE(call.IsSync() || call.op == Op::kPwrite ||
+                   call.op == Op::kFtruncate);
+      return proceed();
+    });
+    for (int i = 0; i < 3; ++i)
+      EXPECT_EQ(WaitFor(Fork([] { std::exit(0); })), 0);
+  }
+  wal.Commit(10);
+  EXPECT_EQ(wal.Stats().activations, 1U);
+  EXPECT_TRUE(wal.Stats().presizing);
+  ExpectClosesAsStock(&wal);
+}
+
+TEST_F(ForkTest, DaemonGoesOnPresizingTheSameWal) {
+  for (const int commits_before : {0, 5}) {
+    for (const bool runs_exit_handlers : {false, true}) {
+      const ScratchDir dir;
+      EXPECT_EQ(WaitFor(Fork([&] {
+                  static auto* const wal =
+                      new TestWal(dir / "1.log", "mode=zeros");
+                  wal->Commit(commits_before);
+                  if (fork() != 0) runs_exit_handlers ? std::exit(0) : _exit(0);
+                  if (fork() != 0) _exit(0);
+                  ASSERT_EQ(chdir("/"), 0);
+                  wal->Commit(5);
+                  EXPECT_TRUE(Eventually([&] {
+                    wal->Commit(1);
+                    return HasPaddedSize(wal->path());
+                  }));
+                  EXPECT_EQ(wal->Stats().fallbacks.count("being_read"), 0U);
+                  ExpectClosesAsStock(wal);
+                  if (!HasFailure()) Announce("passed");
+                })),
+                0);
+      ASSERT_TRUE(Await("passed"));
+      std::filesystem::remove(events_ / "passed");
+    }
+  }
+}
+
+// The parent ends inside each call of a move in turn.
+TEST_F(ForkTest, ChildThatIsForkedInMidMoveLosesNothing) {
+  for (const bool parent_dies : {false, true}) {
+    for (int last_call = 1; !HasFailure(); ++last_call) {
+      const ScratchDir dir;
+      const int exit_code = WaitFor(Fork([&] {
+        kernel_.StopClock();
+        TestWal wal(dir / "1.log", "mode=zeros");
+        wal.Commit(3);
+        ReadFile(wal.path());
+        wal.Commit(3);
+        static std::atomic<int> calls{0};
+        static std::atomic<bool> has_forked{false};
+        const pid_t parent = getpid();
+        kernel_.SetHook([&](Call& call, const Proceed& proceed) {
+          const ssize_t result = proceed();
+          // The table is locked around these, and so is a fork.
+          if (call.op == Op::kFstat || call.op == Op::kQueuedBytes ||
+              call.op == Op::kAddWatch || call.op == Op::kDup3 ||
+              getpid() != parent || ++calls != last_call) {
+            return result;
+          }
+          Announce("halted");
+          while (!has_forked) usleep(100);
+          if (parent_dies) _exit(0);
+          return result;
+        });
+        std::thread mover([&] {
+          EXPECT_EQ(wal.writer().Seal(core::Reason::kClosed), 0);
+          Announce("halted");
+        });
+        ASSERT_TRUE(Await("halted"));
+        if (calls < last_call) _exit(3);
+        Fork([&] {
+          wal.Commit(3);
+          ExpectClosesAsStock(&wal);
+          Announce(HasFailure() ? "failed" : "passed");
+          Announce("done");
+        });
+        has_forked = true;
+        mover.join();
+        _exit(0);
+      }));
+      std::filesystem::remove(events_ / "halted");
+      if (exit_code == 3) {
+        EXPECT_GT(last_call, 15);
+        break;
+      }
+      ASSERT_TRUE(Await("done"));
+      EXPECT_TRUE(std::filesystem::remove(events_ / "passed")) << last_call;
+      std::filesystem::remove(events_ / "done");
+    }
+  }
+}
+
+TEST_F(ForkTest, ChildFeedsAReaderThatItsParentLeftBehind) {
+  TestWal wal(path_);
+  wal.Commit(40);
+  const std::string record = wal.log().Add("the child's");
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Await("moved"));
+    EXPECT_EQ(wal.Write(record), 0);
+  });
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
+  ASSERT_EQ(wal.writer().Close(), 0);
+  Announce("moved");
+  EXPECT_EQ(WaitFor(child), 0);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+  const std::string fed = ReadFile(core::LinkTo(reader.get()));
+  EXPECT_EQ(fed.substr(fed.size() - 4), "ld's");
+}
 
 TEST_F(ForkTest, RawChildThatExitsLeavesItsParentsWalAlone) {
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
@@ -36,7 +171,7 @@ TEST_F(ForkTest, RawChildThatExitsLeavesItsParentsWalAlone) {
   WriteFile(dir_ / "written", "");
   EXPECT_EQ(WaitFor(child), 0);
   EXPECT_TRUE(wal.HasTail());
-  EXPECT_EQ(ReadFile(path_), wal.expected());
+  ExpectClosesAsStock(&wal);
 }
 
 // As a signal handler does that interrupts an append.
@@ -52,7 +187,7 @@ TEST_F(ForkTest, ForkInsideAnAppendDoesNotHang) {
   });
   wal.Commit(1);
   EXPECT_EQ(exit_code, 0);
-  EXPECT_EQ(ReadFile(path_), wal.expected());
+  ExpectClosesAsStock(&wal);
 }
 
 TEST_F(ForkTest, ForkInsideTheTableDoesNotHang) {
@@ -69,64 +204,7 @@ TEST_F(ForkTest, HostsHandlerMaySyncAWalThatIsOpenedAfterIt) {
               wal = new TestWal(path_, "mode=zeros");
               wal->Commit(1);
               EXPECT_EQ(WaitFor(Fork([] {})), 0);
-              EXPECT_EQ(ReadFile(path_), wal->expected());
-            })),
-            0);
-}
-
-// The first handler has run, and the fork itself is still to come.
-TEST_F(ForkTest, NoTailBeginsWhileAForkIsUnderWay) {
-  TestWal wal(path_, "mode=zeros");
-  ++core::forks_begun;
-  wal.Commit(1);
-  EXPECT_FALSE(wal.HasTail());
-  ++core::forks_finished;
-  wal.Commit(1);
-  EXPECT_TRUE(wal.HasTail());
-}
-
-TEST_F(ForkTest, WaitsForATailThatIsBeginningAndTrimsIt) {
-  TestWal wal(path_, "mode=zeros");
-  std::thread forker;
-  const uint64_t forks = core::forks_begun;
-  kernel_.SetHook([&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kFtruncate && core::forks_begun == forks) {
-      forker = std::thread([&] {
-        EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(FileSize(path_), 107U); })), 0);
-      });
-      while (core::forks_begun == forks) usleep(1000);
-      usleep(50000);
-    }
-    return proceed();
-  });
-  ASSERT_EQ(wal.Append(100), 0);
-  forker.join();
-  kernel_.SetHook(nullptr);
-}
-
-TEST_F(ForkTest, GrandchildMayCloseAWalThatItsParentHadLocked) {
-  TestWal wal(path_, "mode=zeros");
-  wal.Commit(1);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              std::atomic<int> stage{0};
-              kernel_.SetHook([&](Call& call, const Proceed& proceed) {
-                if (call.op == Op::kFallocate && ++stage == 1) {
-                  while (stage == 1) usleep(1000);
-                }
-                return proceed();
-              });
-              std::thread holder(
-                  [&] { EXPECT_EQ(wal.writer().Reserve(0, 4096), 0); });
-              while (stage == 0) usleep(1000);
-              const pid_t grandchild =
-                  Fork([&] { EXPECT_EQ(wal.writer().Close(), 0); });
-              EXPECT_TRUE(Eventually([&] {
-                            return waitpid(grandchild, nullptr, WNOHANG) ==
-                                   grandchild;
-                          }) ||
-                          kill(grandchild, SIGKILL) != 0);
-              ++stage;
-              holder.join();
+              ExpectClosesAsStock(wal);
             })),
             0);
 }
@@ -142,7 +220,6 @@ TEST_F(ForkTest, IsNoCancellationPoint) {
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
   }).join();
   EXPECT_EQ(WaitFor(child), 7);
-  EXPECT_EQ(FileSize(path_), wal.expected().size());
 }
 
 TEST_F(ForkTest, WalThatIsNeverPresizedStaysOpenInTheChild) {
@@ -150,18 +227,6 @@ TEST_F(ForkTest, WalThatIsNeverPresizedStaysOpenInTheChild) {
   wal.Commit(1);
   std::filesystem::rename(path_, dir_ / "moved");
   EXPECT_EQ(WaitFor(Fork([&] { wal.Commit(1); })), 0);
-}
-
-TEST_F(ForkTest, UnguardedChildRefusesToWriteAfterItsParentHas) {
-  TestWal wal(path_, "mode=zeros;guard_readers=false");
-  wal.Commit(1);
-  const pid_t child = Fork([&] {
-    ASSERT_TRUE(
-        Eventually([&] { return FileSize(path_) > wal.writer().end(); }));
-    EXPECT_EQ(wal.Append(10), EBUSY);
-  });
-  wal.Commit(1);
-  EXPECT_EQ(WaitFor(child), 0);
 }
 
 // On stock the two share one offset.
@@ -177,7 +242,7 @@ TEST_F(ForkTest, ParentAndChildOverwriteNothingOfEachOther) {
                                      wal.log().Add(200), wal.log().Add(50)};
       const auto await_end = [&](size_t missing_bytes) {
         return Eventually([&] {
-          return FileSize(path_) + missing_bytes == wal.expected().size();
+          return wal.writer().end() + missing_bytes == wal.expected().size();
         });
       };
       const pid_t child = Fork([&] {

@@ -9,7 +9,6 @@
 #include <list>
 #include <thread>
 
-#include "env/core/os/lease.h"
 #include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
@@ -121,7 +120,34 @@ TEST_F(HostTest, EnteringAgainInsideAnAppendDoesNotBlock) {
     return result;
   });
   wal.Commit(2);
+  ASSERT_EQ(wal.writer().Close(), 0);
   EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+// LevelDB forgets its buffer only once the write has returned.
+TEST_F(HostTest, BufferThatAHandlerFlushesAgainIsWrittenOnce) {
+  for (const char* options : {"mode=zeros", "mode=off"}) {
+    static TestWal* wal = nullptr;
+    static std::string buffer;
+    TestWal owned(path_, options);
+    wal = &owned;
+    wal->Commit(2);
+    buffer = wal->log().Add(100);
+    ASSERT_NE(signal(SIGUSR1, [](int) { EXPECT_EQ(wal->Write(buffer), 0); }),
+              SIG_ERR);
+    std::atomic<bool> has_raised{false};
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      const ssize_t result = proceed();
+      if (call.data == buffer.data() && !has_raised.exchange(true)) {
+        EXPECT_EQ(raise(SIGUSR1), 0);
+      }
+      return result;
+    });
+    ASSERT_EQ(wal->Write(buffer), 0);
+    EXPECT_TRUE(has_raised);
+    EXPECT_EQ(PeekFile(path_), wal->expected());
+  }
+  ASSERT_NE(signal(SIGUSR1, SIG_DFL), SIG_ERR);
 }
 
 TEST_F(HostTest, CommitsGoOnWhileTheProcessWideLockIsHeld) {
@@ -161,10 +187,8 @@ TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
     EXPECT_EQ(WaitFor(Fork([&] {
                 static TestWal wal(path_, "mode=zeros");
                 wal.Commit(1);
-                // Its open waits for the watcher.
                 ASSERT_EQ(atexit([] {
-                            if (ReadFile(wal.path()) != wal.expected())
-                              _exit(1);
+                            if (wal.Sync() == EIO) _exit(1);
                           }),
                           0);
                 // A signal that the host never takes must not end it.
@@ -242,26 +266,6 @@ TEST_F(HostTest, WalIsWrittenWhileTheListOfStreamsIsLocked) {
             0);
 }
 
-TEST_F(HostTest, ChildDoesNotKeepAKilledParentsLease) {
-  EXPECT_EQ(WaitFor(Fork([&] {
-              TestWal wal(path_, "mode=zeros");
-              wal.Commit(1);
-              Fork([&] {
-                Announce("forked");
-                Await("checked");
-                Announce("done");
-              });
-              ASSERT_TRUE(Await("forked"));
-              wal.Commit(1);
-              _exit(wal.HasTail() ? 0 : 1);
-            })),
-            0);
-  core::ScopedFd file;
-  EXPECT_EQ(file.Open(path_, O_RDONLY | O_NONBLOCK), 0);
-  Announce("checked");
-  EXPECT_TRUE(Await("done"));
-}
-
 TEST_F(HostTest, ChildThatClosesDoesNotCutItsParentsWal) {
   TestWal wal(path_, "mode=zeros");
   ASSERT_EQ(wal.writer().Reserve(0, core::kMiB), 0);
@@ -273,27 +277,9 @@ TEST_F(HostTest, ChildThatClosesDoesNotCutItsParentsWal) {
   wal.Commit(5);
   Announce("written");
   EXPECT_EQ(WaitFor(child), 0);
+  EXPECT_TRUE(wal.HasTail());
+  ASSERT_EQ(wal.writer().Close(), 0);
   EXPECT_EQ(ReadFile(path_), wal.expected());
-}
-
-TEST_F(HostTest, DaemonGoesOnWritingAndPresizesItsNextWal) {
-  const pid_t parent = Fork([&] {
-    TestWal wal(path_, "mode=zeros");
-    wal.Commit(5);
-    Fork([&] {
-      ASSERT_EQ(chdir("/"), 0);
-      wal.Commit(5);
-      EXPECT_EQ(PeekFile(path_), wal.expected());
-      TestWal next(dir_ / "000008.log", "mode=zeros");
-      next.Commit(1);
-      EXPECT_TRUE(next.HasTail());
-      EXPECT_EQ(ReadFile(next.path()), next.expected());
-      if (!HasFailure()) Announce("passed");
-    });
-    _exit(0);
-  });
-  EXPECT_EQ(WaitFor(parent), 0);
-  EXPECT_TRUE(Await("passed"));
 }
 
 TEST_F(HostTest, SizeAskedInAnotherProcessIsLogical) {
@@ -308,39 +294,6 @@ TEST_F(HostTest, SizeAskedInAnotherProcessIsLogical) {
   EXPECT_TRUE(wal.HasTail());
   Announce("written");
   EXPECT_EQ(WaitFor(asker), 0);
-}
-
-TEST_F(HostTest, HostsHandlersSeeNoLeaseNotice) {
-  EXPECT_EQ(WaitFor(Fork([&] {
-              static std::atomic<int> signals{0};
-              for (const int number : {core::kLeaseSignal, SIGIO}) {
-                ASSERT_NE(signal(number, [](int) { ++signals; }), SIG_ERR);
-              }
-              TestWal wal(path_, "mode=zeros");
-              wal.Commit(1);
-              EXPECT_EQ(ReadFile(path_), wal.expected());
-              EXPECT_EQ(signals, 0);
-              kill(getpid(), core::kLeaseSignal);
-              EXPECT_TRUE(Eventually([] { return signals == 1; }));
-            })),
-            0);
-}
-
-TEST_F(HostTest, HostThatBlocksSignalsStillGetsItsOwn) {
-  EXPECT_EQ(WaitFor(Fork([&] {
-              sigset_t signals;
-              sigfillset(&signals);
-              sigdelset(&signals, SIGALRM);
-              pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-              TestWal wal(path_, "mode=zeros");
-              wal.Commit(1);
-              kill(getpid(), core::kLeaseSignal);
-              EXPECT_EQ(ReadFile(path_), wal.expected());
-              const timespec patience = {30, 0};
-              EXPECT_EQ(sigtimedwait(&signals, nullptr, &patience),
-                        core::kLeaseSignal);
-            })),
-            0);
 }
 
 TEST_F(HostTest, SignalMaskAndHandlersAreLeftAlone) {
@@ -359,8 +312,9 @@ TEST_F(HostTest, SignalMaskAndHandlersAreLeftAlone) {
               const auto before = signal_settings();
               TestWal wal(path_, "mode=zeros");
               wal.Commit(1);
-              EXPECT_TRUE(wal.HasTail());
-              EXPECT_EQ(ReadFile(path_), wal.expected());
+              ReadFile(path_);
+              wal.Commit(1);
+              wal.AwaitMove();
               EXPECT_EQ(signal_settings(), before);
             })),
             0);
@@ -403,23 +357,20 @@ TEST_F(HostTest, ForksWhileOtherThreadsWrite) {
   }
   constexpr uint64_t kForks = 20;
   for (uint64_t fork = 0; fork < kForks; ++fork) {
-    std::vector<int> descriptors;
     for (TestWal& wal : wals) {
-      EXPECT_TRUE(Eventually([&] { return wal.Stats().presizing; }));
-      descriptors.push_back(wal.writer().OpenDescriptor());
+      EXPECT_TRUE(
+          Eventually([&] { return wal.Stats().presized_syncs > fork; }));
     }
     EXPECT_EQ(WaitFor(Fork([&] {
-                // It has nothing by which to keep a lease of its parent's.
-                for (const int fd : descriptors) {
-                  EXPECT_EQ(fcntl(fd, F_GETFL), -1);
-                }
+                for (TestWal& wal : wals) EXPECT_EQ(wal.writer().Close(), 0);
               })),
               0);
   }
   done = true;
   for (std::thread& writer : writers) writer.join();
   for (TestWal& wal : wals) {
-    EXPECT_GE(wal.Stats().activations, kForks);
+    EXPECT_EQ(wal.Stats().plain_syncs, 0U);
+    ASSERT_EQ(wal.writer().Close(), 0);
     EXPECT_TRUE(ReadFile(wal.path()) == wal.expected());
   }
 }

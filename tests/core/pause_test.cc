@@ -20,42 +20,48 @@ class SignTest : public CoreTest {
   core::ScopedFd directory_;
 };
 
-TEST_F(SignTest, HoldsOverAWalSwitchAndTakesNoLease) {
-  for (const Sign sign : {Sign::kPaused, Sign::kBeingRead}) {
-    ASSERT_EQ(SetSign(directory_.get(), sign, true), 0);
-    TestWal older(path_, "mode=zeros");
-    TestWal newer(dir_ / "000008.log", "mode=zeros");
-    {
-      const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
-        EXPECT_FALSE(call.op == Op::kFcntl && call.flags == F_SETLEASE);
-        return proceed();
-      });
-      older.Commit(1);
-      newer.Commit(1);
-    }
-    EXPECT_EQ(newer.Stats().reason,
-              sign == Sign::kPaused ? "paused" : "being_read");
-    ASSERT_EQ(SetSign(directory_.get(), sign, false), 0);
-    kernel_.AdvanceClock(core::kSecondNanos);
-    newer.Commit(1);
-    EXPECT_TRUE(newer.HasTail());
+TEST_F(SignTest, HoldsOverAWalSwitch) {
+  ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, true), 0);
+  TestWal older(path_, "mode=zeros");
+  TestWal newer(dir_ / "000008.log", "mode=zeros");
+  older.Commit(1);
+  newer.Commit(1);
+  EXPECT_EQ(newer.Stats().reason, "paused");
+  EXPECT_EQ(newer.Stats().activations, 0U);
+  ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, false), 0);
+  kernel_.AdvanceClock(core::kSecondNanos);
+  newer.Commit(1);
+  EXPECT_TRUE(newer.HasTail());
+}
+
+TEST_F(SignTest, IsSeenIfItComesJustBeforeTheTail) {
+  kernel_.StopClock();
+  TestWal wal(path_, "mode=zeros");
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kFtruncate) WriteFile(dir_ / core::kPauseFileName, "");
+    return proceed();
+  });
+  ASSERT_EQ(wal.Append(100), 0);
+  EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
+  EXPECT_FALSE(wal.HasTail());
+}
+
+TEST_F(SignTest, MovesAWalThatWasOpened) {
+  kernel_.StopClock();
+  for (const bool has_skipped : {false, true}) {
+    const ScratchDir dir;
+    TestWal wal(dir / "1.log", "mode=zeros");
+    wal.Commit(1);
+    ReadFile(wal.path());
+    if (has_skipped) wal.Commit(1);
+    WriteFile(dir / core::kPauseFileName, "");
+    WalsIn(dir.path());
+    EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
+    EXPECT_EQ(PeekFile(wal.path()), wal.expected());
   }
 }
 
-TEST_F(SignTest, IsSeenIfItComesJustBeforeTheLease) {
-  TestWal wal(path_, "mode=zeros");
-  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kFcntl && call.flags == F_SETLEASE) {
-      WriteFile(dir_ / core::kPauseFileName, "");
-    }
-    return proceed();
-  });
-  wal.Commit(1);
-  EXPECT_EQ(wal.Stats().activations, 0U);
-  EXPECT_FALSE(IsLeased(path_));
-}
-
-TEST_F(SignTest, ReachesAWriterWithoutALease) {
+TEST_F(SignTest, ReachesAWriterThatWatchesNothing) {
   TestWal wal(path_, "mode=zeros;guard_readers=false");
   wal.Commit(1);
   ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, true), 0);

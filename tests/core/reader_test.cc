@@ -106,22 +106,6 @@ TEST_F(ReaderTest, SizeNeverRunsAheadOfWhatCanBeRead) {
   EXPECT_EQ(checks, 40);
 }
 
-TEST_F(ReaderTest, SizeOfAWalThatIsClosedMeanwhileHasNoTail) {
-  TestWal wal(path_, "mode=zeros");
-  wal.Commit(1);
-  std::atomic<bool> is_open{true};
-  const std::thread::id reader = std::this_thread::get_id();
-  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kFstat && std::this_thread::get_id() == reader &&
-        is_open.exchange(false)) {
-      EXPECT_EQ(wal.writer().Close(), 0);
-    }
-    return proceed();
-  });
-  EXPECT_EQ(ShownSize(path_), wal.expected().size());
-  EXPECT_FALSE(is_open);
-}
-
 TEST_F(ReaderTest, ReadsOnlyTheEndOfALongLogUnlessItIsTorn) {
   LogBuilder log;
   while (log.size() < 2 * core::kJudgedBytes) log.Add(100000);

@@ -4,6 +4,7 @@
 #include <linux/magic.h>
 #include <sys/resource.h>
 
+#include <filesystem>
 #include <future>
 #include <thread>
 
@@ -88,8 +89,8 @@ TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
     ASSERT_LE(FileSize(path_) - wal.expected().size(), 256 * kKiB);
   }
   ASSERT_TRUE(wal.HasTail());
-  kernel_.AdvanceClock(core::kIdleNanos);
-  EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "idle"; }));
+  wal.PassTime(core::kIdleNanos);
+  EXPECT_EQ(wal.Stats().reason, "idle");
   EXPECT_FALSE(wal.HasTail());
   wal.Commit(40);
   EXPECT_TRUE(wal.HasTail());
@@ -121,12 +122,13 @@ TEST_F(TailTest, AutoAppliesPreallocOnceItPresizes) {
 TEST_F(TailTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
   LogBuilder log;
   WriteFile(path_, log.Add(100));
-  core::ScopedFd file;
+  const auto open = [](const std::string& name, core::ScopedFd* file) {
+    return file->Open(name, O_RDWR);
+  };
+  Options options = {Mode::kSparse};
+  options.guard_readers = false;  // Otherwise it would move first.
   core::WalWriter writer;
-  ASSERT_EQ(file.Open(path_, O_RDWR), 0);
-  ASSERT_EQ(core::WalWriter::Adopt(&file, path_, core::forks_finished,
-                                   {{Mode::kSparse}}, &writer),
-            0);
+  ASSERT_EQ(core::WalWriter::Open(path_, open, {options}, &writer), 0);
   ASSERT_EQ(writer->Sync(core::SyncKind::kData), 0);
   std::string calls;
   {
@@ -141,6 +143,7 @@ TEST_F(TailTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
     ASSERT_EQ(writer->Append(&rest), 0);
   }
   EXPECT_EQ(calls, "cut sync grow ");
+  ASSERT_EQ(writer->Close(), 0);
   EXPECT_EQ(ReadFile(path_), log.bytes());
 }
 
@@ -184,6 +187,7 @@ TEST_F(TailTest, AutoFollowsTheFlushSize) {
 
 TEST_F(TailTest, AtMostTwoMebibytesAreUnsyncedInATail) {
   for (const std::string mode : {"auto", "zeros"}) {
+    std::filesystem::remove(path_);
     TestWal wal(path_, "mode=" + mode);
     wal.Commit(40);
     uint64_t end = wal.expected().size();
@@ -218,7 +222,7 @@ TEST_F(TailTest, HeaderAndPayloadAsTwoWritesCostNoSync) {
   TestWal wal(path_);
   int syncs = 0;
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.IsSync()) ++syncs;
+    if (call.op == Op::kFdatasync) ++syncs;
     return proceed();
   });
   for (int i = 0; i < 40; ++i) {
@@ -286,7 +290,8 @@ TEST_F(TailTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   std::atomic<bool> synced_after_trim{false};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
     if (call.op == Op::kFstat) return proceed();
-    const bool is_older = older.writer().descriptors().IsTheWal(call.fd);
+    const bool is_older =
+        core::IsOpenOn(call.fd, older.writer().descriptor().id());
     if (is_older && call.IsSync() && !older.HasTail()) {
       synced_after_trim = true;
     }
@@ -346,17 +351,18 @@ TEST_F(TailTest, LogsEachDecisionButNotAFlood) {
   TestWal wal(path_, "mode=sparse");
   for (int i = 0; i < 50; ++i) {
     wal.Commit(1);
-    ASSERT_EQ(WaitFor(Fork([] {})), 0);
+    wal.writer().directory().Report(core::Reason::kIdle);
+    wal.writer().directory().Report(core::Reason::kNone);
   }
   ASSERT_EQ(wal.writer().Close(), 0);
   const std::string log = wal.InfoLog();
   EXPECT_PRED_FORMAT2(IsSubstring, dir_.path() + " (ext4) with mode=sparse",
                       log);
   EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
-  EXPECT_PRED_FORMAT2(IsSubstring, "not pre-sizing (forked)", log);
+  EXPECT_PRED_FORMAT2(IsSubstring, "not pre-sizing (idle)", log);
   EXPECT_PRED_FORMAT2(IsSubstring, "earlier changes not logged", log);
   EXPECT_LT(std::count(log.begin(), log.end(), '\n'), 20);
-  EXPECT_EQ(wal.Stats().fallbacks["forked"], 50U);
+  EXPECT_EQ(wal.Stats().fallbacks["idle"], 50U);
 }
 
 }  // namespace

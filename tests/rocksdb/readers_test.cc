@@ -33,7 +33,7 @@ class ReadersTest : public DbTest {
   void ExpectUndisturbed() {
     // The preload's counters are out of our reach.
     if (IsPreloaded()) {
-      EXPECT_TRUE(IsLeased(Wal()));
+      EXPECT_TRUE(HasPaddedSize(Wal()));
       return;
     }
     EXPECT_TRUE(StatsOf(path_).presizing);
@@ -94,7 +94,7 @@ TEST_F(ReadersTest, SecondaryInAnotherProcess) {
       PutRange(db_.get(), count, count + 1);
       ++count;
     }
-    ASSERT_TRUE(IsLeased(Wal()));
+    ASSERT_TRUE(HasPaddedSize(Wal()));
     Subprocess secondary({PREWAL_TEST_SECONDARY, kind, path_});
     for (int round = 0; round < 4; ++round, count += 50) {
       secondary.WriteLine("");
@@ -145,7 +145,7 @@ TEST_F(ReadersTest, LinkedWalIsSealed) {
   ASSERT_OK(options_.env->LinkFile(Wal(), dir_ / "000001.log"));
   EXPECT_EQ(FileSize(dir_ / "000001.log"), stock_wal_.size());
   PutRange(db_.get(), 100, 200);
-  EXPECT_FALSE(IsLeased(Wal()));
+  EXPECT_FALSE(HasPaddedSize(Wal()));
 }
 
 TEST_F(ReadersTest, ArchivedWalIsStock) {

@@ -56,7 +56,7 @@ TEST_F(RecoveryTest, TornFirstRecordInAWalDirIsHidden) {
 TEST_F(RecoveryTest, KilledWriterLosesNothingWithOrWithoutThePlugin) {
   const Db db = Open(PluginOptions(), path_);
   PutRange(db.get(), 0, 200, 3000);
-  ASSERT_TRUE(IsLeased(Wal()));
+  ASSERT_TRUE(HasPaddedSize(Wal()));
   for (const RecoveryMode mode : kRecoveryModes) {
     EXPECT_EQ(Recover(PluginOptions(), path_, mode), 200);
     EXPECT_EQ(Recover(PluginOptions("mode=off"), path_, mode), 200);
@@ -237,7 +237,7 @@ TEST_F(RecoveryTest, VerifiedWalChainSurvivesACrash) {
   PutRange(db.get(), 0, 400, 1000);
   ASSERT_GT(WalsIn(path_).size(), 2U);
   const std::vector<std::string> wals = WalsIn(path_);
-  ASSERT_TRUE(std::any_of(wals.begin() + 2, wals.end(), IsLeased));
+  ASSERT_TRUE(std::any_of(wals.begin() + 2, wals.end(), HasPaddedSize));
   for (const auto& options : {PluginOptions(), StockOptions()}) {
     EXPECT_EQ(
         Recover(chained(options), path_, RecoveryMode::kPointInTimeRecovery),

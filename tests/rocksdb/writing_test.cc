@@ -65,7 +65,7 @@ TEST_P(VariantTest, PresizesRecoversAndClosesAsStock) {
   Db db = Open(Varied(PluginOptions()), path_);
   PutRange(db.get(), 0, 150, 3000);
   EXPECT_GT(FileSize(Wal()), FileSize(stock_wal));
-  EXPECT_TRUE(IsLeased(Wal()));
+  EXPECT_TRUE(HasPaddedSize(Wal()));
   for (const auto& options : {PluginOptions(), StockOptions()}) {
     EXPECT_EQ(
         Recover(Varied(options), path_, RecoveryMode::kAbsoluteConsistency),
@@ -90,7 +90,7 @@ TEST_P(VariantTest, SurvivesManyWalSwitches) {
     if (round < 5) ASSERT_OK(db->Flush({}));
   }
   if (IsPreloaded()) {
-    EXPECT_EQ(IsLeased(Wal()), options.recycle_log_file_num == 0);
+    EXPECT_EQ(HasPaddedSize(Wal()), options.recycle_log_file_num == 0);
   } else {
     EXPECT_EQ(StatsOf(path_).reason,
               options.recycle_log_file_num > 0 ? "recycled" : "");

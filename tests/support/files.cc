@@ -12,11 +12,22 @@
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
-#include "env/core/os/lease_holder.h"
 
 namespace prewal::test {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+struct stat StatusOf(const std::string& path) {
+  struct stat status {};
+  if (fstatat(AT_FDCWD, path.c_str(), &status, 0) != 0) {
+    throw std::runtime_error("cannot stat " + path);
+  }
+  return status;
+}
+
+}  // namespace
 
 ScratchDir::ScratchDir(Medium medium) {
   const char* parent = std::getenv("PREWAL_TEST_DIR");
@@ -56,16 +67,12 @@ void WriteFile(const std::string& path, std::string_view bytes) {
   }
 }
 
-uint64_t FileSize(const std::string& path) {
-  struct stat status {};
-  if (fstatat(AT_FDCWD, path.c_str(), &status, 0) != 0) {
-    throw std::runtime_error("cannot stat " + path);
-  }
-  return status.st_size;
-}
+uint64_t FileSize(const std::string& path) { return StatusOf(path).st_size; }
 
-bool IsLeased(const std::string& path) {
-  return core::FindLeaseHolder(path).has_value();
+uint64_t InodeOf(const std::string& path) { return StatusOf(path).st_ino; }
+
+bool HasPaddedSize(const std::string& path) {
+  return core::MayBeMarked(FileSize(path));
 }
 
 bool IsPreloaded() {
@@ -89,7 +96,7 @@ std::string PeekFile(const std::string& path) {
   if (!wal) return ReadFile(path);
   std::string bytes(status.st_size, '\0');
   const ssize_t count =
-      pread(wal->descriptors().engines(), bytes.data(), bytes.size(), 0);
+      pread(wal->descriptor().number(), bytes.data(), bytes.size(), 0);
   if (count < 0) throw std::runtime_error("cannot peek at " + path);
   bytes.resize(count);
   return bytes;

@@ -25,13 +25,14 @@ class ScratchDir {
   std::string path_;
 };
 
-// Reads as an outsider does, and so breaks a lease.
+// Reads as an outsider does, whom a live WAL notices.
 std::string ReadFile(const std::string& path);
 void WriteFile(const std::string& path, std::string_view bytes);
 
-// These break no lease. The size is the real one, even under the preload.
+// These open nothing. The size is the real one, even under the preload.
 uint64_t FileSize(const std::string& path);
-bool IsLeased(const std::string& path);
+uint64_t InodeOf(const std::string& path);
+bool HasPaddedSize(const std::string& path);
 
 // Whether this program runs under libprewal_preload.so.
 bool IsPreloaded();
@@ -39,8 +40,8 @@ bool IsPreloaded();
 // Oldest first.
 std::vector<std::string> WalsIn(const std::string& directory);
 
-// The bytes that kill -9 would leave now, tail included. Breaks no lease of
-// this process.
+// The bytes that kill -9 would leave now, tail included. A live WAL of this
+// process does not notice.
 std::string PeekFile(const std::string& path);
 
 // Replaces `to` with what kill -9 would leave of the directory `from` now.

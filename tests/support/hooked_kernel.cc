@@ -41,8 +41,13 @@ void AwaitBackground() {
   while (!core::Background::Get().IsIdle()) usleep(20);
 }
 
-HookedKernel& HookedKernel::Install() {
+HookedKernel& HookedKernel::Get() {
   static auto* const instance = new HookedKernel;
+  return *instance;
+}
+
+HookedKernel& HookedKernel::Install() {
+  HookedKernel* const instance = &Get();
   core::checks_invariants = true;
   instance->SetHook(nullptr);
   instance->file_system_magic = EXT4_SUPER_MAGIC;
@@ -157,6 +162,37 @@ int HookedKernel::Fstatfs(int fd, struct statfs* result) {
 int HookedKernel::Fcntl(int fd, int command, intptr_t argument) {
   return Run({Op::kFcntl, fd, 0, 0, command},
              [&](const Call&) { return Kernel::Fcntl(fd, command, argument); });
+}
+
+int HookedKernel::Dup3(int fd, int new_fd, int flags) {
+  return Run({Op::kDup3, fd, static_cast<uint64_t>(new_fd), 0, flags},
+             [&](const Call&) { return Kernel::Dup3(fd, new_fd, flags); });
+}
+
+int HookedKernel::Link(const char* from, const char* to) {
+  return Run({Op::kLink, -1, 0, 0, 0, from, nullptr, to},
+             [&](const Call&) { return Kernel::Link(from, to); });
+}
+
+int HookedKernel::Rename(const char* from, const char* to, unsigned flags) {
+  return Run(
+      {Op::kRename, -1, 0, 0, static_cast<int>(flags), from, nullptr, to},
+      [&](const Call&) { return Kernel::Rename(from, to, flags); });
+}
+
+int HookedKernel::Unlink(const char* path) {
+  return Run({Op::kUnlink, -1, 0, 0, 0, path},
+             [&](const Call&) { return Kernel::Unlink(path); });
+}
+
+int HookedKernel::AddWatch(int fd, const char* path, uint32_t mask) {
+  return Run({Op::kAddWatch, fd, 0, 0, static_cast<int>(mask), path},
+             [&](const Call&) { return Kernel::AddWatch(fd, path, mask); });
+}
+
+int HookedKernel::QueuedBytes(int fd) {
+  return Run({Op::kQueuedBytes, fd},
+             [&](const Call&) { return Kernel::QueuedBytes(fd); });
 }
 
 int HookedKernel::StartThread(void* (*body)(void*)) {

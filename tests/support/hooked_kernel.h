@@ -25,6 +25,12 @@ enum class Op {
   kFstat,
   kFstatfs,
   kFcntl,
+  kDup3,
+  kLink,
+  kRename,
+  kUnlink,
+  kAddWatch,
+  kQueuedBytes,  // The background makes this call at any time.
   kStartThread,
 };
 
@@ -32,11 +38,12 @@ enum class Op {
 struct Call {
   Op op;
   int fd = -1;
-  uint64_t offset = 0;  // For kFtruncate, the size.
+  uint64_t offset = 0;  // For kFtruncate, the size; for kDup3, the number.
   uint64_t bytes = 0;
-  int flags = 0;                  // Or the mode, or the command.
-  const void* data = nullptr;     // What kPwrite writes; kOpen's path.
-  struct stat* status = nullptr;  // kFstat's result.
+  int flags = 0;                   // Or the mode, or the command.
+  const void* data = nullptr;      // What kPwrite writes, or the path.
+  struct stat* status = nullptr;   // kFstat's result.
+  const char* new_path = nullptr;  // Of kLink and kRename.
 
   bool IsSync() const { return op == Op::kFdatasync || op == Op::kFsync; }
   bool WritesZeros() const;
@@ -59,6 +66,7 @@ class HookedKernel final : public core::Kernel {
   // Installs the one instance, with all of its settings reset, and has the
   // core check its invariants.
   static HookedKernel& Install();
+  static HookedKernel& Get();
 
   // Returns once no call is left in the previous hook.
   void SetHook(Hook hook);
@@ -90,6 +98,12 @@ class HookedKernel final : public core::Kernel {
   int Fstat(int fd, struct stat* result) override;
   int Fstatfs(int fd, struct statfs* result) override;
   int Fcntl(int fd, int command, intptr_t argument) override;
+  int Dup3(int fd, int new_fd, int flags) override;
+  int Link(const char* from, const char* to) override;
+  int Rename(const char* from, const char* to, unsigned flags) override;
+  int Unlink(const char* path) override;
+  int AddWatch(int fd, const char* path, uint32_t mask) override;
+  int QueuedBytes(int fd) override;
   int StartThread(void* (*body)(void*)) override;
   core::LinuxRelease Release() override;
   uint64_t NowNanos() override;

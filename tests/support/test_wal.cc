@@ -21,10 +21,10 @@ TestWal::TestWal(std::string path, const std::string& options)
     const std::lock_guard lock(lines->mutex);
     lines->text += line + "\n";
   };
-  const uint64_t fork_count = core::forks_finished;
-  core::ScopedFd file;
-  if (file.Open(path_, O_RDWR | O_CREAT | O_TRUNC, 0644) != 0 ||
-      core::WalWriter::Adopt(&file, path_, fork_count, config, &writer_) != 0) {
+  const auto open = [](const std::string& name, core::ScopedFd* file) {
+    return file->Open(name, O_RDWR | O_CREAT | O_TRUNC, 0644);
+  };
+  if (core::WalWriter::Open(path_, open, config, &writer_) != 0) {
     throw std::runtime_error("cannot create " + path_);
   }
 }
@@ -38,6 +38,22 @@ void TestWal::Commit(int count, size_t payload_bytes) {
   for (int i = 0; i < count; ++i) {
     ASSERT_EQ(Append(payload_bytes), 0);
     ASSERT_EQ(Sync(), 0);
+    AwaitBackground();
+  }
+}
+
+void TestWal::AwaitMove() {
+  for (int round = 0; round < 4 && HasTail(); ++round) {
+    PassTime(core::kLeftAloneNanos);
+  }
+  ASSERT_FALSE(HasTail());
+}
+
+void TestWal::PassTime(uint64_t nanos) {
+  // What has happened so far is noticed first, and so lies in the past.
+  for (const uint64_t step_nanos : {uint64_t{0}, nanos}) {
+    HookedKernel::Get().AdvanceClock(step_nanos);
+    core::Background::Get().Request(&*writer_);
     AwaitBackground();
   }
 }

@@ -34,6 +34,13 @@ class TestWal {
   // catches up after each.
   void Commit(int count, size_t payload_bytes = 200);
 
+  // Moves the clock, and lets the background do what is then due.
+  void PassTime(uint64_t nanos);
+
+  // Lets as much time pass as a skipped WAL takes to move, expecting that.
+  void AwaitMove();
+
+  // Also true of a WAL with a skip.
   bool HasTail() const { return FileSize(path_) > writer_->end(); }
   DirectoryStats Stats() const;
   std::string InfoLog();

@@ -3,7 +3,6 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include "env/core/os/lease_holder.h"
 #include "tests/tools/fixture.h"
 #include "tools/trim.h"
 
@@ -17,7 +16,7 @@ class InUseTest : public ToolTest {
   const std::string us_ = "process " + std::to_string(getpid());
 };
 
-TEST_F(InUseTest, LeaseStaysUnbroken) {
+TEST_F(InUseTest, LiveWalIsNotOpened) {
   for (const std::string& wal_dir : {path_, dir_ / "wals"}) {
     fs::remove_all(path_);
     rdb::Options options = PluginOptions("mode=zeros");
@@ -25,19 +24,17 @@ TEST_F(InUseTest, LeaseStaysUnbroken) {
     const Db db = Open(options, path_);
     PutRange(db.get(), 0, 50);
     const std::string wal = WalsIn(wal_dir).back();
-    ASSERT_EQ(core::FindLeaseHolder(wal), getpid());
-    EXPECT_EQ(core::FindLeaseHolder(path_ + "/LOCK"), std::nullopt);
 
     ExpectLine({"inspect", wal}, 0, "live in " + us_);
     ExpectLine({"inspect", wal_dir}, 0, "live in " + us_);
     ExpectLine({"trim", wal_dir}, 3, us_);
     ExpectLine({"trim", wal_dir, "--dry_run"}, 3, us_);
-    EXPECT_EQ(core::FindLeaseHolder(wal), getpid());
+    PutRange(db.get(), 50, 51);
     EXPECT_TRUE(StatsOf(wal_dir).presizing);
   }
 }
 
-TEST_F(InUseTest, WriterWithoutALeaseIsLive) {
+TEST_F(InUseTest, StockWriterIsLive) {
   const Db db = Open(options_, path_);
   ExpectLine({"inspect", Wal()}, 0, "live in " + us_);
   ExpectLine({"trim", path_}, 3, "is in use by " + us_);

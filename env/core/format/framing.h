@@ -21,6 +21,8 @@ class Framing {
 
   void Add(std::string_view data);
 
+  uint64_t offset() const { return offset_; }
+
   // Decided as soon as the first fragment is complete. Any later header of an
   // unknown type makes it kNotALog for good.
   Content content() const { return content_; }

@@ -16,9 +16,9 @@ using Wals = std::vector<std::shared_ptr<LiveWal>>;
 
 struct Table {
   Wals wals;
-  Wals inherited;  // From a parent. Only the next fork needs them.
-  std::map<std::weak_ptr<Directory>, std::shared_ptr<Policy>, std::owner_less<>>
-      policies;
+  std::map<std::weak_ptr<Directory>, std::shared_ptr<History>,
+           std::owner_less<>>
+      histories;
 };
 
 Table& table() PREWAL_REQUIRES(table_mutex) {
@@ -30,12 +30,8 @@ Table& table() PREWAL_REQUIRES(table_mutex) {
 thread_local bool holds_table_for_fork = false;
 
 void BeforeFork() PREWAL_UNCHECKED_LOCKING {
-  ++forks_begun;
   holds_table_for_fork = !Mutex::IsAnyHeldByThisThread();
   if (!holds_table_for_fork) return;
-  Survive([] {
-    for (const auto& wal : LiveIn(nullptr)) wal->PrepareForFork();
-  });
   ++forks_at_table;
   table_mutex.Lock();
 }
@@ -50,13 +46,14 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   if (!holds_table_for_fork) return;
   const int saved_errno = errno;
   const InsideCore inside;
-  Wals& inherited = table().inherited;
-  inherited.insert(inherited.end(), table().wals.begin(), table().wals.end());
-  table().wals.clear();
-  for (const auto& wal : inherited) wal->SealInChild();
+  for (const auto& wal : table().wals) wal->ResetInChild();
+  for (const auto& entry : table().histories) {
+    entry.second->policy.ResetInChild();
+  }
+  OpenWatch::ResetInChild();
   Background::Get().ResetInChild();
   forks_at_table = 0;
-  forks_finished = forks_begun.load();
+  ++forks_finished;
   table_mutex.Unlock();
   errno = saved_errno;
 }
@@ -93,23 +90,18 @@ Wals LiveIn(const Directory* directory) {
   return wals;
 }
 
-bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count) {
+void AddLive(const std::shared_ptr<LiveWal>& wal) {
   // As late as can be, so that it runs before a handler that calls _exit.
   static std::atomic<bool> has_exit_handler{false};
   if (!has_exit_handler.exchange(true)) static_cast<void>(atexit(AtExit));
 
   const MutexLock lock(&table_mutex);
   table().wals.push_back(wal);
-  return forks_begun == fork_count;
 }
 
 bool RemoveLive(const LiveWal& wal) {
   const MutexLock lock(&table_mutex);
   Wals& wals = table().wals;
-  Wals& inherited = table().inherited;
-  inherited.erase(
-      std::remove(inherited.begin(), inherited.end(), wal.shared_from_this()),
-      inherited.end());
   const auto found =
       std::find(wals.begin(), wals.end(), wal.shared_from_this());
   if (found == wals.end()) return false;
@@ -124,25 +116,26 @@ bool IsFirstWal(const Directory& directory, const LiveWal::Config& config) {
                                    : LiveIn(&directory).empty();
 }
 
-std::shared_ptr<Policy> PolicyOf(const std::shared_ptr<Directory>& directory,
-                                 const LiveWal::Config& config) {
+std::shared_ptr<History> HistoryOf(const std::shared_ptr<Directory>& directory,
+                                   const LiveWal::Config& config) {
   const bool is_first = IsFirstWal(*directory, config);
   const MutexLock lock(&table_mutex);
-  auto& policies = table().policies;
-  for (auto entry = policies.begin(); entry != policies.end();) {
-    entry = entry->first.expired() ? policies.erase(entry) : std::next(entry);
+  auto& histories = table().histories;
+  for (auto entry = histories.begin(); entry != histories.end();) {
+    entry = entry->first.expired() ? histories.erase(entry) : std::next(entry);
   }
-  std::shared_ptr<Policy>& policy = policies[directory];
-  if (is_first || !policy) {
-    policy = std::make_shared<Policy>(config.options.max_flush_bytes);
+  std::shared_ptr<History>& history = histories[directory];
+  if (is_first || !history) {
+    history = std::make_shared<History>(config.options.max_flush_bytes);
   }
-  return policy;
+  return history;
 }
 
 std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user) {
   const MutexLock lock(&table_mutex);
   for (const auto& wal : table().wals) {
-    if (wal->descriptors().id() != id || wal->is_final()) continue;
+    if (!wal->descriptor().IsOrWas(id) || !wal->is_owner() || wal->is_final())
+      continue;
     if (adds_user) wal->AddUser();
     return wal;
   }

@@ -7,18 +7,15 @@
 
 #include "env/core/live/live_wal.h"
 
-// The WALs that this process is writing. The table also takes them through
-// fork and exit. All functions are thread-safe.
+// The WALs that this process is writing, or has inherited. The table also takes
+// them through fork and exit. All functions are thread-safe.
 
 namespace prewal::core {
 
 // Of all directories if `directory` is null.
 std::vector<std::shared_ptr<LiveWal>> LiveIn(const Directory* directory);
 
-// `fork_count` is forks_finished from before the WAL was opened. Returns false
-// if the process has forked since: a child may then share the descriptor, and
-// it must never be leased.
-bool AddLive(const std::shared_ptr<LiveWal>& wal, uint64_t fork_count);
+void AddLive(const std::shared_ptr<LiveWal>& wal);
 
 // Returns whether it was there, and the last of its directory.
 bool RemoveLive(const LiveWal& wal);
@@ -27,9 +24,8 @@ bool RemoveLive(const LiveWal& wal);
 // seen at its first write, often after the one before it has been closed.
 bool IsFirstWal(const Directory& directory, const LiveWal::Config& config);
 
-// The policy that follows a database across its WALs.
-std::shared_ptr<Policy> PolicyOf(const std::shared_ptr<Directory>& directory,
-                                 const LiveWal::Config& config);
+std::shared_ptr<History> HistoryOf(const std::shared_ptr<Directory>& directory,
+                                   const LiveWal::Config& config);
 
 // The WAL that writes this file, or null if none could give it a tail. With
 // `adds_user`, after LiveWal::AddUser.

@@ -1,45 +1,42 @@
-// A live WAL as its engine and its process use it.
+// A live WAL as its engine uses it.
 
 #include "env/core/live/live_wal.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <utility>
 
-#include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
 #include "env/core/policy/window.h"
 #include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
-namespace {
 
-// In place of a descriptor, in a forked child that has not used it yet.
-constexpr int kLeftToParent = -2;
-
-Mechanism MechanismOf(Mode mode) {
-  if (mode == Mode::kFallocate) return Mechanism::kFallocate;
-  return mode == Mode::kSparse ? Mechanism::kSparse : Mechanism::kZeros;
-}
-
-}  // namespace
-
-LiveWal::LiveWal(int fd, const struct stat& status, const std::string& path,
-                 Config config)
+LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
+                 const std::string& path, Config config)
     : config_(std::move(config)),
       name_(path.substr(path.rfind('/') + 1)),
       directory_(Directory::Containing(path)),
-      policy_(PolicyOf(directory_, config_)),
+      history_(HistoryOf(directory_, config_)),
       volume_(IdentifyVolume(fd)),
-      descriptors_(fd, IdOf(status)),
-      flushed_end_(status.st_size),
-      file_(&descriptors_, status.st_size, MechanismOf(config_.options.mode),
-            config_.allow_fallocate),
-      framing_(status.st_size),
-      owner_pid_(getpid()) {}
+      descriptor_(fd, id),
+      shared_(std::move(new_wal.state)),
+      mutex_(shared_->mutex),
+      file_(shared_->file),
+      turn_(kNever),
+      pid_(getpid()),
+      space_(id.first),
+      flushed_end_(end()),
+      wal_watch_(std::move(new_wal.watch)) {
+  const MutexLock lock(&mutex_);
+  // Otherwise a parent or a child has been first, since the file was opened.
+  if (shared_->turn != 0) return;
+  turn_ = ++shared_->turn;
+  shared_->owner_pid = pid_;
+  framing_ = Framing(end());
+}
 
 Errno LiveWal::Finish(Errno error) {
   directory_->DeliverNotes(config_.sink);
@@ -48,106 +45,152 @@ Errno LiveWal::Finish(Errno error) {
 
 Errno LiveWal::Append(std::string_view* data) {
   if (data->empty()) return 0;
-  if (Errno error = ReopenInChild()) return error;
-  if (is_appending_.exchange(true)) {
-    // A second thread, or a signal handler. We have lost track of the records.
-    const Errno error = Seal(Reason::kSealed);
-    return error != 0 ? error : file_.Write(kNever, data);
-  }
-  const bool needs_lock = appends_need_lock_;
+  if (is_appending_.exchange(true)) return AppendAgain(data);
+  appender_ = {*data, end()};
+  appending_thread_.store(pthread_self(), std::memory_order_release);
+  const bool needs_lock = appends_need_lock_ || !is_owner();
   const Errno error = needs_lock ? AppendUnderLock(data) : AppendPlainly(data);
+  appending_thread_.store({}, std::memory_order_release);
   is_appending_.store(false, std::memory_order_release);
   return needs_lock ? Finish(error) : error;
 }
 
 // An unsynced append takes two microseconds, so every call in it shows.
 Errno LiveWal::AppendPlainly(std::string_view* data) {
-  if (!is_final_) framing_.Add(*data);
-  const Errno error = file_.Write(kNever, data);
+  framing_.Add(*data);
+  const Errno error = file_.Write(descriptor_.number(), kNever, data);
   if (error != 0) static_cast<void>(Seal(Reason::kIoError, error));
+  // A reader may have got its mirror meanwhile.
+  if (has_chores_ && !Mutex::IsAnyHeldByThisThread()) {
+    const MutexLock lock(&mutex_);
+    Feed();
+  }
+  return error;
+}
+
+// For a second thread, or a signal handler. We have lost track of the records.
+Errno LiveWal::AppendAgain(std::string_view* data) {
+  if (Errno error = Seal(Reason::kSealed)) return error;
+  // A handler that exits has LevelDB flush the buffer that it was flushing. A
+  // log that held those bytes twice would not open.
+  if (pthread_equal(appending_thread_, pthread_self()) != 0 &&
+      data->data() == appender_.data.data() &&
+      data->size() >= appender_.data.size()) {
+    data->remove_prefix(
+        std::min(file_.EndWithBypasses(descriptor_.number()) - appender_.from,
+                 appender_.data.size()));
+  }
+  const Errno error = file_.Write(descriptor_.number(), kNever, data);
+  if (Mutex::IsAnyHeldByThisThread()) return error;
+  const MutexLock lock(&mutex_);
+  Feed();
   return error;
 }
 
 Errno LiveWal::AppendUnderLock(std::string_view* data) {
-  if (Mutex::IsAnyHeldByThisThread()) return file_.Write(kNever, data);
+  if (Mutex::IsAnyHeldByThisThread()) {
+    return file_.Write(descriptor_.number(), kNever, data);
+  }
   if (Errno error = end() == 0 ? SealOlderWals(*directory_, name_) : 0)
     return error;
   const MutexLock lock(&mutex_);
-  if (std::holds_alternative<Closed>(state_)) return EBADF;
+  if (is_closed_) return EBADF;
+  if (Errno error = TakeOver()) return error;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();
-  if (!is_final_) {
-    framing_.Add(*data);
+  is_between_records_ = !framing_.InRecord();
+  framing_.Add(*data);
+  if (!IsLasting(objection_.reason)) {
     Reconsider(data->size(), continues_fragment);
   }
   if (continues_fragment) file_.ContinueFragment();
-  while (!data->empty()) {
-    const Errno error =
-        file_.RoomBytes() == 0 ? MakeRoom(data->size()) : WritePiece(data);
-    if (error != 0) {
-      Apply(Objection{Reason::kIoError, error});
-      return error;
-    }
+  Errno error = 0;
+  while (!data->empty() && error == 0) error = WritePiece(data);
+  is_between_records_ = error == 0 && !framing_.InRecord();
+  if (error != 0) {
+    Object({Reason::kIoError, error});
+  } else if (shared_->is_in_doubt && is_between_records_ &&
+             kernel().NowNanos() >= move_retry_nanos_) {
+    // The reader is to learn of it before the write can be acknowledged.
+    Move();
   }
+  Feed();
   // In `auto`, nothing but a sync can make a tail worth having.
   appends_need_lock_ =
-      file_.RoomBytes() != kNever ||
+      file_.RoomBytes() != kNever || has_chores_ ||
       !(is_final_ || (config_.options.mode == Mode::kAuto &&
                       framing_.content() == Framing::Content::kLog));
-  return 0;
+  return error;
 }
 
 Errno LiveWal::WritePiece(std::string_view* data) {
-  if (const auto* presized = std::get_if<Presized>(&state_)) {
+  if (file_.has_tail()) {
     const uint64_t now_nanos = kernel().NowNanos();
-    trim_due_nanos_ = now_nanos + kIdleNanos;
-    if (end() + data->size() > presized->fill_from) {
+    idle_nanos_ = now_nanos + kIdleNanos;
+    if (end() + data->size() > fill_from_) {
       // Zeros that are still on their way here would land on the data.
-      const MutexLock wait_for_fill(&fill_mutex_);
-      Apply(FillEnded{});
+      const MutexLock wait_for_fill(&shared_->fill_mutex);
+      fill_from_ = kNever;
       waited_nanos_ += kernel().NowNanos() - now_nanos;
     }
+    NoticeReaders();
+    if (must_skip_ && is_between_records_) {
+      const size_t bytes = data->size();
+      const Errno error = Skip(data);
+      if (error != 0 || data->size() < bytes) return error;
+    }
+  } else if (file_.is_skipped() &&
+             CheckSizeLimit(file_.file_end() + data->size()) != 0) {
+    // The skip must not bring on a SIGXFSZ that stock would not get.
+    if (Errno error = Move()) return error;
   }
-  const Errno error = file_.Write(file_.RoomBytes(), data);
-  if (!file_.has_tail() || (error != ENOSPC && error != EDQUOT)) return error;
+  const uint64_t room_bytes = file_.RoomBytes();
+  if (room_bytes == 0) return MakeRoom(data->size());
+
+  const uint64_t from = end();
+  const Errno error = file_.Write(descriptor_.number(), room_bytes, data);
+  if (end() > from) is_between_records_ = false;
+  if (!file_.has_tail()) return error;
+  NoticeDoubt(from);
+  if (error != ENOSPC && error != EDQUOT) return error;
   // The space that the tail holds may be all that the write lacks.
-  Apply(Objection{Reason::kLowSpace, error});
+  Object({Reason::kLowSpace, error});
   return file_.has_tail() ? error : 0;
 }
 
 Errno LiveWal::MakeRoom(uint64_t append_bytes) {
-  const Advice advice = policy_->Advise(kernel().NowNanos());
+  const Advice advice = history_->policy.Advise(kernel().NowNanos());
   const uint64_t wanted_end = end() + std::min(append_bytes, kMaxUnsyncedBytes);
   if (file_.has_tail() && wanted_end + kBlockBytes > file_.size_bytes()) {
     // The writer has outrun the background.
-    Objection refusal;
-    {
-      const MutexLock lock(&fill_mutex_);
-      refusal = Grow(Window(advice, wanted_end).NewSizeBytes());
+    const Objection refusal = Grow(Window(advice, wanted_end).NewSizeBytes());
+    if (refusal.reason != Reason::kNone) Object(refusal);
+    // The tail is a reader's, and too short for the rest of this record.
+    if (refusal.reason != Reason::kNone && file_.has_tail() && was_opened_) {
+      return Move();
     }
-    if (refusal.reason != Reason::kNone) Apply(refusal);
   }
   if (file_.RoomBytes() > 0) return 0;
 
   // The engine hears of a failure at its next sync, as it would without us.
-  const Errno error = file_.SyncPrivately();
-  if (error != 0) Apply(Objection{Reason::kIoError, error});
+  const Errno error = file_.SyncPrivately(descriptor_.Check().get());
+  if (error != 0) Object({Reason::kIoError, error});
   RequestFillIfLow(advice);
   if (file_.RoomBytes() > 0) return 0;
   return error != 0 ? error : EIO;
 }
 
 Errno LiveWal::Sync(SyncKind kind) {
-  if (Errno error = ReopenInChild()) return error;
-  const int fd = descriptors_.engines();
+  const int fd = descriptor_.number();
   if (Mutex::IsAnyHeldByThisThread()) return SyncFile(fd, kind);
   MetricsFile::TakeOverIfOrphaned();
   PaddedFile::SyncPoint point{};
   SyncRecord record;
   {
     const MutexLock lock(&mutex_);
-    if (std::holds_alternative<Closed>(state_)) return EBADF;
-    if (file_.has_tail()) NoticeBypass();
+    if (is_closed_) return EBADF;
+    if (Errno error = is_owner() ? 0 : FollowMove()) return error;
+    if (!file_.is_plain()) NoticeBypass();
     point = file_.StartSync();
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
@@ -159,65 +202,100 @@ Errno LiveWal::Sync(SyncKind kind) {
   record.end_nanos = kernel().NowNanos();
   directory_->counters().AddSync(record);
   directory_->ReleaseNotes(record.end_nanos);
+  history_->visits.CountSync();
   {
     // Private syncs hold mutex_, so any that took our error has kept it by now.
+    // So does a move, which makes all before it durable in both files.
     const MutexLock lock(&mutex_);
+    if (error == 0) error = SyncNameIfNeeded();
     error = file_.FinishSync(point, error);
-    if (error != 0) Apply(Objection{Reason::kIoError, error});
-    RequestFillIfLow(policy_->RecordSync(record));
+    if (error != 0) Object({Reason::kIoError, error});
+    RequestFillIfLow(history_->policy.RecordSync(record));
     if (!is_final_) appends_need_lock_ = true;
   }
   return Finish(error);
 }
 
 Errno LiveWal::Reserve(uint64_t offset, uint64_t bytes) {
-  if (Errno error = ReopenInChild()) return error;
   if (Mutex::IsAnyHeldByThisThread()) return 0;
   const MutexLock lock(&mutex_);
-  if (std::holds_alternative<Closed>(state_)) return EBADF;
-  return file_.ReserveForEngine(offset, offset + bytes);
+  if (is_closed_) return EBADF;
+  if (Errno error = TakeOver()) return error;
+  return file_.ReserveForEngine(descriptor_.number(), offset, offset + bytes);
 }
 
 Errno LiveWal::Truncate(uint64_t size_bytes) {
   if (Mutex::IsAnyHeldByThisThread()) return EDEADLK;
-  if (Errno error = ReopenInChild()) return error;
   if (Errno error = Seal(Reason::kSealed)) return error;
   const MutexLock lock(&mutex_);
-  if (std::holds_alternative<Closed>(state_)) return EBADF;
-  return file_.Truncate(size_bytes);
+  if (is_closed_) return EBADF;
+  if (!file_.is_plain()) return ENOENT;
+  // They could not take other bytes in place of those that they have.
+  if (size_bytes < end()) shared_->fed_files.Clear();
+  return file_.Truncate(descriptor_.Check().get(), size_bytes);
 }
 
 Errno LiveWal::Read(uint64_t offset, size_t bytes, char* data,
                     size_t* read_bytes) {
   *read_bytes = 0;
-  if (Errno error = ReopenInChild()) return error;
   const uint64_t limit = ReadableBytes();
   if (offset >= limit) return 0;
-  return ReadAt(descriptors_.engines(), offset,
-                std::min<uint64_t>(bytes, limit - offset), data, read_bytes);
+  bytes = std::min<uint64_t>(bytes, limit - offset);
+  // These bytes lie before any later skip, and each later file has them too.
+  if (!file_.is_skipped() && is_owner()) {
+    return ReadAt(descriptor_.number(), offset, bytes, data, read_bytes);
+  }
+  if (Mutex::IsAnyHeldByThisThread()) return EDEADLK;
+  const MutexLock lock(&mutex_);
+  if (Errno error = is_owner() ? 0 : FollowMove()) return error;
+  if (!file_.is_skipped()) {
+    return ReadAt(descriptor_.number(), offset, bytes, data, read_bytes);
+  }
+  const Errno error = file_.Read(descriptor_.number(), offset, bytes, data);
+  if (error == 0) *read_bytes = bytes;
+  return error;
 }
 
-int LiveWal::OpenDescriptor() {
-  return ReopenInChild() == 0 ? descriptors_.engines() : -1;
+uint64_t LiveWal::ReadableBytes() {
+  if (is_final_ && is_owner()) return kNever;
+  const uint64_t known_end = end();
+  if (OffsetOf(descriptor_.number()) == known_end || !is_owner() ||
+      Mutex::IsAnyHeldByThisThread()) {
+    return known_end;
+  }
+  // The offset also counts what has bypassed us. Once the host has closed the
+  // descriptor unseen, only the real size does.
+  const MutexLock lock(&mutex_);
+  const CheckedFd fd = descriptor_.Check();
+  return fd.get() < 0 && file_.is_plain() ? kNever
+                                          : file_.EndWithBypasses(fd.get());
 }
 
-uint64_t LiveWal::ReadableBytes() const {
-  if (is_final_) return kNever;
-  // The offset also counts what has bypassed us, and what a child has appended.
-  // Once the host has closed the descriptor unseen, only the real size does.
-  const int fd = descriptors_.Checked();
-  return fd < 0 && !file_.has_tail() ? kNever : std::max(end(), OffsetOf(fd));
+Errno LiveWal::TellSize(uint64_t* size_bytes) {
+  *size_bytes = ReadableBytes();
+  if (!file_.is_skipped() || Mutex::IsAnyHeldByThisThread()) return 0;
+  // Whoever copied so many bytes of a skipped file would miss its last records.
+  const MutexLock lock(&mutex_);
+  return is_owner() && file_.is_skipped() ? Move() : 0;
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {
-  // A child, whether or not it ran the fork handlers, must not cut off what its
-  // parent has written since.
-  if (getpid() != owner_pid_ || Mutex::IsAnyHeldByThisThread()) return 0;
+  if (Mutex::IsAnyHeldByThisThread()) return 0;
   Errno error = 0;
   {
     const MutexLock lock(&mutex_);
-    error = Apply(Objection{reason, cause});
-    if (error == 0 && file_.has_unsynced_trim()) error = file_.SyncPrivately();
+    // To close its copy of a descriptor, a child need not touch the file.
+    if (is_closed_ || getpid() != pid_ ||
+        (reason == Reason::kClosed && IsLeftToAnother())) {
+      return 0;
+    }
+    error = TakeOver();
+    if (error == 0) error = Object({reason, cause});
+    if (error == 0 && file_.has_unsynced_trim()) {
+      error = file_.SyncPrivately(descriptor_.Check().get());
+    }
+    // A later WAL may record this one's size, which only the new file has.
+    if (error == 0 && shared_->has_draft) error = SyncNameIfNeeded();
   }
   directory_->DeliverNotesUnasked();
   return error;
@@ -228,15 +306,25 @@ Errno LiveWal::Close(uint64_t size_bytes) {
   Errno error = Seal(Reason::kClosed);
   {
     const MutexLock lock(&mutex_);
-    if (std::holds_alternative<Closed>(state_)) return 0;
-    const Errno kept_error = file_.TakeKeptError();
-    if (error == 0) error = kept_error;
-    if (getpid() == owner_pid_ && !config_.borrows_descriptor &&
-        file_.has_reservation() && !file_.has_tail()) {
-      static_cast<void>(file_.Truncate(std::min(size_bytes, end())));
-    }
-    Apply(Closing{});
+    if (is_closed_.exchange(true)) return 0;
     appends_need_lock_ = true;
+    if (is_owner() && getpid() == pid_) {
+      const Errno kept_error = file_.TakeKeptError();
+      if (error == 0) error = kept_error;
+      Feed();
+      if (!config_.borrows_descriptor && file_.has_reservation() &&
+          file_.is_plain()) {
+        const MutexLock wait_for_reservation(&shared_->fill_mutex);
+        static_cast<void>(file_.Truncate(descriptor_.Check().get(),
+                                         std::min(size_bytes, end())));
+      }
+    }
+    // A tail that could not be removed is left as a crash would leave it.
+    shared_->fed_files.CloseDescriptors();
+    wal_watch_->Stop();
+    current_watch_.Stop();
+    space_.Set(0);
+    Background::Get().Unwatch(shared_from_this());
   }
   // Readers and fork must find it for as long as it has a tail or is locked.
   const bool was_last = RemoveLive(*this);
@@ -246,62 +334,7 @@ Errno LiveWal::Close(uint64_t size_bytes) {
 }
 
 Errno LiveWal::RemoveUser() {
-  if (--users_ > 0 || config_.borrows_descriptor) return 0;
-  const int fd = descriptors_.ExchangeEngines(-1);
-  return !descriptors_.IsTheWal(fd) || kernel().Close(fd) == 0 ? 0 : errno;
-}
-
-// If the parent then exits, as a daemon's does, nobody would guard a tail.
-void LiveWal::PrepareForFork() {
-  if (is_final_ || getpid() != owner_pid_) return;
-  const MutexLock lock(&mutex_);
-  // Otherwise a child that writes has to open the file, which the lease
-  // notices.
-  if (config_.borrows_descriptor || !config_.options.guard_readers) {
-    children_.Expect();
-  }
-  if (!config_.borrows_descriptor) file_.ExpectOtherWriters();
-  if (file_.has_tail()) Apply(Objection{Reason::kForked});
-}
-
-// A child that shared a lease would keep it after a killed parent, and hold up
-// the restart. It gives up a descriptor of ours; while it has the engine's, the
-// parent takes no lease.
-void LiveWal::SealInChild() {
-  mutex_.ResetInChild();
-  fill_mutex_.ResetInChild();
-  policy_->ResetInChild();
-  if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
-  if (is_final_.exchange(true)) return;
-  state_ = Sealed{{Reason::kForked}};
-  descriptors_.CloseDuplicate();
-  if (config_.borrows_descriptor) return;
-  const int fd = descriptors_.ExchangeEngines(kLeftToParent);
-  if (descriptors_.IsTheWal(fd)) close(fd);
-}
-
-Errno LiveWal::ReopenInChild() {
-  if (descriptors_.engines() != kLeftToParent) return 0;
-  const std::string path = directory_->path() + "/" + name_;
-  ScopedFd file;
-  struct stat status {};
-  if (Errno error = file.Open(path, O_RDWR | O_APPEND)) return error;
-  if (Errno error = StatOf(file.get(), &status)) return error;
-  if (IdOf(status) != descriptors_.id()) return ENOENT;
-  if (static_cast<uint64_t>(status.st_size) != end()) {
-    // The parent went on writing. A tail that our open did not make it trim
-    // means that it has died; without a lease there is no telling.
-    if (!config_.options.guard_readers) return EBUSY;
-    if (Errno error = TrimLeftover(path)) return error;
-    if (Errno error = StatOf(file.get(), &status)) return error;
-  }
-  const MutexLock lock(&mutex_);
-  if (descriptors_.engines() != kLeftToParent) return 0;
-  lseek(file.get(), status.st_size, SEEK_SET);
-  file_.ResumeAt(status.st_size);
-  owner_pid_ = getpid();
-  descriptors_.ExchangeEngines(file.Release());
-  return 0;
+  return --users_ > 0 || config_.borrows_descriptor ? 0 : descriptor_.Close();
 }
 
 }  // namespace prewal::core

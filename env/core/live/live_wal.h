@@ -8,11 +8,12 @@
 #include <string_view>
 
 #include "env/core/format/framing.h"
-#include "env/core/live/padded_file.h"
-#include "env/core/live/state.h"
+#include "env/core/live/descriptor.h"
+#include "env/core/live/new_wal.h"
 #include "env/core/os/background.h"
-#include "env/core/os/children.h"
 #include "env/core/policy/policy.h"
+#include "env/core/policy/space.h"
+#include "env/core/policy/visits.h"
 #include "env/core/policy/volume.h"
 #include "env/core/report/directory.h"
 #include "prewal/options.h"
@@ -22,12 +23,28 @@ namespace prewal::core {
 // Tests set it. A broken invariant then ends the process.
 inline std::atomic<bool> checks_invariants{false};
 
-// One WAL that is being written. It turns the calls of its engine and of the
-// background into the events of state.h, and carries out the actions.
-// Thread-safe, and a signal handler may enter it again.
+// What follows a database from one WAL to the next.
+struct History {
+  explicit History(uint64_t max_flush_bytes) : policy(max_flush_bytes) {}
+
+  Policy policy;
+  Visits visits;
+  std::atomic<int64_t> proven_uid{-1};  // Who has shown that a move works.
+};
+
+// Why a WAL should have no tail.
+struct Objection {
+  Reason reason = Reason::kNone;
+  Errno cause = 0;
+};
+
+// One WAL that is being written: it decides when its PaddedFile changes shape.
+// One rule covers readers. A byte that another program may have seen never
+// changes, and its file never shrinks. So a padded WAL that has been opened is
+// left to its reader: appends skip the tail, and the WAL moves to a fresh copy.
 //
-// Locks are taken in this order: mutex_, fill_mutex_, the policy's,
-// table_mutex.
+// Thread-safe, and a signal handler may enter it again. Locks are taken in this
+// order: mutex_, the fill's, the policy's, table_mutex.
 class LiveWal final : public Watched,
                       public std::enable_shared_from_this<LiveWal> {
  public:
@@ -43,12 +60,12 @@ class LiveWal final : public Watched,
     bool sink_runs_host_code = false;
   };
 
-  // `fd` is the only descriptor of the file at `path`, and stands at its end.
-  LiveWal(int fd, const struct stat& status, const std::string& path,
+  // `fd` is open on `id`, came with `new_wal`, and stands at the log's end.
+  LiveWal(int fd, const FileId& id, NewWal new_wal, const std::string& path,
           Config config);
 
   const Config& config() const { return config_; }
-  const Descriptors& descriptors() const { return descriptors_; }
+  const Descriptor& descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   Directory& directory() const { return *directory_; }
   const Volume& volume() const { return volume_; }
@@ -56,6 +73,9 @@ class LiveWal final : public Watched,
 
   // Whether the file can never have a tail again, and so needs no hiding.
   bool is_final() const { return is_final_; }
+
+  // False in a child until it writes, and from then on in its parent.
+  bool is_owner() const { return shared_->turn == turn_; }
 
   // Says why a database that has not written yet is not pre-sized.
   void ReportFirstDecision();
@@ -68,14 +88,25 @@ class LiveWal final : public Watched,
 
   [[nodiscard]] Errno Reserve(uint64_t offset, uint64_t bytes);
   [[nodiscard]] Errno Truncate(uint64_t size_bytes);
+
+  // Reads the log as its engine wrote it, whatever the file's shape.
   [[nodiscard]] Errno Read(uint64_t offset, size_t bytes, char* data,
                            size_t* read_bytes);
 
-  // For calls that change neither size nor data. -1 if there is none.
-  int OpenDescriptor();
+  // How far Read goes; kNever once the real size is right for good.
+  uint64_t ReadableBytes();
 
-  // How far a reader may go; kNever once the real size is right for good.
-  uint64_t ReadableBytes() const;
+  // The same, for an engine that may remember it as the size of the file.
+  [[nodiscard]] Errno TellSize(uint64_t* size_bytes);
+
+  // For a reader in this process that needs a descriptor: opens an unnamed copy
+  // that gets each append. Leaves `*file` closed if the WAL itself will do,
+  // which the caller must then open.
+  void OpenMirror(int flags, ScopedFd* file);
+
+  // Whether appends must come through this class even once it is sealed: they
+  // feed readers, or another process has the WAL and may move it.
+  bool MustSeeAppends();
 
   // Makes the file a stock one, durably and for good. `reason` is a lasting
   // one, and is reported unless it is kClosed. May be repeated after an error.
@@ -90,70 +121,139 @@ class LiveWal final : public Watched,
   void AddUser() { ++users_; }
   Errno RemoveUser();
 
-  void PrepareForFork();
-  void SealInChild() PREWAL_UNCHECKED_LOCKING;
+  void ResetInChild() PREWAL_UNCHECKED_LOCKING;
 
-  dev_t device() const override { return descriptors_.id().first; }
+  dev_t device() const override { return descriptor_.id().first; }
   bool NeedsWork() override;
   void Work() override;
 
  private:
+  // The append that is under way.
+  struct Appender {
+    std::string_view data;
+    uint64_t from;
+  };
+
+  // In live_wal.cc: the engine's calls.
   Errno AppendPlainly(std::string_view* data);
+  Errno AppendAgain(std::string_view* data);
   Errno AppendUnderLock(std::string_view* data);
   Errno WritePiece(std::string_view* data) PREWAL_REQUIRES(mutex_);
   Errno MakeRoom(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
-  Errno ReopenInChild();
   Errno Finish(Errno error);
 
-  // In live_wal_events.cc: where events come from, and what actions do.
-  Errno Apply(const Event& event) PREWAL_REQUIRES(mutex_);
+  // In live_wal_padding.cc: when a tail begins, grows and ends.
+  Errno Object(const Objection& why) PREWAL_REQUIRES(mutex_);
+  void Publish() PREWAL_REQUIRES(mutex_);
+  Objection ShownObjection() const PREWAL_REQUIRES(mutex_);
   void CheckInvariants() PREWAL_REQUIRES(mutex_);
   Reason LastingObjection() const;
   void Reconsider(uint64_t append_bytes, bool continues_fragment)
       PREWAL_REQUIRES(mutex_);
   void NoticeBypass() PREWAL_REQUIRES(mutex_);
+  void BeginTail(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
+  Objection PrepareForTail(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  Reason ClaimRoom(int fd, uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
   void RequestFillIfLow(const Advice& advice) PREWAL_REQUIRES(mutex_);
-  Reason DueTrim();
-  Errno BeginTail(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
-  Objection Lease() PREWAL_REQUIRES(mutex_);
-  Errno Fill(const Presized& fill) PREWAL_REQUIRES(mutex_);
-  Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(fill_mutex_);
+  void Fill() PREWAL_REQUIRES(mutex_);
+  Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
   Errno Trim() PREWAL_REQUIRES(mutex_);
+  Reason LookAtDirectory();
+  void TendTail() PREWAL_REQUIRES(mutex_);
   void WarnOfLostWrite();
-  void ReleaseTail() PREWAL_REQUIRES(mutex_);
+
+  // In live_wal_readers.cc: noticing readers, and leaving them the file.
+  void NoticeReaders() PREWAL_REQUIRES(mutex_);
+  Objection PrepareForReaders() PREWAL_REQUIRES(mutex_);
+  Errno Skip(std::string_view* data) PREWAL_REQUIRES(mutex_);
+  void NoticeDoubt(uint64_t written_from) PREWAL_REQUIRES(mutex_);
+  void Feed() PREWAL_REQUIRES(mutex_);
+  void LeaveToReaders(FedFile file) PREWAL_REQUIRES(mutex_);
+  void DropUnreadFiles();
+
+  // In live_wal_move.cc: replacing the file by a fresh copy.
+  std::string PathOf(int fd) const;
+  bool IsMoveDue() PREWAL_REQUIRES(mutex_);
+  Errno CopyUnlocked(bool is_for_move, FreshCopy* copy);
+  void MoveInBackground();
+  Errno Move() PREWAL_REQUIRES(mutex_);
+  void EndMove(Errno error) PREWAL_REQUIRES(mutex_);
+  Errno SwitchTo(FreshCopy* copy) PREWAL_REQUIRES(mutex_);
+  void NoteMoved() PREWAL_REQUIRES(mutex_);
+  Errno SyncName(int directory_fd) PREWAL_REQUIRES(mutex_);
+  Errno SyncNameIfNeeded() PREWAL_REQUIRES(mutex_);
+
+  // In live_wal_forks.cc: passing the WAL between processes.
+  Errno TakeOver() PREWAL_REQUIRES(mutex_);
+  Errno FollowMove() PREWAL_REQUIRES(mutex_);
+  bool IsLeftToAnother() PREWAL_REQUIRES(mutex_);
+  void ShareEnd() PREWAL_REQUIRES(mutex_);
 
   const Config config_;
   const std::string name_;
   const std::shared_ptr<Directory> directory_;
-  const std::shared_ptr<Policy> policy_;
+  const std::shared_ptr<History> history_;
   const Volume volume_;
-  Descriptors descriptors_;
+  Descriptor descriptor_;
 
-  // Held across appends to a tail, trims and private syncs, but not across the
-  // engine's syncs, reads or fills.
-  Mutex mutex_;
-  State state_ PREWAL_GUARDED_BY(mutex_);
-  uint64_t flushed_end_
-      PREWAL_GUARDED_BY(mutex_);  // At the engine's last sync.
-  uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // For fills, since.
-  Children children_ PREWAL_GUARDED_BY(mutex_);
-  PaddedFile file_;  // Under mutex_, except where its header says otherwise.
+  const SharedState::Pointer shared_;
+  Mutex& mutex_;      // The shared state's.
+  PaddedFile& file_;  // Likewise.
+  std::atomic<uint64_t> turn_;
+  pid_t pid_;  // Differs from getpid() in a child that ran no fork handler.
 
-  // Held across a fill, so that whoever holds mutex_ can wait for one.
-  Mutex fill_mutex_;
+  // Its reason is kNone exactly while the file has a tail that is wanted.
+  Objection objection_ PREWAL_GUARDED_BY(mutex_) = {Reason::kEmpty};
+  uint64_t retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // No tail before then.
+  std::atomic<bool> is_closed_{false};                  // Set under mutex_.
+  SpaceClaim space_ PREWAL_GUARDED_BY(mutex_);
 
-  // Whoever sets it owns framing_. No engine's appends overlap.
+  // The zeros reach this far, and those from fill_from_ on are being written.
+  uint64_t zeros_end_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;
+
+  // The end at the engine's last sync, and the time since spent waiting for
+  // zeros.
+  uint64_t flushed_end_ PREWAL_GUARDED_BY(mutex_);
+  uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  // Whether another program may hold the file, and a time at which none did.
+  bool was_opened_ PREWAL_GUARDED_BY(mutex_) = false;
+  uint64_t unopened_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  bool expects_own_open_ PREWAL_GUARDED_BY(mutex_) = false;
+
+  // Whether the tail is a reader's, who has opened it or is about to.
+  bool must_skip_ PREWAL_GUARDED_BY(mutex_) = false;
+  uint64_t skipped_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  // Whether a plain file that was opened is to move, so that it can be padded.
+  bool wants_move_ PREWAL_GUARDED_BY(mutex_) = false;
+  uint64_t move_retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t former_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+  Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  std::unique_ptr<OpenWatch> wal_watch_ PREWAL_GUARDED_BY(mutex_);
+  OpenWatch current_watch_ PREWAL_GUARDED_BY(mutex_);  // Secondaries read it.
+  OpenWatch directory_watch_;                          // Work's alone.
+  std::atomic<uint64_t> listed_nanos_{0};  // When that last saw an open.
+
+  // Whether the file, if it has a tail, ends with a whole record.
+  bool is_between_records_ PREWAL_GUARDED_BY(mutex_) = true;
+
+  // Whoever sets it owns the next three. No engine's appends overlap.
   std::atomic<bool> is_appending_{false};
+  std::atomic<pthread_t> appending_thread_{};  // Set once appender_ is.
+  Appender appender_{};
   Framing framing_;
 
-  // What state_ means for those who take no lock.
+  // What the above means for those who take no lock.
   std::atomic<bool> is_final_{false};
   std::atomic<bool> appends_need_lock_{true};
+  std::atomic<bool> has_chores_{false};
+  std::atomic<bool> owes_reservation_{false};
+  std::atomic<uint64_t> idle_nanos_{0};  // When a tail is due for its trim.
 
-  std::atomic<pid_t> owner_pid_;  // Only this process may shorten the file.
   std::atomic<int> users_{1};
-  std::atomic<uint64_t> trim_due_nanos_{0};
-  std::atomic<uint64_t> lease_intact_nanos_{0};
 };
 
 }  // namespace prewal::core

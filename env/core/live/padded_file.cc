@@ -1,22 +1,19 @@
 #include "env/core/live/padded_file.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-
-#include "env/core/format/log_format.h"
+#include <cstring>
+#include <utility>
 
 namespace prewal::core {
 
-PaddedFile::PaddedFile(const Descriptors* descriptors, uint64_t end,
-                       Mechanism mechanism, bool allow_fallocate)
-    : descriptors_(*descriptors),
+PaddedFile::PaddedFile(uint64_t end, Mechanism mechanism, bool allow_fallocate)
+    : allow_fallocate_(allow_fallocate),
+      was_resumed_(end > 0),
       mechanism_(mechanism == Mechanism::kFallocate && !allow_fallocate
                      ? Mechanism::kZeros
                      : mechanism),
-      allow_fallocate_(allow_fallocate),
-      was_resumed_(end > 0),
       end_(end) {}
 
 uint64_t PaddedFile::UnsyncedLimit() const {
@@ -31,7 +28,7 @@ uint64_t PaddedFile::RoomBytes() const {
   if (!has_tail()) return kNever;
   uint64_t limit = std::min(writable_end_, UnsyncedLimit());
   if (synced_end_ < fence_) limit = std::min(limit, fence_);
-  return limit - end_;
+  return limit - std::min<uint64_t>(limit, end_);
 }
 
 bool PaddedFile::ExceedsUnsyncedLimit(uint64_t bytes) const {
@@ -46,92 +43,41 @@ void PaddedFile::ContinueFragment() {
   }
 }
 
-Errno PaddedFile::Write(uint64_t room_bytes, std::string_view* data) {
+Errno PaddedFile::Write(int fd, uint64_t room_bytes, std::string_view* data) {
   size_t written_bytes = 0;
-  const Errno error = WriteAt(descriptors_.engines(), kOwnOffset,
-                              data->substr(0, room_bytes), &written_bytes);
+  const Errno error =
+      WriteAt(fd, kOwnOffset, data->substr(0, room_bytes), &written_bytes);
   end_ += written_bytes;
   data->remove_prefix(written_bytes);
   return error;
 }
 
-bool PaddedFile::IsBeingBypassed() {
-  const uint64_t offset = OffsetOf(descriptors_.Checked());
-  return offset > end_ && std::exchange(bypassed_end_, offset) != offset;
-}
-
-bool PaddedFile::HasGrownUnseen() const {
-  struct stat status {};
-  return StatOf(descriptors_.Checked(), &status) == 0 &&
-         static_cast<uint64_t>(status.st_size) > end_;
-}
-
-void PaddedFile::ExpectOtherWriters() {
-  expects_other_writers_ = true;
-  if (!has_tail()) SetAppendMode(true);
-}
-
-Errno PaddedFile::SetAppendMode(bool is_on) const {
-  if (!expects_other_writers_) return 0;
-  return Retry([&] {
-    return fcntl(descriptors_.Checked(), F_SETFL, is_on ? O_APPEND : 0);
-  });
-}
-
-Errno PaddedFile::BeginTail(uint64_t size_bytes, uint64_t* zero_bytes) {
-  // Before Linux 6.13, growing a file on ext4 exposes what a crash left behind
-  // its end in its last block. A truncation clears that.
-  if (was_resumed_) {
-    if (Errno error = Resize(descriptors_.Checked(), end_)) return error;
-  }
-  // The new size could reach the disk before older data, and expose its holes.
-  if (unsynced_bytes() > 0 || has_unsynced_trim_ || was_resumed_) {
-    if (Errno error = SyncPrivately()) return error;
-  }
-  if (Errno error = SetAppendMode(false)) return error;
-  if (Errno error = Extend(descriptors_.Checked(), Mechanism::kSparse, end_,
-                           size_bytes, zero_bytes)) {
-    SetAppendMode(true);
+Errno PaddedFile::Read(int fd, uint64_t offset, size_t bytes,
+                       char* data) const {
+  if (!is_skipped()) return ReadExactlyAt(fd, offset, bytes, data);
+  const uint64_t to = offset + bytes;
+  const uint64_t replaced_from = std::clamp(skip_from_, offset, to);
+  const uint64_t shifted_from =
+      std::clamp(skip_from_ + replaced_bytes_, offset, to);
+  if (Errno error = ReadExactlyAt(fd, offset, replaced_from - offset, data)) {
     return error;
   }
-  ++epoch_;
-  size_bytes_ = size_bytes;
-  // No sync is needed before the first write: a crash that keeps the old size
-  // hides all of it.
-  writable_end_ = size_bytes - kBlockBytes;
-  return Allocate(end_, writable_end_, zero_bytes);
-}
-
-Errno PaddedFile::Grow(uint64_t size_bytes, uint64_t* zero_bytes) {
-  if (size_bytes <= size_bytes_) return 0;
-  const uint64_t from = size_bytes_ - kBlockBytes;
-  Errno error = Extend(descriptors_.Checked(), Mechanism::kSparse, from,
-                       size_bytes, zero_bytes);
-  if (error == 0) error = Allocate(from, size_bytes - kBlockBytes, zero_bytes);
-  // The old blank block stays unwritable until a sync has seen this size.
-  if (error == 0) size_bytes_ = size_bytes;
-  return error;
-}
-
-Errno PaddedFile::Allocate(uint64_t from, uint64_t to,
-                           uint64_t* zero_bytes) const {
-  const int fd = descriptors_.Checked();
-  if (mechanism_ != Mechanism::kZeros) {
-    return Fill(fd, mechanism_, from, to, zero_bytes);
+  if (replaced_from < shifted_from) {
+    std::memcpy(data + (replaced_from - offset),
+                replaced_ + (replaced_from - skip_from_),
+                shifted_from - replaced_from);
   }
-  // The zeros follow in steps. Allocating at once keeps them contiguous.
-  const Errno error = allow_fallocate_ ? Reserve(fd, from, to) : 0;
-  return IsUnsupported(error) ? 0 : error;
+  return ReadExactlyAt(fd, shifted_from + shift_bytes_, to - shifted_from,
+                       data + (shifted_from - offset));
 }
 
-Errno PaddedFile::Zero(uint64_t from, uint64_t to, uint64_t piece_bytes,
-                       uint64_t* zero_bytes) {
-  const int fd = descriptors_.Checked();
-  if (mechanism_ != Mechanism::kZeros || OffsetOf(fd) > from) return 0;
-  const Errno error = WriteZeros(fd, from, to, piece_bytes, zero_bytes);
-  // A write that bypassed us has come this far, and may have lost to the zeros.
-  if (OffsetOf(descriptors_.Checked()) > from) FearLoss();
-  return error;
+uint64_t PaddedFile::EndWithBypasses(int fd) const {
+  return std::max(OffsetOf(fd), file_end()) - shift_bytes_;
+}
+
+bool PaddedFile::IsBeingBypassed(int fd) {
+  const uint64_t end = EndWithBypasses(fd);
+  return end > end_ && std::exchange(bypassed_end_, end) != end;
 }
 
 void PaddedFile::FearLoss() {
@@ -139,70 +85,173 @@ void PaddedFile::FearLoss() {
   fears_loss_ = true;
 }
 
-// After a failed sync Linux takes the pages for clean, and no later sync writes
-// them. Without its mark, the file's hole would then pass for corruption.
-void PaddedFile::RewriteAfterFailedSync() {
-  const int fd = descriptors_.Checked();
+Errno PaddedFile::BeginTail(int fd, uint64_t size_bytes) {
+  // Before Linux 6.13, growing a file on ext4 exposes what a crash left behind
+  // its end in its last block. A truncation clears that.
+  if (was_resumed_) {
+    if (Errno error = Resize(fd, end_)) return error;
+  }
+  // The new size could reach the disk before older data, and expose its holes.
+  if (unsynced_bytes() > 0 || has_unsynced_trim_ || was_resumed_) {
+    if (Errno error = SyncPrivately(fd)) return error;
+  }
+  ++epoch_;
+  size_bytes_ = size_bytes;
+  // No sync is needed before the first write: a crash that keeps the old size
+  // hides all of it.
+  writable_end_ = size_bytes - kBlockBytes;
+  // The shape comes first, so that Recover never takes a tail for records.
+  shape_ = Shape::kPadded;
+  const Errno error = Resize(fd, size_bytes);
+  if (error != 0) shape_ = Shape::kPlain;
+  return error;
+}
+
+Errno PaddedFile::Grow(int fd, uint64_t size_bytes) {
+  if (size_bytes <= size_bytes_) return 0;
+  // The size moves at once. Extending writes and fallocate move it piecemeal,
+  // and a crash between the pieces would leave an unmarked tail.
+  if (Errno error = Resize(fd, size_bytes)) return error;
+  // The old blank block stays unwritable until a sync has seen this size.
+  size_bytes_ = size_bytes;
+  return 0;
+}
+
+Errno PaddedFile::Zero(int fd, uint64_t from, uint64_t to, uint64_t piece_bytes,
+                       uint64_t* zero_bytes) {
+  if (!writes_zeros() || OffsetOf(fd) > from) return 0;
+  const Errno error = WriteZeros(fd, from, to, piece_bytes, zero_bytes);
+  // A write that bypassed us has come this far, and may have lost to the zeros.
+  if (OffsetOf(fd) > from) FearLoss();
+  return error;
+}
+
+Errno PaddedFile::Allocate(int fd, uint64_t from, uint64_t to) {
+  if (mechanism_ != Mechanism::kFallocate) return 0;
+  const Errno error = Reserve(fd, from, to);
+  if (!IsUnsupported(error)) return error;
+  mechanism_ = Mechanism::kZeros;
+  return 0;
+}
+
+// No file system orders an overwrite before a truncation or an append. A crash
+// could keep the new size and lose data below it: a hole in a file with no
+// mark.
+Errno PaddedFile::Settle(int fd) {
+  Errno error = unsynced_bytes() > 0 || WasBypassed(fd) ? SyncPrivately(fd) : 0;
+  // After a failed sync Linux takes the pages for clean, and no later sync
+  // writes them.
   for (int attempt = 0; attempt < 4 && failed_from_ < end_; ++attempt) {
     std::string data(end_ - failed_from_, '\0');
     size_t bytes = 0;
-    if (ReadAt(fd, failed_from_, data.size(), data.data(), &bytes) == 0 &&
-        WriteAt(fd, failed_from_, {data.data(), bytes}, &bytes) == 0 &&
-        SyncPrivately() == 0) {
-      break;
+    error = ReadAt(fd, failed_from_, data.size(), data.data(), &bytes);
+    if (error == 0) {
+      error = WriteAt(fd, failed_from_, {data.data(), bytes}, &bytes);
     }
+    if (error == 0) error = SyncPrivately(fd);
+    if (error == 0) failed_from_ = kNever;
   }
-  failed_from_ = kNever;
+  return error;
 }
 
-Errno PaddedFile::Trim() {
-  // No file system orders an overwrite before a truncation. A crash could keep
-  // the new size and lose data below it: a hole in a file with no mark.
-  if (unsynced_bytes() > 0 || WasBypassed()) SyncPrivately();
-  RewriteAfterFailedSync();
-  const int fd = descriptors_.Checked();
+Errno PaddedFile::Trim(int fd) {
   // With no descriptor left, the file stays as a crash would leave it.
-  if (fd >= 0) {
-    // The host may have cut it unseen.
-    struct stat status {};
-    const uint64_t size_bytes =
-        StatOf(fd, &status) == 0 ? status.st_size : kNever;
-    const uint64_t end = std::max<uint64_t>(end_, OffsetOf(fd));
-    if (Errno error = Resize(fd, std::min(end, size_bytes))) return error;
-    // A write that bypassed us just now may have been cut off.
-    if (OffsetOf(fd) > end) FearLoss();
-    end_ = end;
-    SetAppendMode(true);
+  if (fd < 0) {
+    BecomePlain(end_);
+    return 0;
   }
+  // The host may have cut it unseen.
+  struct stat status {};
+  const uint64_t size_bytes =
+      StatOf(fd, &status) == 0 ? status.st_size : kNever;
+  const uint64_t end = EndWithBypasses(fd);
+  if (Errno error = Resize(fd, std::min(end, size_bytes))) return error;
+  // A write that bypassed us just now may have been cut off.
+  if (OffsetOf(fd) > end) FearLoss();
+  BecomePlain(end);
+  has_unsynced_trim_ = true;
+  return 0;
+}
+
+// All records are durable, so a crash may keep either size.
+Errno PaddedFile::UndoTrim(int fd) {
+  shape_ = Shape::kPadded;
+  const Errno error = Resize(fd, size_bytes_);
+  if (error != 0) shape_ = Shape::kPlain;
+  return error;
+}
+
+Errno PaddedFile::Skip(int fd, const Stretched& stretched,
+                       std::string_view* data) {
+  // This also makes the size durable, at which the appends begin.
+  if (Errno error = SyncPrivately(fd)) return error;
+  if (Errno error = Settle(fd)) return error;
+  size_t written_bytes = 0;
+  if (Errno error = WriteAt(fd, size_bytes_, stretched.bytes, &written_bytes)) {
+    if (written_bytes > 0) static_cast<void>(Resize(fd, size_bytes_));
+    return error;
+  }
+  const uint64_t file_end = size_bytes_ + stretched.bytes.size();
+  lseek(fd, static_cast<off_t>(file_end), SEEK_SET);
+  skip_from_ = end_;
+  replaced_bytes_ = data->copy(replaced_, stretched.replaced_bytes);
+  data->remove_prefix(replaced_bytes_);
+  shift_bytes_ = file_end - (skip_from_ + replaced_bytes_);
   ++epoch_;
-  size_bytes_ = 0;
-  fence_ = 0;
-  has_unsynced_trim_ = fd >= 0;
+  // Whoever sees the new end without a lock must see the shape too.
+  shape_ = Shape::kSkipped;
+  end_ += replaced_bytes_;
   return 0;
 }
 
-Errno PaddedFile::Truncate(uint64_t size_bytes) {
-  if (Errno error = Resize(descriptors_.Checked(), size_bytes)) return error;
-  lseek(descriptors_.engines(), static_cast<off_t>(size_bytes), SEEK_SET);
-  ResumeAt(size_bytes);
+void PaddedFile::Moved() {
+  BecomePlain(end_);
+  synced_end_ = end_;
+  has_unsynced_trim_ = false;
+}
+
+Errno PaddedFile::Recover(int fd) {
+  struct stat status {};
+  if (Errno error = StatOf(fd, &status)) return error;
+  const uint64_t size_bytes = status.st_size;
+  if (is_plain()) {
+    end_ = size_bytes;
+    synced_end_ = std::min(synced_end_, size_bytes);
+  } else if (has_tail() && size_bytes <= end_) {
+    BecomePlain(size_bytes);
+    has_unsynced_trim_ = true;
+  } else if (has_tail()) {
+    size_bytes_ = std::max(size_bytes_, RoundUp(size_bytes, kBlockBytes));
+  }
   return 0;
 }
 
-void PaddedFile::ResumeAt(uint64_t end) {
+Errno PaddedFile::Truncate(int fd, uint64_t size_bytes) {
+  if (Errno error = Resize(fd, size_bytes)) return error;
+  lseek(fd, static_cast<off_t>(size_bytes), SEEK_SET);
+  BecomePlain(size_bytes);
+  return 0;
+}
+
+void PaddedFile::BecomePlain(uint64_t end) {
   ++epoch_;
   end_ = end;
-  size_bytes_ = 0;
   synced_end_ = std::min(synced_end_, end);
+  fence_ = 0;
+  failed_from_ = kNever;
+  shift_bytes_ = 0;
+  shape_ = Shape::kPlain;
 }
 
-Errno PaddedFile::ReserveForEngine(uint64_t from, uint64_t to) {
-  reserved_end_ = std::max(reserved_end_, to);
-  return allow_fallocate_ ? Reserve(descriptors_.engines(), from, to) : 0;
+Errno PaddedFile::ReserveForEngine(int fd, uint64_t from, uint64_t to) {
+  reserved_end_ = std::max<uint64_t>(reserved_end_, to);
+  return allow_fallocate_ ? Reserve(fd, from, to) : 0;
 }
 
-void PaddedFile::RestoreReservation() {
-  if (!allow_fallocate_ || reserved_end_ <= end_) return;
-  static_cast<void>(Reserve(descriptors_.Checked(), end_, reserved_end_));
+void PaddedFile::RestoreReservation(int fd) const {
+  const uint64_t from = end_;
+  if (!allow_fallocate_ || reserved_end_ <= from) return;
+  static_cast<void>(Reserve(fd, from, reserved_end_));
 }
 
 void PaddedFile::NoteOutcome(const SyncPoint& point, Errno error) {
@@ -223,12 +272,16 @@ Errno PaddedFile::FinishSync(const SyncPoint& point, Errno error) {
   return error;
 }
 
-Errno PaddedFile::SyncPrivately() {
+Errno PaddedFile::SyncPrivately(int fd) {
   const SyncPoint point = StartSync();
-  const Errno error = SyncFile(descriptors_.Checked(), SyncKind::kData);
+  const Errno error = SyncFile(fd, SyncKind::kData);
   NoteOutcome(point, error);
-  if (error != 0 && error != EBADF && kept_error_ == 0) kept_error_ = error;
+  if (error != EBADF) KeepError(error);
   return error;
+}
+
+void PaddedFile::KeepError(Errno error) {
+  if (kept_error_ == 0) kept_error_ = error;
 }
 
 }  // namespace prewal::core

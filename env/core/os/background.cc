@@ -12,32 +12,13 @@
 
 #include "env/core/os/io.h"
 #include "env/core/os/kernel.h"
-#include "env/core/os/lease.h"
-#include "env/core/os/units.h"
 
 namespace prewal::core {
 namespace {
 
 constexpr size_t kMaxWorkers = 3;
 
-// Notices can be dropped, so the leases are also polled.
-constexpr timespec kPollInterval = {0, 500 * kMillisecondNanos};
-constexpr useconds_t kPollMicrosWithoutNotices = 20000;
-
-// Waits for a notice or the next poll. Returns false if it took a signal that
-// was meant for the host, which is sent again, or if a filter forbids waiting.
-bool AwaitNotice() {
-  sigset_t notice;
-  sigemptyset(&notice);
-  sigaddset(&notice, kLeaseSignal);
-  siginfo_t info{};
-  if (sigtimedwait(&notice, &info, &kPollInterval) < 0) {
-    return errno == EAGAIN || errno == EINTR;
-  }
-  if (info.si_code == POLL_MSG) return true;
-  kill(getpid(), kLeaseSignal);
-  return false;
-}
+constexpr useconds_t kPollMicros = 100000;
 
 // Whether `main` has ended with pthread_exit, and no other thread of the host's
 // is left. /proc lists main's thread to the end, but no longer its program.
@@ -97,17 +78,14 @@ Background::Background() {
   sem_init(&requested_, 0, 0);
 }
 
-Errno Background::Start(pid_t* watcher_thread) {
-  if (watcher_thread_ == 0) {
-    const MutexLock lock(&table_mutex);
-    if (Errno error = workers_ == 0 ? StartWorker() : 0) return error;
-    if (watcher_thread_ == 0 &&
-        kernel().StartThread([](void*) -> void* { Get().RunWatcher(); }) != 0) {
-      return errno;
-    }
-    if (watcher_thread_ == 0) watcher_thread_ = -1;
+Errno Background::Start() {
+  const MutexLock lock(&table_mutex);
+  if (Errno error = workers_ == 0 ? StartWorker() : 0) return error;
+  if (!has_watcher_ &&
+      kernel().StartThread([](void*) -> void* { Get().RunWatcher(); }) != 0) {
+    return errno;
   }
-  while ((*watcher_thread = watcher_thread_) < 0) usleep(50);
+  has_watcher_ = true;
   return 0;
 }
 
@@ -174,12 +152,6 @@ void Background::WorkOnNext() {
 
 void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
-  {
-    const MutexLock wait_for_start(&table_mutex);
-    watcher_thread_ = ThreadId();
-  }
-  // A host that waits for our signal itself gets to keep it.
-  bool uses_notices = true;
   while (true) {
     Survive([&] { InspectWatched(); });
     table_mutex.Lock();
@@ -190,10 +162,8 @@ void Background::RunWatcher() {
     if (watches_nothing) {
       const timespec soon = {time(nullptr) + 2, 0};
       sem_timedwait(&first_watched_, &soon);
-    } else if (uses_notices) {
-      uses_notices = AwaitNotice();
     } else {
-      usleep(kPollMicrosWithoutNotices);
+      usleep(kPollMicros);
     }
   }
 }
@@ -221,7 +191,7 @@ void Background::ResetInChild() {
   watched_.clear();
   busy_devices_.clear();
   workers_ = 0;
-  watcher_thread_ = 0;
+  has_watcher_ = false;
   sem_init(&first_watched_, 0, 0);
   sem_init(&requested_, 0, 0);
 }

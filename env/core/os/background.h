@@ -32,9 +32,9 @@ class Watched {
   std::atomic<uint64_t> ticket_{0};  // Its place in the queue; 0 for none.
 };
 
-// The threads that all databases of a process share: one watcher, which waits
-// for lease notices, and up to three workers, which do the I/O. A device gets
-// one worker at a time, so a slow disk does not hold up another's openers.
+// The threads that all databases of a process share: one watcher, which looks
+// for work ten times a second, and up to three workers, which do the I/O. A
+// device gets one worker at a time, so a slow disk does not hold up another.
 //
 // The threads start on first need and are never joined, but do not keep a
 // process alive. Thread-safe.
@@ -43,7 +43,7 @@ class Background {
   static Background& Get();
 
   // Makes sure that the watcher and a worker run.
-  [[nodiscard]] Errno Start(pid_t* watcher_thread);
+  [[nodiscard]] Errno Start();
 
   void Watch(const std::shared_ptr<Watched>& file);
   void Unwatch(const std::shared_ptr<Watched>& file);
@@ -69,7 +69,7 @@ class Background {
   std::set<std::shared_ptr<Watched>> watched_ PREWAL_GUARDED_BY(table_mutex);
   std::set<dev_t> busy_devices_ PREWAL_GUARDED_BY(table_mutex);
   size_t workers_ PREWAL_GUARDED_BY(table_mutex) = 0;
-  std::atomic<pid_t> watcher_thread_{0};  // -1 while it starts.
+  bool has_watcher_ PREWAL_GUARDED_BY(table_mutex) = false;
   std::atomic<uint64_t> last_ticket_{1};  // The watcher's requests all have 1.
   sem_t first_watched_;
   sem_t requested_;

@@ -29,6 +29,11 @@ std::string Resolved(const std::string& path) {
   return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
 }
 
+bool IsNameOf(const std::string& path, const FileId& id) {
+  struct stat status {};
+  return lstat(path.c_str(), &status) == 0 && IdOf(status) == id;
+}
+
 Errno ListDirectory(const std::string& directory,
                     std::vector<std::string>* names) {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()),
@@ -119,10 +124,20 @@ Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
   return 0;
 }
 
+Errno ReadExactlyAt(int fd, uint64_t offset, size_t bytes, char* data) {
+  size_t read_bytes = 0;
+  const Errno error = ReadAt(fd, offset, bytes, data, &read_bytes);
+  return error == 0 && read_bytes < bytes ? EIO : error;
+}
+
 uint64_t OffsetOf(int fd) { return std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0); }
 
 Errno StatOf(int fd, struct stat* status) {
   return Retry([&] { return kernel().Fstat(fd, status); });
+}
+
+Errno StatVolume(int fd, struct statfs* status) {
+  return Retry([&] { return kernel().Fstatfs(fd, status); });
 }
 
 Errno Resize(int fd, uint64_t size_bytes) {

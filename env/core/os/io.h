@@ -2,6 +2,7 @@
 #define PREWAL_ENV_CORE_OS_IO_H_
 
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <cerrno>
 #include <cstddef>
@@ -43,6 +44,9 @@ std::string ParentOf(const std::string& path);
 // `path` made absolute, without symbolic links; unchanged if that fails.
 std::string Resolved(const std::string& path);
 
+// Whether `path` is a name of that file, and no symbolic link to it.
+bool IsNameOf(const std::string& path, const FileId& id);
+
 // The names in `directory`, in no order, without "." and "..".
 [[nodiscard]] Errno ListDirectory(const std::string& directory,
                                   std::vector<std::string>* names);
@@ -60,6 +64,10 @@ class ScopedFd {
   ScopedFd() = default;
   explicit ScopedFd(int fd) : fd_(fd) {}
   ScopedFd(ScopedFd&& other) noexcept : fd_(other.Release()) {}
+  ScopedFd& operator=(ScopedFd&& other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
   ~ScopedFd();
 
   // Opens `path`, close-on-exec. Requires that none is open yet.
@@ -83,10 +91,15 @@ constexpr uint64_t kOwnOffset = UINT64_MAX;
 [[nodiscard]] Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
                            size_t* read_bytes);
 
+// Fails with EIO at the file's end.
+[[nodiscard]] Errno ReadExactlyAt(int fd, uint64_t offset, size_t bytes,
+                                  char* data);
+
 // 0 if `fd` has none.
 uint64_t OffsetOf(int fd);
 
 [[nodiscard]] Errno StatOf(int fd, struct stat* status);
+[[nodiscard]] Errno StatVolume(int fd, struct statfs* status);
 [[nodiscard]] Errno Resize(int fd, uint64_t size_bytes);
 
 enum class SyncKind { kData, kDataAndMetadata };  // fdatasync, fsync

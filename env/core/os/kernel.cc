@@ -2,7 +2,10 @@
 
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -68,6 +71,30 @@ int Kernel::Fstatfs(int fd, struct statfs* result) {
 
 int Kernel::Fcntl(int fd, int command, intptr_t argument) {
   return fcntl(fd, command, argument);
+}
+
+int Kernel::Dup3(int fd, int new_fd, int flags) {
+  return dup3(fd, new_fd, flags);
+}
+
+int Kernel::Link(const char* from, const char* to) {
+  return linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW);
+}
+
+int Kernel::Rename(const char* from, const char* to, unsigned flags) {
+  return static_cast<int>(
+      syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, flags));
+}
+
+int Kernel::Unlink(const char* path) { return unlink(path); }
+
+int Kernel::AddWatch(int fd, const char* path, uint32_t mask) {
+  return inotify_add_watch(fd, path, mask);
+}
+
+int Kernel::QueuedBytes(int fd) {
+  int bytes = 0;
+  return ioctl(fd, FIONREAD, &bytes) == 0 ? bytes : -1;
 }
 
 uint64_t Kernel::FileSizeLimitBytes() {

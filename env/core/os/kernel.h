@@ -13,6 +13,10 @@ namespace prewal::core {
 
 using LinuxRelease = std::pair<int, int>;  // Major and minor.
 
+// Flags of renameat2, which older C libraries do not name.
+constexpr unsigned kRenameNoReplace = 1;
+constexpr unsigned kRenameExchange = 2;
+
 // The system calls that the core's behaviour depends on. This class makes the
 // real ones, with the C library's results and errno; tests derive from it to
 // record, fail or delay them. Thread-safe.
@@ -35,6 +39,16 @@ class Kernel {
   virtual int Fstat(int fd, struct stat* result);
   virtual int Fstatfs(int fd, struct statfs* result);
   virtual int Fcntl(int fd, int command, intptr_t argument);
+  virtual int Dup3(int fd, int new_fd, int flags);
+
+  // Follows `from` if it is a symbolic link.
+  virtual int Link(const char* from, const char* to);
+  virtual int Rename(const char* from, const char* to, unsigned flags);
+  virtual int Unlink(const char* path);
+
+  // inotify_add_watch, and FIONREAD as a result.
+  virtual int AddWatch(int fd, const char* path, uint32_t mask);
+  virtual int QueuedBytes(int fd);
 
   // The soft RLIMIT_FSIZE, or kNever.
   virtual uint64_t FileSizeLimitBytes();

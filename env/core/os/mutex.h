@@ -1,8 +1,10 @@
 #ifndef PREWAL_ENV_CORE_OS_MUTEX_H_
 #define PREWAL_ENV_CORE_OS_MUTEX_H_
 
+#include <pthread.h>
+
+#include <cerrno>
 #include <csignal>
-#include <mutex>
 
 // Clang's thread-safety analysis, which scripts/lint runs.
 #ifdef __clang__
@@ -20,6 +22,22 @@ namespace prewal::core {
 // otherwise keep it for ever, from the host's destructors and other threads.
 class PREWAL_LOCKING(capability("mutex")) Mutex {
  public:
+  struct AcrossForks {};
+
+  constexpr Mutex() = default;
+
+  // For memory that is shared with children. If its holder's process ends, the
+  // lock passes on, and what it guards may be half changed.
+  explicit Mutex(AcrossForks /*tag*/) {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&mutex_, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+  }
+  Mutex(const Mutex&) = delete;
+
   void Lock() PREWAL_LOCKING(acquire_capability()) {
     if (held_by_thread_ == 0) {
       sigset_t signals;
@@ -31,17 +49,19 @@ class PREWAL_LOCKING(capability("mutex")) Mutex {
       pthread_sigmask(SIG_BLOCK, &signals, &host_mask_);
     }
     ++held_by_thread_;
-    mutex_.lock();
+    if (pthread_mutex_lock(&mutex_) == EOWNERDEAD) {
+      pthread_mutex_consistent(&mutex_);
+    }
   }
 
   void Unlock() PREWAL_LOCKING(release_capability()) {
-    mutex_.unlock();
+    pthread_mutex_unlock(&mutex_);
     if (--held_by_thread_ > 0) return;
     pthread_sigmask(SIG_SETMASK, &host_mask_, nullptr);
   }
 
   // Its holder may be a thread that a forked child does not have.
-  void ResetInChild() { new (&mutex_) std::mutex; }
+  void ResetInChild() { pthread_mutex_init(&mutex_, nullptr); }
 
   // True on entry to prewal only in the handler of a fault.
   static bool IsAnyHeldByThisThread() { return held_by_thread_ > 0; }
@@ -50,7 +70,7 @@ class PREWAL_LOCKING(capability("mutex")) Mutex {
   static inline thread_local int held_by_thread_ = 0;
   static inline thread_local sigset_t host_mask_;
 
-  std::mutex mutex_;
+  pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
 };
 
 class PREWAL_LOCKING(scoped_lockable) MutexLock {

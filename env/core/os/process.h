@@ -20,14 +20,13 @@ namespace prewal::core {
 // across fork but never across I/O. No commit takes it unless a state changes.
 inline Mutex table_mutex;
 
-// They differ while a fork is under way.
-inline std::atomic<uint64_t> forks_begun{0};
+// Counted in the parent and in the child.
 inline std::atomic<uint64_t> forks_finished{0};
 
 // glibc has gettid only since 2.30.
 inline pid_t ThreadId() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
-// Whether a fork has trimmed every WAL, and holds table_mutex or is about to.
+// Whether a fork holds table_mutex or is about to.
 inline std::atomic<int> forks_at_table{0};
 
 // Tells the preload which calls of the C library are the core's own.

@@ -5,10 +5,7 @@
 namespace prewal::core {
 namespace {
 
-// Long enough for the opener to get in, or for a refusal to cost nothing.
-constexpr uint64_t kLeaseRetryNanos = 50 * kMillisecondNanos;
-
-constexpr uint64_t kPauseRetryNanos = 100 * kMillisecondNanos;
+constexpr uint64_t kShortRetryNanos = 100 * kMillisecondNanos;
 
 // In the order of the enumeration.
 constexpr ReasonInfo kReasons[] = {
@@ -35,18 +32,16 @@ constexpr ReasonInfo kReasons[] = {
      kNever},
     {"low_space", "the file system is nearly full", kSecondNanos},
     {"file_size_limit", "the WAL is near RLIMIT_FSIZE", kSecondNanos},
-    {"no_lease", "the WAL is open elsewhere, or leases are refused",
-     kLeaseRetryNanos},
-    {"lease_broken", "another program opened the WAL", kLeaseRetryNanos},
-    {"lease_lost",
-     "this process or its disk stood still while someone opened the "
-     "WAL; that reader may miss writes until it is restarted",
-     kNever},
-    {"paused", "someone ran `prewal pause`", kPauseRetryNanos},
     {"being_read",
-     "the guard saw a program, such as a backup, read the directory",
-     kPauseRetryNanos},
-    {"forked", "the process forked"},
+     "another program, such as a backup or a secondary, is reading the "
+     "database",
+     kShortRetryNanos},
+    {"paused", "someone ran `prewal pause`", kShortRetryNanos},
+    {"forked", "another process has just taken the WAL over after a fork"},
+    {"no_watch", "inotify cannot watch the WAL for readers", kSecondNanos},
+    {"cannot_move",
+     "the WAL cannot be replaced by a copy, as a reader would require",
+     10 * kSecondNanos},
     {"sealed", "the WAL was linked, renamed, truncated or put to other use",
      kNever},
     {"empty", "the WAL has no record yet"},

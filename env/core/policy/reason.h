@@ -29,12 +29,11 @@ enum class Reason {
   kFileSizeLimit,
 
   // Other users of the file.
-  kNoLease,
-  kLeaseBroken,
-  kLeaseLost,
-  kPaused,
   kBeingRead,
+  kPaused,
   kForked,
+  kNoWatch,
+  kCannotMove,
   kSealed,
 
   // The file.

@@ -7,14 +7,9 @@
 #include "env/core/os/ext4_journal.h"
 #include "env/core/os/io.h"
 #include "env/core/os/kernel.h"
-#include "env/core/os/units.h"
 
 namespace prewal::core {
 namespace {
-
-// Twice the largest window, so that padding is gone well before the
-// disk is full.
-constexpr uint64_t kSpareBytes = 16 * kMiB;
 
 constexpr uint32_t kExt4Magic = 0x0000ef53;
 constexpr uint32_t kOverlayMagic = 0x794c7630;
@@ -46,10 +41,6 @@ constexpr KnownVolume kKnownVolumes[] = {
     {0x7461636f, {"ocfs2", Reason::kNetworkFs}},
     {0x65735546, {"fuse", Reason::kUnknownFs}},
 };
-
-Errno StatVolume(int fd, struct statfs* status) {
-  return Retry([&] { return kernel().Fstatfs(fd, status); });
-}
 
 // Overlayfs hides its upper layer's type, and in a container the layer's path
 // is out of reach. Two traits show through: btrfs counts no inodes, and tmpfs
@@ -111,17 +102,6 @@ Volume IdentifyVolume(int fd) {
     volume.objection = Reason::kFastCommit;
   }
   return volume;
-}
-
-Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes) {
-  if (CheckSizeLimit(new_size_bytes) != 0) return Reason::kFileSizeLimit;
-  struct statfs status {};
-  if (StatVolume(fd, &status) != 0) return Reason::kLowSpace;
-  const bool unlimited = status.f_blocks == 0;  // ramfs
-  const uint64_t free_bytes = status.f_bavail * status.f_frsize;
-  return unlimited || free_bytes >= new_size_bytes - size_bytes + kSpareBytes
-             ? Reason::kNone
-             : Reason::kLowSpace;
 }
 
 }  // namespace prewal::core

@@ -1,11 +1,9 @@
 #ifndef PREWAL_ENV_CORE_POLICY_VOLUME_H_
 #define PREWAL_ENV_CORE_POLICY_VOLUME_H_
 
-#include <cstdint>
-
 #include "env/core/policy/reason.h"
 
-// What the file system under a descriptor is, and has room for.
+// What the file system under a descriptor is.
 
 namespace prewal::core {
 
@@ -22,10 +20,6 @@ struct Volume {
 };
 
 Volume IdentifyVolume(int fd);
-
-// kNone if the file may grow from `size_bytes` to `new_size_bytes`, and keep
-// its padding, without taking space that the engine is about to need.
-Reason CheckRoom(int fd, uint64_t size_bytes, uint64_t new_size_bytes);
 
 }  // namespace prewal::core
 

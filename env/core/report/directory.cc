@@ -193,13 +193,12 @@ void Directory::Report(Reason reason, Errno cause) {
       line.text = std::string("not pre-sizing (") + Describe(reason).name +
                   ") in " + path_ + ": " + Explanation();
     }
-    if (reason == Reason::kLeaseLost || reason == Reason::kIoError) {
+    if (reason == Reason::kIoError) {
       line.severity = Severity::kWarning;
     }
     notes_.AddDecision(std::move(line), kernel().NowNanos());
   }
-  // A fork handler calls no sink.
-  if (notes_.release_nanos() != kNever || reason == Reason::kForked) {
+  if (notes_.release_nanos() != kNever) {
     Background::Get().Watch(shared_from_this());
   }
 }

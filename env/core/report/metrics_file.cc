@@ -44,8 +44,7 @@ void MetricsFile::Keep(const std::string& path,
     static_cast<void>(atexit(WriteAllAtExit));
   }
   if (file->keeper_pid_.exchange(getpid()) != getpid()) file->Write();
-  pid_t watcher_thread = 0;
-  if (Errno error = Background::Get().Start(&watcher_thread)) {
+  if (Errno error = Background::Get().Start()) {
     file->ReportTrouble("no thread could be started: " + ErrnoText(error));
   }
   Background::Get().Watch(file);

@@ -1,0 +1,205 @@
+// How a live WAL notices readers, and leaves them the file that they opened.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "env/core/format/skip.h"
+#include "env/core/live/live_wal.h"
+#include "env/core/os/kernel.h"
+#include "env/core/os/names.h"
+
+namespace prewal::core {
+namespace {
+
+// No reader gets through a file faster than this.
+constexpr uint64_t kMaxReadBytesPerNano = 64;
+
+// An archiver is usually done with the file by then. A secondary keeps it.
+constexpr int kDoubtNaps = 50;
+constexpr useconds_t kDoubtNapMicros = 1000;
+
+}  // namespace
+
+void LiveWal::NoticeReaders() {
+  if (!config_.options.guard_readers) return;
+  const uint64_t now_nanos = kernel().NowNanos();
+  OpenWatch::Collect();
+  const bool is_opened = wal_watch_->TakeOpen();
+  was_opened_ = was_opened_ || is_opened || !wal_watch_->is_active();
+  if (!was_opened_) unopened_nanos_ = now_nanos;
+  const bool is_own = is_opened && std::exchange(expects_own_open_, false);
+  // A secondary opens CURRENT well before the WAL, which spares it all doubt.
+  const bool is_visit = current_watch_.TakeOpen() || (is_opened && !is_own);
+  if (!file_.has_tail() || must_skip_ || !(was_opened_ || is_visit)) {
+    if (is_visit) history_->visits.Record(now_nanos);
+    return;
+  }
+  must_skip_ = true;
+  if (is_visit) {
+    history_->visits.RecordCostly(now_nanos, end());
+    ++directory_->counters().lease_breaks;
+  }
+  if (objection_.reason == Reason::kNone) {
+    objection_ = {Reason::kBeingRead};
+    Publish();
+  }
+}
+
+// A tail must not begin unless it could be left to a reader.
+Objection LiveWal::PrepareForReaders() {
+  const std::string path = PathOf(descriptor_.Check().get());
+  // A watch that starts only now shows that the copy could have one too.
+  if (Errno error = wal_watch_->is_active() ? 0 : wal_watch_->Start(path)) {
+    return {Reason::kNoWatch, error};
+  }
+  // A directory of WALs alone has none.
+  if (!current_watch_.is_active()) {
+    static_cast<void>(current_watch_.Start(ParentOf(path) + "CURRENT"));
+  }
+  if (history_->proven_uid != geteuid()) {
+    if (Errno error = ProveExchange(path)) return {Reason::kCannotMove, error};
+    history_->proven_uid = geteuid();
+  }
+  // Its reader may have stopped at the end, and would go on into the zeros.
+  if (was_opened_ && end() > 0) {
+    wants_move_ = true;
+  } else if (Errno error = was_opened_ ? Move() : 0) {
+    return {Reason::kCannotMove, error};
+  }
+  return {};
+}
+
+// Takes nothing from `*data` if the record has to go elsewhere.
+Errno LiveWal::Skip(std::string_view* data) {
+  const std::optional<Stretched> stretched =
+      IsLasting(objection_.reason) && objection_.reason != Reason::kClosed
+          ? std::nullopt
+          : Stretch(end(), data->substr(0, PaddedFile::kMaxReplacedBytes));
+  if (!stretched ||
+      CheckSizeLimit(file_.size_bytes() + stretched->bytes.size() +
+                     data->size()) != 0) {
+    // If this fails too, the tail is overwritten after all.
+    if (kernel().NowNanos() >= move_retry_nanos_) Move();
+    return 0;
+  }
+  const MutexLock wait_for_fill(&shared_->fill_mutex);
+  if (Errno error = file_.Skip(descriptor_.Check().get(), *stretched, data)) {
+    return error;
+  }
+  must_skip_ = false;
+  is_between_records_ = false;
+  skipped_nanos_ = kernel().NowNanos();
+  if (!IsLasting(objection_.reason))
+    history_->policy.Interrupt(objection_.reason);
+  Publish();
+  return 0;
+}
+
+// A reader that opens the file after this check sees the write. One that came
+// earlier has missed it only if it read that far in the meantime.
+void LiveWal::NoticeDoubt(uint64_t written_from) {
+  NoticeReaders();
+  if (was_opened_ && written_from / kMaxReadBytesPerNano <=
+                         kernel().NowNanos() - unopened_nanos_) {
+    shared_->is_in_doubt = true;
+  }
+}
+
+void LiveWal::LeaveToReaders(FedFile file) {
+  bool is_misled = std::exchange(shared_->is_in_doubt, false);
+  for (int naps = 0; is_misled && naps < kDoubtNaps; ++naps) {
+    is_misled = !IsUnread(file.fd);
+    if (is_misled) usleep(kDoubtNapMicros);
+  }
+  // A skip cannot fall inside a record.
+  if (is_misled ||
+      (file.kind == FedFile::Kind::kPadded && !is_between_records_)) {
+    // An error is better for a secondary than a gap that it does not notice.
+    const uint64_t offset = RoundUp(file.file_end, kBlockBytes);
+    size_t written_bytes = 0;
+    if (CheckSizeLimit(offset + kBlockBytes) == 0) {
+      static_cast<void>(
+          WriteAt(file.fd, offset, LoneLastFragment(), &written_bytes));
+    }
+    file.kind = FedFile::Kind::kEnded;
+  }
+  file.probed_nanos = kernel().NowNanos();
+  shared_->fed_files.Add(file);
+}
+
+void LiveWal::Feed() {
+  if (!has_chores_ || !is_owner()) return;
+  const int fd = descriptor_.number();
+  const Errno error = shared_->fed_files.Feed(
+      [&](uint64_t offset, size_t bytes, char* data) {
+        return file_.Read(fd, offset, bytes, data);
+      },
+      is_final_ ? file_.EndWithBypasses(fd) : end());
+  if (std::exchange(feed_error_, error) == 0 && error != 0 && error != EBADF) {
+    directory_->Note(Severity::kWarning,
+                     "a reader of " + directory_->path() + "/" + name_ +
+                         " is not getting new writes: " + ErrnoText(error) +
+                         ". If it is a secondary, restart it");
+  }
+}
+
+bool LiveWal::MustSeeAppends() {
+  if (Mutex::IsAnyHeldByThisThread()) return false;
+  const MutexLock lock(&mutex_);
+  return !is_owner() || !shared_->fed_files.empty();
+}
+
+void LiveWal::DropUnreadFiles() {
+  std::vector<FedFile> unread;
+  {
+    const MutexLock lock(&mutex_);
+    if (!is_owner() || is_closed_) return;
+    unread = shared_->fed_files.TakeUnread(kernel().NowNanos());
+  }
+  for (const FedFile& file : unread) {
+    descriptor_.ForgetFormer(file.id);
+    if (IsOpenOn(file.fd, file.id)) kernel().Close(file.fd);
+  }
+}
+
+void LiveWal::OpenMirror(int flags, ScopedFd* file) {
+  if (Mutex::IsAnyHeldByThisThread()) return;
+  FreshCopy copy;
+  const auto open_existing = [&]() PREWAL_REQUIRES(mutex_) {
+    const FedFile* mirror = shared_->fed_files.FindMirror();
+    if (mirror == nullptr) return false;
+    Feed();
+    return feed_error_ == 0 && file->Open(LinkTo(mirror->fd), flags) == 0;
+  };
+  {
+    const MutexLock lock(&mutex_);
+    if (!is_owner() || is_closed_ || open_existing()) return;
+    // While nothing is padded, a mirror would only double the writes.
+    const bool may_be_padded =
+        !is_final_ && LastingObjection() == Reason::kNone &&
+        (config_.options.mode != Mode::kAuto ||
+         !config_.options.guard_readers ||
+         history_->policy.Advise(kernel().NowNanos()).objection ==
+             Reason::kNone);
+    const CheckedFd fd = descriptor_.Check();
+    expects_own_open_ =
+        (file_.is_plain() && !may_be_padded) ||
+        !shared_->fed_files.has_room() ||
+        space_.TrySet(fd.get(), space_.bytes() + end()) != Reason::kNone;
+    if (expects_own_open_) return;
+  }
+  const Errno error = CopyUnlocked(/*is_for_move=*/false, &copy);
+  const MutexLock lock(&mutex_);
+  if (error != 0 || !is_owner() || is_closed_ || open_existing() ||
+      CopyAttributes(descriptor_.Check().get(), copy.fd()) != 0) {
+    return;
+  }
+  shared_->fed_files.Add({FedFile::Kind::kMirror, copy.Release(), copy.id(),
+                          copy.end(), copy.end(), kernel().NowNanos()});
+  Publish();
+  open_existing();
+}
+
+}  // namespace prewal::core

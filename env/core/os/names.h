@@ -1,0 +1,44 @@
+#ifndef PREWAL_ENV_CORE_OS_NAMES_H_
+#define PREWAL_ENV_CORE_OS_NAMES_H_
+
+#include <string>
+
+#include "env/core/os/io.h"
+
+// Giving files their names. A file that is about to become a WAL is first a
+// draft: it has a name that no engine looks at.
+
+namespace prewal::core {
+
+// For example "db/000007.log.prewal-tmp".
+std::string DraftOf(const std::string& wal_path);
+
+// What /proc says that `fd` is open on, less any sign of a draft or of its
+// deletion. Empty without /proc.
+std::string WalPathOf(int fd);
+
+// Creates a file with no name, which vanishes unless it is linked.
+[[nodiscard]] Errno OpenUnnamed(const std::string& directory, ScopedFd* file);
+
+[[nodiscard]] Errno LinkUnnamed(int fd, const std::string& path);
+
+// Fails if `to` exists.
+[[nodiscard]] Errno RenameToNew(const std::string& from, const std::string& to);
+
+// Swaps the files of two names at once.
+[[nodiscard]] Errno Exchange(const std::string& path,
+                             const std::string& other_path);
+
+// Tries the calls that replace the WAL at `wal_path`, on empty drafts.
+[[nodiscard]] Errno ProveExchange(const std::string& wal_path);
+
+// Removes the drafts that a crash left. Only for the owner of the database.
+[[nodiscard]] Errno RemoveDrafts(const std::string& directory);
+
+// Gives `to_fd` the owner, mode and extended attributes of `from_fd`, as far as
+// this process is allowed to.
+[[nodiscard]] Errno CopyAttributes(int from_fd, int to_fd);
+
+}  // namespace prewal::core
+
+#endif  // PREWAL_ENV_CORE_OS_NAMES_H_
