@@ -19,17 +19,27 @@ namespace {
 
 constexpr std::chrono::milliseconds kLookInterval(10);
 
-// A writer looks for a pause twice a second, and may then have to move its WAL.
+// The writer may have to move its WAL first.
 constexpr int kMaxLooksAtCounters = 200;
+
+// A writer looks for a pause whenever its directory is opened.
+void AlertWriter(int directory_fd, const std::string& shown) {
+  Check(core::ScopedFd().Open(DescriptorPath(directory_fd), O_RDONLY), "open",
+        shown);
+}
 
 // Whether the writer's counters say that it has neither padding nor a skip.
 // Waits a while for that.
-bool SettlesAsPlain(pid_t writer, const core::FileId& directory) {
+bool SettlesAsPlain(int directory_fd, const std::string& shown, pid_t writer) {
+  struct stat directory {};
+  Check(core::StatOf(directory_fd, &directory), "examine", shown);
   for (int look = 0; look < kMaxLooksAtCounters; ++look) {
+    AlertWriter(directory_fd, shown);
     const Glimpse glimpse = TakeGlimpse(writer);
-    const auto found = glimpse.directories.find(directory);
+    const auto found = glimpse.directories.find(core::IdOf(directory));
     if (found == glimpse.directories.end()) return false;
     const std::string& reason = found->second.reason;
+    if (reason == "cannot_move" || reason == "io_error") return false;
     if (!reason.empty() && reason != "being_read") return true;
     std::this_thread::sleep_for(kLookInterval);
   }
@@ -123,14 +133,13 @@ std::vector<std::string> WalNamesIn(int directory_fd,
 std::vector<std::string> AwaitStockWals(int directory_fd,
                                         const std::string& shown,
                                         pid_t writer) {
-  struct stat status {};
-  Check(core::StatOf(directory_fd, &status), "examine", shown);
   const bool is_plain =
-      writer != 0 && SettlesAsPlain(writer, core::IdOf(status));
+      writer != 0 && SettlesAsPlain(directory_fd, shown, writer);
   const std::string prefix = shown + "/";
   std::vector<std::string> leftovers;
   for (const std::string& name : WalNamesIn(directory_fd, shown)) {
     // The counters speak only for the newest WAL.
+    struct stat status {};
     if (is_plain &&
         fstatat(directory_fd, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) ==
             0 &&

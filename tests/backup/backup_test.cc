@@ -1,139 +1,104 @@
 // The real archivers restore every key that was acknowledged before they began.
 
-#include <fcntl.h>
-#include <unistd.h>
-
+#include <csignal>
 #include <filesystem>
+#include <tuple>
 
 #include "tests/backup/fixture.h"
-#include "tests/support/test_db.h"
 
 namespace prewal::test {
 namespace {
 
-// Shell commands. $1 is the parent of the directory `db`, $2 the archive and $3
-// where to restore it.
+// Passes its input on so slowly that the writer overtakes the archiver.
+constexpr char kSlowly[] = R"sh(slowly() {
+  while [ "$(dd bs=32k count=1 status=none | tee -a "$1" | wc -c)" != 0 ]
+  do sleep 0.005;
+done
+}
+)sh";
+
+// Each copies the directory `db` into the directory $1, and may use the path $2.
 struct Archiver {
   const char* name;
-  const char* create;
-  const char* extract = R"(tar -C "$3" -xf "$2")";
+  const char* script;
 };
 
-// GNU tar exits with 1 if a file grows while it is read, as it does on stock.
+// GNU tar and borg exit with 1 if a file grows while it is read, as on stock.
 constexpr Archiver kArchivers[] = {
-    {"tar", R"(tar -C "$1" -cf "$2" db || test $? = 1)"},
-    {"bsdtar", R"(bsdtar -C "$1" -cf "$2" db)"},
-    {"tarfile", R"(cd "$1" && python3 -c 'import sys, tarfile
-with tarfile.open(sys.argv[1], "w|") as archive: archive.add("db")' "$2")"},
-    // So does borg, which also says so of a file that it could not open.
-    {"borg",
-     R"(cd "$1" && borg init -e none "$2" 2>/dev/null &&
-        { borg create --read-special "$2::a" db || test $? = 1; })",
-     R"(cd "$3" && borg extract "$2::a")"},
+    {"tar", R"({ tar -cf - db || test $? = 1; } | slowly "$2"
+               tar -C "$1" -xf "$2")"},
+    {"bsdtar", R"(bsdtar -cf - db | slowly "$2"; bsdtar -C "$1" -xf "$2")"},
+    {"busybox", R"(busybox tar -cf - db | slowly "$2"; tar -C "$1" -xf "$2")"},
+    {"tarfile", R"(python3 -c 'import sys, tarfile
+with tarfile.open(fileobj=sys.stdout.buffer, mode="w|") as out: out.add("db")
+' | slowly "$2"; tar -C "$1" -xf "$2")"},
+    {"borg", R"(export BORG_BASE_DIR=$2.home
+                borg init -e none "$2" 2>/dev/null
+                borg create "$2::a" db || test $? = 1
+                cd "$1"; borg extract "$2::a")"},
+    {"rsync", R"(rsync -a db "$1")"},
+    {"cp", R"(cp -a db "$1")"},
 };
 
 void PrintTo(const Archiver& archiver, std::ostream* out) {
   *out << archiver.name;
 }
 
-class BackupTest : public BusyDatabaseTest,
-                   public testing::WithParamInterface<Archiver> {
+class BackupTest
+    : public BusyDatabaseTest,
+      public testing::WithParamInterface<std::tuple<Archiver, std::string>> {
  protected:
-  Words Shell(const char* script, const std::string& archive) const {
-    return {"env",
-            "BORG_BASE_DIR=" + scratch_.path(),
-            "sh",
-            "-c",
-            script,
-            "sh",
-            volume_->path(),
-            archive,
-            scratch_ / "restored"};
-  }
-
-  Words Create(Words prefix, const std::string& archive) const {
-    const Words create = Shell(GetParam().create, archive);
-    prefix.insert(prefix.end(), create.begin(), create.end());
-    return prefix;
-  }
-
-  void ExpectRestores(const std::string& archive, int64_t keys) const {
-    std::filesystem::remove_all(scratch_ / "restored");
-    std::filesystem::create_directory(scratch_ / "restored");
-    OutputOf(Shell(GetParam().extract, archive));
-    const Db db = OpenReadOnly(StockOptions(), scratch_ / "restored/db");
-    for (int64_t index = 0; index < keys; ++index) {
-      std::string value;
-      ASSERT_OK(db->Get({}, std::to_string(index), &value)) << index;
-      ASSERT_EQ(value, std::to_string(index));
-    }
-  }
-
-  // With nothing in its way, the archiver meets the live WAL.
-  void ExpectWholeBackup(const Words& prefix) {
-    const int64_t keys = Tell("count");
-    const std::string output = OutputOf(Create(prefix, scratch_ / "quick"));
-    EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "unavailable", output);
-    ExpectRestores(scratch_ / "quick", keys);
-  }
-
-  // The archiver stalls on a pipe while the WAL is switched twice: borg on one
-  // that it reads, the others on the one that they write.
-  void ExpectWholeStalledBackup(const Words& prefix) {
-    const bool is_borg = GetParam().name == std::string("borg");
-    const std::string archive = scratch_ / "stalled";
-    const std::string pipe = volume_->path() + "/pipe";
-    ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
-    // By a second name, so that the test is no reader of the directory.
-    if (is_borg) std::filesystem::create_hard_link(pipe, db_ + "/pipe");
-    const int64_t keys = Tell("count");
-    Subprocess archiver(Create(prefix, is_borg ? archive : pipe));
-    {
-      core::ScopedFd end;
-      ASSERT_EQ(end.Open(pipe, is_borg ? O_WRONLY : O_RDONLY), 0);
-      std::string bytes;
-      const auto drain = [&](size_t limit) {
-        char chunk[4096];
-        for (ssize_t got = 0; !is_borg && bytes.size() < limit &&
-                              (got = read(end.get(), chunk, 4096)) > 0;) {
-          bytes.append(chunk, got);
-        }
-      };
-      drain(1);
-      ExpectStaysStock();
-      ExpectStaysStock();
-      drain(SIZE_MAX);
-      if (!is_borg) WriteFile(archive, bytes);
-    }
-    std::string output;
-    EXPECT_EQ(archiver.Wait(&output), 0) << output;
-    ExpectRestores(archive, keys);
-  }
-
-  void ExpectWholeBusyBackups(const Words& prefix) {
+  void SetUp() override {
+    BusyDatabaseTest::SetUp();
+    if (IsSkipped() || HasFatalFailure()) return;
+    StartWriter(std::get<std::string>(GetParam()));
     ASSERT_TRUE(BecomesPadded());
-    ExpectWholeBackup(prefix);
+  }
+
+  void ExpectBackupHolds(int64_t keys) const {
+    const ScratchDir restored(ScratchDir::Medium::kMemoryIfPossible);
+    const std::string output = OutputOf(
+        {"env", "-C", volume_->path(), "bash", "-e", "-o", "pipefail", "-c",
+         std::string(kSlowly) + std::get<Archiver>(GetParam()).script, "bash",
+         restored.path(), restored / "archive"});
+    EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "shrank", output);
+    ExpectStockFinds(restored / "db", keys);
+  }
+
+  // The first backup must have left a WAL that is fit for the next.
+  void ExpectWriterGoesOn() {
+    AwaitWrites(20);
     ASSERT_TRUE(BecomesPadded());
-    ExpectWholeStalledBackup(prefix);
-    EXPECT_TRUE(BecomesPadded());
+    ExpectBackupHolds(Tell("count"));
   }
 };
 
-TEST_P(BackupTest, OfAQuietDatabaseNeedsNoHelp) {
-  StartWriter();
-  ASSERT_TRUE(BecomesPadded());
-  Tell("rest");
-  ASSERT_TRUE(Eventually([&] { return !IsPadded(); }));
-  ExpectWholeBackup({});
+TEST_P(BackupTest, OfABusyWriter) {
+  ExpectBackupHolds(Tell("count"));
+  ExpectWriterGoesOn();
 }
 
-TEST_P(BackupTest, OfABusyDatabaseUnderAPause) {
-  StartWriter();
-  ExpectWholeBusyBackups({PREWAL_COMMAND, "pause", db_, "--"});
+TEST_P(BackupTest, OfAQuietWriter) {
+  ExpectBackupHolds(Tell("rest"));
+  Tell("work");
+  ExpectWriterGoesOn();
 }
 
-INSTANTIATE_TEST_SUITE_P(With, BackupTest, testing::ValuesIn(kArchivers),
-                         [](const auto& row) { return row.param.name; });
+TEST_P(BackupTest, OfAStoppedWriter) {
+  const int64_t keys = Tell("count");
+  StopWriterWhilePadded();
+  ExpectBackupHolds(keys);
+  kill(writer_->pid(), SIGCONT);
+  ExpectWriterGoesOn();
+}
+
+INSTANTIATE_TEST_SUITE_P(With, BackupTest,
+                         testing::Combine(testing::ValuesIn(kArchivers),
+                                          testing::ValuesIn(Routes())),
+                         [](const auto& row) {
+                           return std::get<Archiver>(row.param).name +
+                                  ("_" + std::get<std::string>(row.param));
+                         });
 
 }  // namespace
 }  // namespace prewal::test

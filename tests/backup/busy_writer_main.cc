@@ -1,12 +1,20 @@
 // usage: test_busy_writer plugin|leveldb|stock DIR OPTIONS [WAL_DIR]
 //
-// Makes synced writes until its input ends. It answers each line of input with
-// the number of keys acknowledged so far, after acting on it: "switch" starts a
-// new WAL, in RocksDB without a flush, and "rest" ends the writes.
+// Takes an order from each line of input, and ends with its input. Each answer
+// is the number of keys acknowledged so far, unless this says otherwise.
+//
+//   work    Makes a synced write about every two milliseconds from now on.
+//   rest    Ends those writes.
+//   N       Writes at once until there are N keys.
+//   switch  Starts a new WAL, in RocksDB without a flush.
+//   fork    Goes on in a child, for which the parent waits. Answers its id.
+//   daemon  Goes on in an orphaned grandchild. Answers its id.
 
 #include <poll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <functional>
 #include <iostream>
 #include <memory>
@@ -32,9 +40,16 @@ void Require(const Status& status) {
   _exit(1);
 }
 
+void GoOnInChild(bool parent_waits) {
+  const pid_t child = fork();
+  if (child == 0) return;
+  if (parent_waits) waitpid(child, nullptr, 0);
+  _exit(0);
+}
+
 [[noreturn]] void Serve(const std::function<void(const std::string&)>& put,
                         const std::function<void()>& switch_wal) {
-  bool is_resting = false;
+  bool is_resting = true;
   for (int64_t count = 0;;) {
     if (!is_resting) put(std::to_string(count++));
     pollfd input = {STDIN_FILENO, POLLIN, 0};
@@ -43,7 +58,12 @@ void Require(const Status& status) {
     if (!std::getline(std::cin, line)) _exit(0);
     if (line == "switch") switch_wal();
     if (line == "rest") is_resting = true;
-    std::cout << count << std::endl;
+    if (line == "work") is_resting = false;
+    while (count < std::atoll(line.c_str())) put(std::to_string(count++));
+    const bool forks = line == "fork" || line == "daemon";
+    if (forks) GoOnInChild(line == "fork");
+    if (line == "daemon") GoOnInChild(false);
+    std::cout << (forks ? getpid() : count) << std::endl;
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,9 @@ namespace prewal::test {
 
 using Words = std::vector<std::string>;
 
+// Those of "plugin", "leveldb" and "preload" that were built.
+Words Routes();
+
 // Runs a program, expects `exit_code`, and returns all that it printed.
 std::string OutputOf(const Words& words, int exit_code = 0);
 
@@ -26,22 +30,33 @@ class BusyDatabaseTest : public testing::Test {
  protected:
   void SetUp() override;
 
-  // Starts busy_writer_main.cc; the route "preload" is its "stock" preloaded.
+  // These start busy_writer_main.cc; the route "preload" is its "stock"
+  // preloaded. The default mode would make a test depend on the disk's speed.
   void StartWriter(const std::string& route = "plugin",
-                   const std::string& options = "");
-  // Returns the number of keys acknowledged.
+                   const std::string& options = "mode=zeros");
+  void StartRestingWriter(const std::string& route, const std::string& options);
+
+  // Returns the writer's answer.
   int64_t Tell(const std::string& order);
+  void AwaitWrites(int64_t count);
   void StopWriterWhilePadded();
 
   // These open no WAL.
+  std::string Wal() const { return WalsIn(db_).back(); }
+  ino_t WalInode() const;
   bool IsPadded() const;
   bool BecomesPadded() const;
+  nlohmann::json Status() const;
 
   // Over enough writes to be pre-sized otherwise, and a switch of the WAL.
   void ExpectStaysStock();
 
+  // Opens `copy` with the writer's engine and its default options.
+  void ExpectStockFinds(const std::string& copy, int64_t keys) const;
+
   std::optional<RealVolume> volume_;
   std::string db_;
+  std::string route_;
   ScratchDir scratch_{ScratchDir::Medium::kMemoryIfPossible};
   std::optional<Subprocess> writer_;
 };

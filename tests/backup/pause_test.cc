@@ -32,23 +32,42 @@ TEST_P(PauseRouteTest, LastsOverSwitchesAndRestartsUntilResumed) {
             db_ + ": it was not paused\n");
 }
 
-constexpr const char* kPauseRoutes[] = {
-    "plugin",
-#ifdef PREWAL_HAS_LEVELDB
-    "leveldb",
-#endif
-#ifdef PREWAL_PRELOAD
-    "preload",
-#endif
-};
+TEST_P(PauseRouteTest, CostsNoMove) {
+  StartWriter(GetParam());
+  ASSERT_TRUE(BecomesPadded());
+  const ino_t inode = WalInode();
+  OutputOf({PREWAL_COMMAND, "pause", db_, "--", "true"});
+  AwaitWrites(1);
+  ASSERT_TRUE(BecomesPadded());
+  EXPECT_EQ(WalInode(), inode);
+}
 
-INSTANTIATE_TEST_SUITE_P(On, PauseRouteTest,
-                         testing::ValuesIn(Words(std::begin(kPauseRoutes),
-                                                 std::end(kPauseRoutes))),
+// A writer whose counters cannot be seen is asked by way of its WAL.
+TEST_P(PauseRouteTest, WaitsForTheMoveOfAWalThatWasOpened) {
+  StartWriter(GetParam());
+  for (const Words& words :
+       {Words{}, Words{"unshare", "--pid", "--fork", "--mount-proc"}}) {
+    for (const char* order : {"work", "rest"}) {
+      Tell("work");
+      ASSERT_TRUE(BecomesPadded());
+      Tell(order);
+      ReadFile(Wal());
+      Words pause = words;
+      pause.insert(pause.end(), {PREWAL_COMMAND, "pause", db_});
+      OutputOf(pause);
+      EXPECT_EQ(ReadFile(Wal()).find(std::string(1000, '\0')),
+                std::string::npos)
+          << order << " " << words.size();
+      OutputOf({PREWAL_COMMAND, "resume", db_});
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, PauseRouteTest, testing::ValuesIn(Routes()),
                          [](const auto& route) { return route.param; });
 
-TEST_F(PauseTest, WaitsForAWriterWithoutALeaseInASubdirectory) {
-  StartWriter("plugin", "guard_readers=false");
+TEST_F(PauseTest, WaitsForAWriterThatIgnoresReadersInASubdirectory) {
+  StartWriter("plugin", "mode=zeros;guard_readers=false");
   ASSERT_TRUE(BecomesPadded());
   EXPECT_EQ(OutputOf({PREWAL_COMMAND, "pause", volume_->path()}),
             db_ + ": paused until 'prewal resume'\n");
@@ -96,6 +115,23 @@ TEST_F(PauseTest, ReachesAnOldDatabasesWalDirInAnotherMountNamespace) {
   EXPECT_EQ(OutputOf({PREWAL_COMMAND, "pause", top}),
             top + "/stopped: paused until 'prewal resume'\n" + top +
                 "/wal: paused until 'prewal resume'\n");
+}
+
+// Release 0.1.0 holds a lease on a padded WAL, and hears of a pause by its
+// break.
+TEST_F(PauseTest, ReachesAWriterOfTheFirstRelease) {
+  core::ScopedFd wal;
+  ASSERT_EQ(wal.Open(db_ + "/000003.log", O_RDWR | O_CREAT, 0600), 0);
+  ASSERT_EQ(ftruncate(wal.get(), 1 << 20), 0);
+  ASSERT_EQ(fcntl(wal.get(), F_SETSIG, SIGURG), 0);
+  ASSERT_EQ(fcntl(wal.get(), F_SETLEASE, F_WRLCK), 0);
+  Subprocess pause({PREWAL_COMMAND, "pause", db_});
+  ASSERT_TRUE(
+      Eventually([&] { return fcntl(wal.get(), F_GETLEASE) != F_WRLCK; }));
+  EXPECT_TRUE(std::filesystem::exists(db_ + "/PREWAL_PAUSED"));
+  ASSERT_EQ(ftruncate(wal.get(), 0), 0);
+  ASSERT_EQ(fcntl(wal.get(), F_SETLEASE, F_UNLCK), 0);
+  EXPECT_EQ(pause.Wait(), 0);
 }
 
 // As Java's LevelDB does.

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -122,7 +123,13 @@ static void CallNewForms(int fd) {
   REQUIRE(fcntl(fd, F_GETFD) == 0 && fcntl(fd + 1, F_GETFD) == -1);
 }
 
-/* The preload stands in for a reader's descriptor, and wraps it in a FILE. */
+/* It asks past the preload, which would hide the padding. */
+static int IsPadded(int fd) {
+  struct stat status;
+  return syscall(SYS_fstat, fd, &status) == 0 && status.st_size >= 32768;
+}
+
+/* A reader in the writer's process sees no padding, and does not end it. */
 static void ReadALiveWal(void) {
   const int fd =
       open("000001.log", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -133,7 +140,7 @@ static void ReadALiveWal(void) {
   REQUIRE(fread(bytes, 1, sizeof bytes, stream) == 7 &&
           memcmp(bytes, kRecord, 7) == 0);
   REQUIRE(fstat(fileno(stream), &status) == 0 && status.st_size == 7);
-  REQUIRE(fcntl(fd, F_GETLEASE) == F_WRLCK);
+  REQUIRE(IsPadded(fd));
   REQUIRE(fclose(stream) == 0 && close(fd) == 0);
 }
 
@@ -187,7 +194,7 @@ static void CancelInAStream(void) {
   }
   FILE* reader = fopen("000002.log", "r");
   RequireUnlockedAfter(reader, ReadWhileCancelled, reader);
-  REQUIRE(fcntl(fileno(writer), F_GETLEASE) == F_WRLCK);
+  REQUIRE(IsPadded(fileno(writer)));
   REQUIRE(fclose(reader) == 0 && fclose(writer) == 0);
 }
 

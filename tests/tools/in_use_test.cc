@@ -30,6 +30,7 @@ TEST_F(InUseTest, LiveWalIsNotOpened) {
     ExpectLine({"trim", wal_dir}, 3, us_);
     ExpectLine({"trim", wal_dir, "--dry_run"}, 3, us_);
     PutRange(db.get(), 50, 51);
+    EXPECT_EQ(StatsOf(wal_dir).lease_breaks, 0U);
     EXPECT_TRUE(StatsOf(wal_dir).presizing);
   }
 }

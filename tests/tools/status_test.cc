@@ -23,6 +23,20 @@ class StatusTest : public ToolTest {
     return json::parse(Run({"status", "--json", path_}))["database"];
   }
 
+  // Runs in the database's directory. The way to it, or to the command, may be
+  // closed to that user.
+  json StatusAsNobody(const std::vector<std::string>& operands) const {
+    std::vector<std::string> words = {
+        "sh", "-c",
+        R"(cd "$1" && shift && exec setpriv --reuid=65534 /proc/self/fd/3 \
+             status --json "$@" 3<"$0")",
+        command_, path_};
+    words.insert(words.end(), operands.begin(), operands.end());
+    std::string output;
+    EXPECT_EQ(Subprocess(words).Wait(&output), 0) << output;
+    return json::parse(output);
+  }
+
   // The entry for our database in the host's list.
   json Listed() const {
     const json all = json::parse(Run({"status", "--json"}));
@@ -151,22 +165,47 @@ TEST_F(StatusTest, ProgramWithMuslIsSentToItsTarball) {
 TEST_F(StatusTest, NoPermissionIsNotAbsence) {
   if (geteuid() != 0) GTEST_SKIP() << "needs root";
   const Db db = Open(PluginOptions("mode=off"), path_);
-  EXPECT_EQ(
-      WaitFor(Fork([&] {
-        // The way to either may be closed to that user.
-        command_ =
-            "/proc/self/fd/" + std::to_string(open(PREWAL_COMMAND, O_RDONLY));
-        ASSERT_EQ(chdir(path_.c_str()), 0);
-        ASSERT_EQ(setuid(65534), 0);
-        const json status =
-            json::parse(Run({"status", "--json", "."}))["database"];
-        EXPECT_EQ(status["pid"], getppid());
-        EXPECT_EQ(status["loaded"], nullptr);
-        EXPECT_EQ(status["reason"], "unknown");
-        EXPECT_GT(json::parse(Run({"status", "--json"}))["hidden_processes"],
-                  0);
-      })),
-      0);
+  const json status = StatusAsNobody({"."})["database"];
+  EXPECT_EQ(status["pid"], getpid());
+  EXPECT_EQ(status["loaded"], nullptr);
+  EXPECT_EQ(status["reason"], "unknown");
+  EXPECT_GT(StatusAsNobody({})["hidden_processes"], 0);
+}
+
+TEST_F(StatusTest, FreeLockProvesNothingToAStranger) {
+  if (geteuid() != 0) GTEST_SKIP() << "needs root";
+  Open(StockOptions(), path_);
+  EXPECT_EQ(Status()["open"], false);
+  EXPECT_EQ(StatusAsNobody({"."})["database"]["open"], nullptr);
+}
+
+TEST_F(StatusTest, NamesEachReaderOfTheLiveWalUnderAnyOfItsNames) {
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  core::Directory::Containing(Wal())->Report(core::Reason::kBeingRead);
+  EXPECT_EQ(Status()["readers"], json::array());
+
+  const auto hold = [](const std::string& path, const char* then) {
+    auto holder = std::make_unique<Subprocess>(std::vector<std::string>{
+        "sh", "-c", R"(exec 3<"$0"; $1 "$0"; echo; read line)", path, then});
+    holder->ReadLine();
+    return holder;
+  };
+  const std::string namesake = dir_ / fs::path(Wal()).filename().string();
+  const std::string moved = Wal() + ".prewal-tmp";
+  for (const std::string& path : {namesake, moved, path_ + "/000001.log"}) {
+    WriteFile(path, "");
+  }
+  const auto elsewhere = hold(namesake, ":");
+  const auto of_an_older_wal = hold(path_ + "/000001.log", "rm");
+  const auto named = hold(Wal(), ":");
+  const auto left_behind = hold(moved, "rm");
+  const std::string report = Run({"status", path_});
+  for (const pid_t pid : {named->pid(), left_behind->pid()}) {
+    EXPECT_PRED_FORMAT2(IsSubstring,
+                        "  reader:  process " + std::to_string(pid) + " (sh)\n",
+                        report);
+  }
+  EXPECT_EQ(Listed()["readers"].size(), 2U);
 }
 
 TEST_F(StatusTest, ShowsAPause) {
