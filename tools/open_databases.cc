@@ -9,12 +9,12 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/os/io.h"
+#include "env/core/os/names.h"
 
 namespace prewal::tools {
 namespace {
 
 constexpr std::string_view kDeletedSuffix = " (deleted)";
-constexpr std::string_view kMovedSuffix = ".prewal-tmp";
 
 // Empty if it cannot be read.
 std::string LinkTarget(const std::string& link) {
@@ -51,7 +51,7 @@ struct HeldFile {
   explicit HeldFile(const std::filesystem::path& target)
       : parent(target.parent_path()), name(target.filename()) {
     const bool is_unlinked = RemoveSuffix(kDeletedSuffix, &name);
-    was_deleted = !RemoveSuffix(kMovedSuffix, &name) && is_unlinked;
+    was_deleted = !RemoveSuffix(core::DraftOf(""), &name) && is_unlinked;
   }
 
   std::string parent;

@@ -46,10 +46,6 @@ bool HasFile(int directory_fd, const char* name) {
   return fstatat(directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-bool HasPauseFile(int directory_fd) {
-  return HasFile(directory_fd, core::kPauseFileName);
-}
-
 // 0 if none can be seen.
 pid_t WriterOf(const PausedDirectory& directory) {
   static const std::vector<Writer> writers = FindDatabaseWriters();
@@ -106,7 +102,7 @@ void FindBelow(const PausedDirectory& parent,
       continue;
     }
     FindBelow(inner, found);
-    if (HasPauseFile(fd) || HoldsLiveWals(inner)) {
+    if (core::HasPauseFile(fd) || HoldsLiveWals(inner)) {
       found->push_back(std::move(inner));
     }
   }
@@ -119,7 +115,8 @@ std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
   Check(top.fd.Open(path, O_RDONLY | O_DIRECTORY), "open", path);
   std::vector<PausedDirectory> found;
   FindBelow(top, &found);
-  if (HasPauseFile(top.fd.get()) || !WalNamesIn(top.fd.get(), path).empty() ||
+  if (core::HasPauseFile(top.fd.get()) ||
+      !WalNamesIn(top.fd.get(), path).empty() ||
       std::filesystem::is_empty(path)) {
     found.push_back(std::move(top));
   }
@@ -135,7 +132,7 @@ std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
 // Durably, since a pause outlasts a power cut.
 void SetPauseFile(const PausedDirectory& directory, bool is_set) {
   const int fd = directory.fd.get();
-  if (HasPauseFile(fd) == is_set) return;
+  if (core::HasPauseFile(fd) == is_set) return;
   const int result = is_set
                          ? mknodat(fd, core::kPauseFileName, S_IFREG | 0644, 0)
                          : unlinkat(fd, core::kPauseFileName, 0);
@@ -178,8 +175,8 @@ ExitCode PauseAround(const Words& operands, Json* json) {
   try {
     directories = DirectoriesToPause(operands[0]);
     for (const PausedDirectory& directory : directories) {
-      Check(core::SetSign(directory.fd.get(), core::Sign::kPaused, true),
-            "lock", directory.path);
+      Check(core::SetPauseLock(directory.fd.get(), true), "lock",
+            directory.path);
     }
     for (const PausedDirectory& directory : directories) AwaitStock(directory);
   } catch (const std::exception& failure) {
@@ -216,11 +213,11 @@ ExitCode PauseWals(const Words& operands, Words* lines, Json* json) {
 
 ExitCode ResumeWals(const Words& operands, Words* lines, Json* json) {
   for (const PausedDirectory& directory : DirectoriesToPause(operands[0])) {
-    std::string outcome =
-        HasPauseFile(directory.fd.get()) ? "resumed" : "it was not paused";
+    std::string outcome = core::HasPauseFile(directory.fd.get())
+                              ? "resumed"
+                              : "it was not paused";
     SetPauseFile(directory, false);
-    const bool is_paused =
-        core::HasSign(directory.fd.get(), core::Sign::kPaused);
+    const bool is_paused = core::HasPauseLock(directory.fd.get());
     if (is_paused)
       outcome = "paused until the command of a 'prewal pause' ends";
     lines->push_back(directory.path + ": " + outcome);

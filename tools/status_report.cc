@@ -47,7 +47,7 @@ std::string Decimal(double value, int digits) {
 
 // "1: OFDLCK ADVISORY READ -1 fe:00:1234 START END". On btrfs and overlayfs the
 // device there is not the one that stat reports.
-bool ShowsSign(const core::FileId& directory, core::Sign sign) {
+bool ShowsPauseLock(const core::FileId& directory) {
   std::ifstream locks("/proc/locks");
   for (std::string line; std::getline(locks, line);) {
     std::istringstream words(line);
@@ -57,13 +57,10 @@ bool ShowsSign(const core::FileId& directory, core::Sign sign) {
     char colon = 0;
     ino_t inode = 0;
     int64_t first = 0;
-    int64_t last = 0;
     for (int i = 0; i < 5; ++i) words >> skipped;
     words >> std::hex >> major_number >> colon >> minor_number >> colon >>
-        std::dec >> inode >> first >> last;
-    // The kernel joins one holder's neighbouring signs.
-    const auto byte = static_cast<int64_t>(sign);
-    if (words && inode == directory.second && first <= byte && byte <= last &&
+        std::dec >> inode >> first;
+    if (words && inode == directory.second && first == core::kPauseLockOffset &&
         (makedev(major_number, minor_number) == directory.first ||
          major(directory.first) == 0)) {
       return true;
@@ -282,7 +279,7 @@ void ReportPause(const Subject& subject, Words* lines, Json* json) {
   const bool lasts =
       lstat((subject.database.path + "/" + core::kPauseFileName).c_str(),
             &status) == 0;
-  const bool is_paused = lasts || ShowsSign(subject.id, core::Sign::kPaused);
+  const bool is_paused = lasts || ShowsPauseLock(subject.id);
   (*json)["paused"] = is_paused;
   if (!is_paused) return;
   lines->emplace_back(

@@ -11,7 +11,7 @@
 namespace prewal::test {
 namespace {
 
-using core::Sign;
+using core::SetPauseLock;
 
 class SignTest : public CoreTest {
  protected:
@@ -21,14 +21,14 @@ class SignTest : public CoreTest {
 };
 
 TEST_F(SignTest, HoldsOverAWalSwitch) {
-  ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, true), 0);
+  ASSERT_EQ(SetPauseLock(directory_.get(), true), 0);
   TestWal older(path_, "mode=zeros");
   TestWal newer(dir_ / "000008.log", "mode=zeros");
   older.Commit(1);
   newer.Commit(1);
   EXPECT_EQ(newer.Stats().reason, "paused");
   EXPECT_EQ(newer.Stats().activations, 0U);
-  ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, false), 0);
+  ASSERT_EQ(SetPauseLock(directory_.get(), false), 0);
   kernel_.AdvanceClock(core::kSecondNanos);
   newer.Commit(1);
   EXPECT_TRUE(newer.HasTail());
@@ -64,7 +64,7 @@ TEST_F(SignTest, MovesAWalThatWasOpened) {
 TEST_F(SignTest, ReachesAWriterThatWatchesNothing) {
   TestWal wal(path_, "mode=zeros;guard_readers=false");
   wal.Commit(1);
-  ASSERT_EQ(SetSign(directory_.get(), Sign::kPaused, true), 0);
+  ASSERT_EQ(SetPauseLock(directory_.get(), true), 0);
   EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
   EXPECT_FALSE(wal.HasTail());
 }

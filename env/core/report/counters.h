@@ -54,7 +54,6 @@ struct Counters {
   Counter activations{0};
   Counter zero_bytes{0};
   Counter lease_breaks{0};
-  Counter openers_turned_away{0};
   Counter fallbacks[kReasonCount] = {};
 };
 

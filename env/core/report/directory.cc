@@ -203,21 +203,6 @@ void Directory::Report(Reason reason, Errno cause) {
   }
 }
 
-void Directory::ReportTurnedAway(const std::string& wal_name) {
-  ++counters_.openers_turned_away;
-  const MutexLock lock(&table_mutex);
-  Reveal();
-  Show();
-  if (kernel().NowNanos() < next_warning_nanos_) return;
-  next_warning_nanos_ = kernel().NowNanos() + 10 * kSecondNanos;
-  notes_.Add({Severity::kWarning,
-              "a program was turned away from " + path_ + "/" + wal_name +
-                  " because it would not wait (O_NONBLOCK). If it was a "
-                  "backup, such as tar or borg, that backup lacks the WAL and "
-                  "the newest writes. Start `prewal guard`, or run the backup "
-                  "under `prewal pause DIR -- COMMAND`"});
-}
-
 void Directory::Note(Severity severity, const std::string& text) {
   const MutexLock lock(&table_mutex);
   Reveal();

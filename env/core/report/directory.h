@@ -61,9 +61,6 @@ class Directory final : public Watched,
   // Says whether the newest WAL is pre-sized. Only a change has an effect.
   void Report(Reason reason, Errno cause = 0);
 
-  // Counts an opener of that WAL who got EAGAIN, and warns.
-  void ReportTurnedAway(const std::string& wal_name);
-
   // Lines wait here until a thread that holds no lock comes by with a sink.
   // Only a database gives cause for a note, so one also reveals.
   void Note(Severity severity, const std::string& text);
@@ -102,7 +99,6 @@ class Directory final : public Watched,
   std::shared_ptr<LogSink> sink_ PREWAL_GUARDED_BY(table_mutex);
   const char* file_system_ PREWAL_GUARDED_BY(table_mutex) = "";
   uint64_t opened_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
-  uint64_t next_warning_nanos_ PREWAL_GUARDED_BY(table_mutex) = 0;
   NoteQueue notes_;  // Under table_mutex, except where its header says so.
 };
 
