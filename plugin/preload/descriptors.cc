@@ -130,7 +130,9 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
       fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
-  if (IsMirror(fd)) return syncfs(fd);  // That is meant for the WAL.
+  // A reader's sync is meant for the WAL, which may have moved, been closed or
+  // passed to another process by now.
+  if (IsMirror(fd)) return syncfs(fd);
   return std::nullopt;
 }
 
@@ -149,6 +151,12 @@ bool HandBack(int fd, core::Reason reason) {
     error = static_cast<Errno>(slot >> kTagBits);
   }
   return ResultOf(error) == 0;
+}
+
+bool HandBackToTruncate(int fd) {
+  // RocksDB truncates each WAL as it closes it, so this is not worth a log
+  // line. But that leaves the WAL as it is if another process has it.
+  return HandBack(fd, core::Reason::kClosed) && (!IsKnown(fd) || HandBack(fd));
 }
 
 Errno Forget(int fd) {

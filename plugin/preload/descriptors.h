@@ -40,6 +40,9 @@ std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 // not be made.
 bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);
 
+// The same, before a truncation.
+bool HandBackToTruncate(int fd);
+
 // Hands it back whatever happens, before `fd` is closed. Returns an error that
 // no call has reported yet.
 core::Errno Forget(int fd);

@@ -128,11 +128,10 @@ PREWAL_HOOK(statx, int,
   return outcome;
 }
 
-// RocksDB truncates each WAL as it closes it, so this is not worth a log line.
-#define PREWAL_HOOK_FTRUNCATE(name)                                     \
-  PREWAL_HOOK(name, int, (int fd, off_t size)) {                        \
-    if (IsKnown(fd) && !HandBack(fd, core::Reason::kClosed)) return -1; \
-    return next_##name(fd, size);                                       \
+#define PREWAL_HOOK_FTRUNCATE(name)                        \
+  PREWAL_HOOK(name, int, (int fd, off_t size)) {           \
+    if (IsKnown(fd) && !HandBackToTruncate(fd)) return -1; \
+    return next_##name(fd, size);                          \
   }
 PREWAL_HOOK_FTRUNCATE(ftruncate)
 PREWAL_HOOK_FTRUNCATE(ftruncate64)

@@ -34,6 +34,14 @@ bool IsMirror(int fd) {
          LooksLikeMirror(fd, status);
 }
 
+void NoteDuplicateIfMirror(int fd, int new_fd) {
+  const uintptr_t slot = descriptor_slots[fd];
+  if (TagOf(slot) == kMirror &&
+      static_cast<unsigned>(new_fd) < kMaxDescriptors && IsHostCall()) {
+    SetSlot(new_fd, slot);
+  }
+}
+
 bool ShowMirrorAsWal(int fd, struct stat* status) {
   if (!LooksLikeMirror(fd, *status)) return false;
   status->st_ino = descriptor_slots[fd] >> kTagBits;

@@ -18,6 +18,9 @@ int OpenMirror(core::LiveWal* wal, int flags);
 // The rest require IsKnown(fd).
 bool IsMirror(int fd);
 
+// After a call that has duplicated `fd`. `new_fd` is its result, and may be -1.
+void NoteDuplicateIfMirror(int fd, int new_fd);
+
 // If `*status` is a mirror's, gives it the WAL's inode and returns true. Tools
 // compare the two to see whether a file was replaced as they opened it.
 bool ShowMirrorAsWal(int fd, struct stat* status);

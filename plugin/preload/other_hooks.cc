@@ -10,10 +10,12 @@
 
 #include <cerrno>
 #include <climits>
+#include <cstdint>
 #include <cstdio>
 
 #include "plugin/preload/descriptors.h"
 #include "plugin/preload/hook.h"
+#include "plugin/preload/mirrors.h"
 #include "plugin/preload/unserved.h"
 
 namespace prewal::preload {
@@ -21,17 +23,27 @@ namespace {
 
 bool IsPlain(int fd) { return !IsKnown(fd) || HandBack(fd); }
 
-// The engines use these on a live WAL, and they touch nothing of ours.
-bool IsHarmless(int command) {
-  return command == F_GETFD || command == F_SETFD || command == F_GETFL ||
-         command == F_SET_RW_HINT || command == F_GET_RW_HINT ||
-         command == F_GETLEASE;
+// The engines use these on a live WAL, and they touch nothing of ours. A host
+// that clears FD_CLOEXEC means to pass the descriptor to another program.
+bool IsHarmless(int command, void* argument) {
+  if (command == F_SETFD) {
+    return (reinterpret_cast<uintptr_t>(argument) & FD_CLOEXEC) != 0;
+  }
+  return command == F_GETFD || command == F_GETFL || command == F_SET_RW_HINT ||
+         command == F_GET_RW_HINT;
+}
+
+// Passes on the result of a call that duplicates `fd`.
+int Duplicated(int fd, int new_fd) {
+  if (IsKnown(fd)) NoteDuplicateIfMirror(fd, new_fd);
+  return new_fd;
 }
 
 // Before dup2, which closes `new_fd` if `fd` is open, and drops its errors.
 bool MayReplace(int fd, int new_fd) {
   if (!IsPlain(fd)) return false;
-  if (IsKnown(new_fd) && fcntl(fd, F_GETFD) >= 0) Forget(new_fd);
+  if (new_fd != fd && IsKnown(new_fd) && fcntl(fd, F_GETFD) >= 0)
+    Forget(new_fd);
   return true;
 }
 
@@ -58,7 +70,6 @@ bool MayMap(int fd, int access, int flags) {
 
 // clang-format off
 PREWAL_HAND_BACK(flock, int, (int fd, int operation), (fd, operation))
-PREWAL_HAND_BACK(dup, int, (int fd), (fd))
 PREWAL_HAND_BACK(ioctl, int, (int fd, unsigned long request, void* argument), (fd, request, argument))
 
 PREWAL_HAND_BACK(writev, ssize_t, (int fd, const iovec* parts, int count), (fd, parts, count))
@@ -66,10 +77,18 @@ PREWAL_HAND_BACK_64(pwrite, ssize_t, (int fd, const void* data, size_t bytes, of
 PREWAL_HAND_BACK_64(pwritev, ssize_t, (int fd, const iovec* parts, int count, off_t at), (fd, parts, count, at))
 PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
-
-PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl, int, (int fd, int command, void* argument), (fd, command, argument))
-PREWAL_HOOK_IF(IsHarmless(command) || IsPlain(fd), fcntl64, int, (int fd, int command, void* argument), (fd, command, argument))
 // clang-format on
+
+#define PREWAL_HOOK_FCNTL(name)                                    \
+  PREWAL_HOOK(name, int, (int fd, int command, void* argument)) {  \
+    if (!IsHarmless(command, argument) && !IsPlain(fd)) return -1; \
+    const int result = next_##name(fd, command, argument);         \
+    return command == F_DUPFD || command == F_DUPFD_CLOEXEC        \
+               ? Duplicated(fd, result)                            \
+               : result;                                           \
+  }
+PREWAL_HOOK_FCNTL(fcntl)
+PREWAL_HOOK_FCNTL(fcntl64)
 
 PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,
             (void* actions, int fd, int new_fd)) {
@@ -78,14 +97,18 @@ PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,
              : errno;
 }
 
+PREWAL_HOOK(dup, int, (int fd)) {
+  return IsPlain(fd) ? Duplicated(fd, next_dup(fd)) : -1;
+}
+
 PREWAL_HOOK(dup2, int, (int fd, int new_fd)) {
   if (!MayReplace(fd, new_fd)) return -1;
-  return next_dup2(fd, new_fd);
+  return Duplicated(fd, next_dup2(fd, new_fd));
 }
 
 PREWAL_HOOK(dup3, int, (int fd, int new_fd, int flags)) {
   if (!MayReplace(fd, new_fd)) return -1;
-  return next_dup3(fd, new_fd, flags);
+  return Duplicated(fd, next_dup3(fd, new_fd, flags));
 }
 
 #define PREWAL_HOOK_POSIX_FALLOCATE(name)                    \

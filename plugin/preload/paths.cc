@@ -69,8 +69,11 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
       read_while_empty.Add(core::IdOf(status));
     }
     if (wal) {
-      // With guard_readers, the WAL notices the open by itself.
-      return options().guard_readers ? 0 : wal->Seal(core::Reason::kSealed);
+      // With guard_readers, the WAL notices a reader by itself. A second writer
+      // must not be left with a file that the WAL then moves away from.
+      const bool is_noticed =
+          options().guard_readers && only_reads && (flags & O_TRUNC) == 0;
+      return is_noticed ? 0 : wal->Seal(core::Reason::kSealed);
     }
     if ((flags & O_TRUNC) != 0) return 0;
     return only_reads ? OpenWithTailHidden(path, status, flags, fd)

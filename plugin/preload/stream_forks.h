@@ -7,8 +7,9 @@
 // for, one of ours, which may need table_mutex. And fork locks that list after
 // our handler has taken table_mutex. So a fork first waits for those flushes
 // and for the calls of our streams that are in progress, and later ones wait
-// for it or pass the core by; no WAL has a tail by then. Locking the list first
-// instead would deadlock with other libraries' fork handlers.
+// for it or pass the core by. Such a write lands at the descriptor's offset,
+// which is the end of the log, and the core then seals the WAL. Locking the
+// list first instead would deadlock with other libraries' fork handlers.
 
 namespace prewal::preload {
 

@@ -22,7 +22,7 @@ TEST_F(CallsTest, UnseenWriteLandsAtTheEndOfTheLog) {
       const std::string record = log_.Add(3000);
       ASSERT_GT(syscall(SYS_write, fd_, record.data(), record.size()), 0);
       if (goes_on) Commit();
-      EXPECT_TRUE(ReadAsOutsider() == log_.bytes()) << commits << goes_on;
+      EXPECT_TRUE(CloseAndRead() == log_.bytes()) << commits << goes_on;
     }
   }
 }
@@ -37,11 +37,10 @@ TEST_F(CallsTest, TextThatIsPrintedToTheDescriptorLandsAtTheEnd) {
 
 TEST_F(CallsTest, StatCountsWhatCameUnseenBeforeAnUnseenClose) {
   Create();
-  Commit();
-  // The fork removes the tail, and our own descriptor with it.
-  ASSERT_EQ(WaitFor(Fork([] {})), 0);
   const std::string record = log_.Add(100);
-  ASSERT_GT(syscall(SYS_write, fd_, record.data(), record.size()), 0);
+  // A header alone has the descriptor adopted, but gives the file no tail.
+  ASSERT_EQ(write(fd_, record.data(), 7), 7);
+  ASSERT_EQ(syscall(SYS_write, fd_, &record[7], 100), 100);
   ASSERT_EQ(syscall(SYS_close, std::exchange(fd_, -1)), 0);
   EXPECT_EQ(StatSize(), log_.size());
 }
@@ -71,12 +70,15 @@ TEST_F(CallsTest, FileThatTakesTheNumberUnseenIsLeftAlone) {
     ASSERT_EQ(syscall(SYS_dup3, fd, fd_, 0), fd_);
     close(fd);
     if (writes_to_it) ASSERT_EQ(write(fd_, "o", 1), 1);
-    EXPECT_EQ(ReadAsOutsider(), log_.bytes());
     struct stat status {};
     ASSERT_EQ(fstat(fd_, &status), 0);
     EXPECT_EQ(status.st_size, 1 << 20);
     ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
     EXPECT_TRUE(ReadFile(other) == bytes);
+    // With no descriptor left, the WAL stays as a crash would leave it.
+    std::string padded = log_.bytes();
+    padded.resize(FileSize(path_));
+    EXPECT_TRUE(HasTail() && ReadAsOutsider() == padded);
   }
 }
 
@@ -93,17 +95,16 @@ TEST_F(CallsTest, ParentAndChildShareTheOffset) {
   EXPECT_EQ(ReadAsOutsider(), log_.bytes());
 }
 
-// The child would keep the lease after its parent's death.
-TEST_F(CallsTest, NoTailWhileAChildHasTheDescriptor) {
+TEST_F(CallsTest, TailStaysWhileAChildHasTheDescriptor) {
   Create();
   Commit();
+  const uint64_t inode = InodeOf(path_);
   const pid_t child = Fork([] { pause(); });
   Commit();
-  EXPECT_FALSE(HasTail());
+  EXPECT_TRUE(HasTail());
+  EXPECT_EQ(InodeOf(path_), inode);
   kill(child, SIGKILL);
   WaitFor(child);
-  Commit();
-  EXPECT_TRUE(HasTail());
 }
 
 TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {

@@ -204,6 +204,7 @@ TEST_F(CallsTest, ChildThatReusesTheNumberWritesToItsOwnFile) {
             })),
             0);
   Commit();
+  ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
   EXPECT_EQ(ReadFile(other), "ab");
   EXPECT_EQ(ReadFile(dir_ / "moved"), log_.bytes());
 }
@@ -257,6 +258,16 @@ TEST_F(CallsTest, OwedSyncErrorIsNotLostToADuplicate) {
             0);
 }
 
+// As RocksDB closes a WAL, in a worker that destroys its copy of the database.
+TEST_F(CallsTest, ChildThatTruncatesToTheSizeThatItKnowsCutsNoRecord) {
+  Create();
+  Commit();
+  Skip();
+  EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(ftruncate(fd_, 2 * 307), 0); })), 0);
+  Commit();
+  EXPECT_TRUE(CloseAndRead() == log_.bytes());
+}
+
 // Runs with guard_readers=false.
 using UnguardedTest = CallsTest;
 
@@ -266,8 +277,9 @@ TEST_F(UnguardedTest, ReaderInThisProcessNeverSeesATail) {
   ASSERT_TRUE(HasTail());
   EXPECT_EQ(ReadFile(path_), log_.bytes());
   const core::ScopedFd reader(open(path_.c_str(), O_RDONLY));
-  const core::ScopedFd duplicate(dup(reader.get()));
-  EXPECT_FALSE(HasTail());
+  Commit();
+  EXPECT_EQ(lseek(reader.get(), 0, SEEK_END), 2 * 307);
+  EXPECT_TRUE(HasTail());
 
   Create();
   const core::ScopedFd early_reader(open(path_.c_str(), O_RDONLY));

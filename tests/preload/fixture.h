@@ -8,9 +8,11 @@
 #include <cstdio>
 #include <filesystem>
 #include <string>
+#include <utility>
 
 #include "tests/support/files.h"
 #include "tests/support/log_builder.h"
+#include "tests/support/process.h"
 
 namespace prewal::test {
 
@@ -22,7 +24,8 @@ inline bool CommitTo(FILE* stream, const std::string& record) {
          fflush_unlocked(stream) == 0 && fdatasync(fileno(stream)) == 0;
 }
 
-// The bytes that are really there. The preload does not see this open.
+// The bytes that are really there. The preload does not see this open, so a
+// live WAL takes it for another program's.
 inline std::string ReadUnseen(const std::string& path) {
   const int fd = openat(AT_FDCWD, path.c_str(), O_RDONLY);
   std::string bytes(FileSize(path), '\0');
@@ -61,6 +64,25 @@ class CallsTest : public testing::Test {
   bool HasTail() const { return FileSize(path_) > log_.size(); }
 
   std::string ReadAsOutsider() const { return ReadUnseen(path_); }
+
+  std::string CloseAndRead() {
+    EXPECT_EQ(close(std::exchange(fd_, -1)), 0);
+    return ReadUnseen(path_);
+  }
+
+  // Has a reader make the WAL skip its tail.
+  void Skip() {
+    ReadAsOutsider();
+    Commit();
+  }
+
+  void SkipAndMove() {
+    const uint64_t inode = InodeOf(path_);
+    Skip();
+    ASSERT_TRUE(Eventually([&] { return InodeOf(path_) != inode; }));
+    Commit();
+  }
+
   void Plant(const std::string& bytes) { PlantAt(path_, bytes); }
 
   uint64_t StatSize() const { return std::filesystem::file_size(path_); }

@@ -165,7 +165,7 @@ TEST_F(ProgramsTest, RunRefusesASetuidProgram) {
   EXPECT_PRED_FORMAT2(IsSubstring, "is setuid", RunPreloaded({program}, 1));
 }
 
-TEST_F(ProgramsTest, StatusNamesTheWriterAndLeavesItsLeaseAlone) {
+TEST_F(ProgramsTest, StatusNamesTheWriterAndDoesNotCountAsAReader) {
   Db db = Open(PluginOptions("mode=zeros"), path_);
   PutRange(db.get(), 0, 1);
   // A quiet WAL would lose its padding while the command watches.
@@ -231,7 +231,7 @@ TEST_F(DbBenchTest, PreloadLeavesThePluginsWalsToIt) {
   Run(words);
   const std::string log = ReadFile(path_ + "/LOG");
   EXPECT_PRED_FORMAT2(IsSubstring, "prewal: pre-sizing the WAL", log);
-  EXPECT_PRED_FORMAT2(IsNotSubstring, "lease", log);
+  EXPECT_PRED_FORMAT2(IsNotSubstring, "being_read", log);
   EXPECT_FALSE(std::filesystem::exists(log_file_));
 }
 #endif

@@ -72,6 +72,7 @@ TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {
 }
 
 TEST_F(CallsTest, LogWhoseHeadersComeAloneIsPresized) {
+  WriteFile(dir_ / "LOCK", "");
   Create(O_WRONLY);
   for (int i = 0; i < 3; ++i) {
     const std::string record = log_.Add(600);
@@ -80,7 +81,7 @@ TEST_F(CallsTest, LogWhoseHeadersComeAloneIsPresized) {
     ASSERT_EQ(fdatasync(fd_), 0);
     EXPECT_TRUE(HasTail());
   }
-  EXPECT_EQ(ReadAsOutsider(), log_.bytes());
+  EXPECT_TRUE(CloseAndRead() == log_.bytes());
 }
 
 // unserved_test.cc runs each of these, and reads what it reports.
