@@ -38,10 +38,14 @@ TEST_P(ReaderTest, WalGoesOnWithStocksBytes) {
     AwaitWrites(50);
     ASSERT_TRUE(Eventually([&] { return WalInode() != opened; }));
   }
+  ASSERT_TRUE(BecomesPadded());
   AwaitWrites(50);
+  const std::string path = Wal();
+  const uint64_t padded_bytes = FileSize(path);
   const int64_t keys = Tell("rest");
-  ASSERT_TRUE(Eventually([&] { return !IsPadded(); }));
-  const std::string wal = ReadFile(Wal());
+  // Each listing of the directory would put the trim off.
+  ASSERT_TRUE(Eventually([&] { return FileSize(path) < padded_bytes; }));
+  const std::string wal = ReadFile(path);
 
   db_ = scratch_ / "stock";
   StartRestingWriter(GetParam() == "leveldb" ? "leveldb" : "stock", "mode=off");
