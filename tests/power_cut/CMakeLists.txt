@@ -17,7 +17,7 @@ target_compile_definitions(test_real_volume PRIVATE
 
 # One program for each engine, on the libraries that users get.
 add_library(test_workload STATIC ledger.cc workload.cc)
-add_library(test_engine_main OBJECT engine_main.cc writer.cc)
+add_library(test_engine_main OBJECT engine_main.cc time_warp.cc writer.cc)
 target_include_directories(test_workload PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_engine_main PUBLIC test_workload)
 
@@ -25,7 +25,8 @@ add_executable(test_rocksdb rocksdb_engine.cc)
 target_link_libraries(test_rocksdb PRIVATE test_engine_main prewal)
 
 add_library(test_campaign STATIC
-  campaign.cc crashed_wal.cc opener.cc oracle.cc route.cc snapshot.cc tally.cc)
+  campaign.cc crashed_wal.cc opener.cc oracle.cc outsider.cc route.cc
+  snapshot.cc tally.cc)
 target_link_libraries(test_campaign
   PUBLIC prewal_tools test_real_volume test_workload)
 add_dependencies(test_campaign test_rocksdb)

@@ -1,6 +1,5 @@
 #include "tests/power_cut/campaign.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/statfs.h>
 
@@ -10,7 +9,6 @@
 #include <filesystem>
 #include <set>
 
-#include "env/core/crashed/leftover.h"
 #include "env/core/os/units.h"
 #include "tests/power_cut/writer.h"
 
@@ -52,6 +50,7 @@ Campaign::Campaign(const Route& route, Accident accident, RealVolume* volume,
   aftermath_.engine = route.engine;
   aftermath_.accident = accident;
   aftermath_.is_on_ext4 = IsExt4(core::ParentOf(directory_));
+  aftermath_.lacks_journal = volume != nullptr && !volume->has_journal();
 }
 
 void Campaign::StartAfresh() {
@@ -63,25 +62,17 @@ void Campaign::StartAfresh() {
   }
 }
 
-void Campaign::OpenAsOutsider() {
-  // The writer may delete the WAL meanwhile, or the disk may be gone.
-  std::vector<std::string> wals;
-  if (core::ListWals(directory_, &wals) != 0 || wals.empty() ||
-      core::ScopedFd().Open(wals.back(), O_RDONLY | O_NONBLOCK) != EAGAIN) {
-    return;
-  }
-  ++tally_.broken_leases;
-  // To wait for the trim just before the accident would keep the two apart.
-  const Workload& workload = ledger_->workload;
-  if (!ledger_->is_accident_due &&
-      workload.reader_cue + 16 < workload.accident_cue) {
-    static_cast<void>(core::ScopedFd().Open(wals.back(), O_RDONLY));
-  }
-}
-
 FaultPlan Campaign::DrawFaults(std::mt19937_64& random) const {
-  // About what it takes to open a database, or to make a few commits.
-  const uint64_t flushes = ledger_->workload.is_struck_while_opening ? 24 : 6;
+  // About what it takes to open a database, to move a WAL, or to make a few
+  // commits.
+  const Workload& workload = ledger_->workload;
+  uint64_t flushes = 6;
+  for (const Event& event : workload.events) {
+    if (!event.IsOutsiders() && event.cue + 12 > workload.accident_cue) {
+      flushes = 12;
+    }
+  }
+  if (workload.is_struck_while_opening) flushes = 24;
   FaultPlan plan;
   if (aftermath_.accident == Accident::kPowerCut) {
     plan.cut_at_flush = 1 + random() % flushes;
@@ -92,10 +83,12 @@ FaultPlan Campaign::DrawFaults(std::mt19937_64& random) const {
   return plan;
 }
 
-Campaign::Ending Campaign::RunWriter(const FaultPlan& faults) {
+Campaign::Ending Campaign::RunWriter(const FaultPlan& faults,
+                                     Outsider* outsider) {
   std::vector<Write>& writes = aftermath_.writes;
   std::copy(writes.begin(), writes.end(), ledger_->writes);
   ledger_->is_accident_due = false;
+  ledger_->finished_events = 0;
 
   std::vector<std::string> command =
       route_.Program(route_.kind == Route::Kind::kPreload);
@@ -106,9 +99,11 @@ Campaign::Ending Campaign::RunWriter(const FaultPlan& faults) {
                               ledger_->workload.prewal_options});
   Ending ending;
   while (const auto line = writer.ReadLine()) {
-    if (*line == kReaderCue) {
-      OpenAsOutsider();
+    if (*line == kOutsiderCue) {
+      outsider->Visit(ledger_->workload.events[ledger_->finished_events].kind);
+      ++ledger_->finished_events;
     } else if (*line == kAccidentCue) {
+      outsider->NoteFeeding();
       if (volume_ != nullptr) volume_->disk().Plan(faults);
       ledger_->is_accident_due = true;
     } else {
@@ -116,6 +111,7 @@ Campaign::Ending Campaign::RunWriter(const FaultPlan& faults) {
     }
   }
   ending.exit_code = writer.Wait();
+  outsider->Leave();
   std::copy_n(ledger_->writes, writes.size(), writes.begin());
   return ending;
 }
@@ -123,16 +119,20 @@ Campaign::Ending Campaign::RunWriter(const FaultPlan& faults) {
 void Campaign::CountWrites() {
   const Workload& workload = ledger_->workload;
   uint64_t bytes = 0;
+  bool has_child_written = false;
   for (size_t i = workload.first; i <= workload.farewell; ++i) {
     const Write& write = aftermath_.writes[i];
     if (write.acknowledged == 0) continue;
     ++tally_.acknowledged_writes;
     tally_.synced_writes += write.sync;
     bytes += write.value_bytes;
+    has_child_written = i >= workload.fork_cue;
   }
   tally_.interrupted +=
       aftermath_.writes[workload.farewell - 1].acknowledged == 0;
   tally_.reopened += workload.first > 0;
+  tally_.tracked += workload.tracks_wals;
+  tally_.forked += has_child_written;
   tally_.switched += bytes > workload.write_buffer_bytes;
 }
 
@@ -168,6 +168,8 @@ std::string Campaign::Examine() {
   }
   tally_.marked += is_marked;
   tally_.torn += is_torn;
+  const bool is_stale = HasStaleRecords(aftermath_);
+  tally_.stale += is_stale;
 
   std::string violations = JudgeWals(aftermath_);
   if (!violations.empty()) violations += "\n";
@@ -186,6 +188,7 @@ std::string Campaign::Examine() {
   }
   tally_.lost_writes += lost.size();
   CarryOver(openings.front().recovery, &aftermath_.writes);
+  if (is_stale) aftermath_.writes.clear();
   return violations.empty() ? "" : violations + wals_text;
 }
 
@@ -211,12 +214,17 @@ void Campaign::RunRound() {
                                      &aftermath_.writes);
   SCOPED_TRACE("round " + std::to_string(++tally_.rounds) + ": " +
                ledger_->workload.ToString());
+  aftermath_.tracks_wals = ledger_->workload.tracks_wals;
 
-  const Ending ending = RunWriter(DrawFaults(random));
+  Outsider outsider(directory_);
+  const Ending ending = RunWriter(DrawFaults(random), &outsider);
   const bool disk_failed = volume_ != nullptr && volume_->PowerCycle(random());
   CountWrites();
   std::string violations = JudgeEnding(ending, disk_failed);
   violations += Examine();
+  for (const Stage stage : outsider.StagesOf(aftermath_.wals)) {
+    ++tally_.stages[stage];
+  }
   if (violations.empty()) return;
   ADD_FAILURE() << violations << "The writer's exit code was "
                 << ending.exit_code << ".\n"

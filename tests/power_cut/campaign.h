@@ -38,8 +38,7 @@ class Campaign {
 
   void StartAfresh();
   FaultPlan DrawFaults(std::mt19937_64& random) const;
-  Ending RunWriter(const FaultPlan& faults);
-  void OpenAsOutsider();
+  Ending RunWriter(const FaultPlan& faults, Outsider* outsider);
   void CountWrites();
   // These return violations.
   std::string JudgeEnding(const Ending& ending, bool disk_failed);

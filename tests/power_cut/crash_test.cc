@@ -31,6 +31,8 @@ std::vector<Trial> AllTrials() {
       trials.push_back({route, Accident::kPowerCut, "power_cut", type});
       trials.push_back({route, Accident::kFailingDisk, "failing_disk", type});
     }
+    trials.push_back(
+        {route, Accident::kPowerCut, "power_cut", "ext4_no_journal"});
     trials.push_back({route, Accident::kKill, "sigkill", ""});
     trials.push_back({route, Accident::kExit, "exit", ""});
     trials.push_back({route, Accident::kImmediateExit, "immediate_exit", ""});
@@ -51,8 +53,13 @@ bool IsTelling(const Trial& trial, const Tally& tally) {
       trial.accident == Accident::kExit) {
     return true;
   }
-  return (trial.accident == Accident::kPowerCut ? tally.torn : tally.marked) >
-         0;
+  if (trial.accident != Accident::kPowerCut) return tally.marked > 0;
+  // scripts/soak asks for every stage.
+  const auto has_met = [&](Stage stage) {
+    return tally.stages.count(stage) > 0;
+  };
+  return tally.torn > 0 && has_met(Stage::kSkipped) &&
+         (has_met(Stage::kLinked) || has_met(Stage::kExchanged));
 }
 
 class CrashTest : public testing::TestWithParam<Trial> {
@@ -76,15 +83,16 @@ TEST_P(CrashTest, LosesNothing) {
   if (IsOfTheDisk(trial.accident)) volume.emplace(trial.file_system);
   // Each route gets the workloads of its control.
   Campaign campaign(trial.route, trial.accident, volume ? &*volume : nullptr,
-                    seed * 16 + static_cast<uint64_t>(trial.accident) * 2 +
-                        (trial.file_system == "xfs" ? 1 : 0));
+                    seed * 128 + static_cast<uint64_t>(trial.accident) * 16 +
+                        trial.file_system.size());
   const Tally& tally = campaign.tally();
   while (tally.rounds < rounds || (!IsTelling(trial, tally) &&
                                    tally.rounds < rounds + kMaxExtraRounds)) {
     campaign.RunRound();
   }
   std::cout << "tally: " << trial.route.Name() << " " << trial.accident_name
-            << " " << tally << std::endl;
+            << " " << (volume ? trial.file_system : "-") << " " << tally
+            << std::endl;
   EXPECT_TRUE(IsTelling(trial, tally));
 }
 

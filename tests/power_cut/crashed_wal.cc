@@ -1,6 +1,7 @@
 #include "tests/power_cut/crashed_wal.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "tests/power_cut/workload.h"
@@ -12,6 +13,8 @@ using core::kBlockBytes;
 using core::kHeaderBytes;
 using core::kSectorBytes;
 using core::Role;
+
+constexpr uint8_t kPredecessorType = 130;
 
 // Removes a varint and as many bytes as it says, and returns those.
 std::string_view TakeSlice(std::string_view* batch) {
@@ -28,13 +31,16 @@ std::string_view TakeSlice(std::string_view* batch) {
 }
 
 // A batch is a sequence number and a count, then a tag, key and value for each.
-void AddWritesOf(std::string_view batch, std::vector<size_t>* writes) {
+void AddWritesOf(std::string_view batch, std::vector<size_t>* writes,
+                 std::vector<size_t>* value_bytes = nullptr) {
   batch.remove_prefix(std::min<size_t>(12, batch.size()));
   while (!batch.empty()) {
     batch.remove_prefix(1);
     const size_t index = IndexOf(TakeSlice(&batch));
-    if (index != SIZE_MAX) writes->push_back(index);
-    TakeSlice(&batch);
+    const std::string_view value = TakeSlice(&batch);
+    if (index == SIZE_MAX) continue;
+    writes->push_back(index);
+    if (value_bytes != nullptr) value_bytes->push_back(value.size());
   }
 }
 
@@ -52,9 +58,14 @@ void ReadRecords(std::string_view log, CrashedWal* wal) {
     const std::string_view payload = PayloadOf(log.substr(at));
     wal->stutters |= !payload.empty() && payload == last_payload;
     last_payload = payload;
-    record += payload;
+    if (header.type == kPredecessorType) {
+      // Its number comes first, and then its size.
+      std::memcpy(&wal->predecessor_bytes, &payload.at(8), 8);
+    } else {
+      record += payload;
+    }
     if (header.role() == Role::kWhole || header.role() == Role::kLast) {
-      AddWritesOf(record, &wal->writes);
+      AddWritesOf(record, &wal->writes, &wal->value_bytes);
       wal->stutters |= record == last_record;
       last_record = std::exchange(record, "");
     }
@@ -102,6 +113,14 @@ std::optional<uint64_t> FindHole(std::string_view bytes, uint64_t from) {
   return std::nullopt;
 }
 
+// Where a stretched record would begin if padding follows `end`, or else `end`.
+uint64_t PassPadding(std::string_view bytes, uint64_t end) {
+  const size_t data = bytes.find_first_not_of('\0', end);
+  if (data == std::string_view::npos) return end;
+  const uint64_t block = core::RoundDown(data, kBlockBytes);
+  return block >= end + kBlockBytes ? block : end;
+}
+
 }  // namespace
 
 CrashedWal::CrashedWal(std::string file_name, std::string_view bytes)
@@ -113,13 +132,14 @@ CrashedWal::CrashedWal(std::string file_name, std::string_view bytes)
   scan = scanner.Finish();
   ReadRecords(bytes.substr(0, scan.record_end), this);
   stranded = WritesInDebris(bytes.substr(scan.fragment_end));
-  hole_offset = FindHole(bytes, scan.fragment_end);
+  hole_offset = FindHole(bytes, PassPadding(bytes, scan.fragment_end));
 }
 
 std::string CrashedWal::ToString() const {
   return name + (scan.marked ? ": marked, " : ": plain, ") +
          std::to_string(scan.file_bytes) + " bytes, " +
-         std::to_string(writes.size()) + " writes up to " +
+         std::to_string(writes.size()) + " writes and " +
+         std::to_string(scan.skips) + " skips up to " +
          std::to_string(scan.record_end) + ", good up to " +
          std::to_string(scan.fragment_end) + ", data up to " +
          std::to_string(scan.data_end);

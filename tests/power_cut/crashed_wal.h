@@ -24,10 +24,14 @@ struct CrashedWal {
 
   std::string name;
   core::LogScan scan;
-  std::vector<size_t> writes;    // In the whole records before any damage.
-  std::vector<size_t> stranded;  // In the whole records behind it.
-  bool stutters = false;         // A record or a fragment comes twice in a row.
-  // The first zeros behind the good fragments that reach a sector's end.
+  std::vector<size_t> writes;       // In the whole records before any damage.
+  std::vector<size_t> value_bytes;  // Of each of those.
+  std::vector<size_t> stranded;     // In the whole records behind it.
+  bool stutters = false;  // A record or a fragment comes twice in a row.
+  uint64_t predecessor_bytes =
+      0;  // The size that it records of the WAL before.
+  // The first zeros behind the good fragments that reach a sector's end, other
+  // than those of a skip.
   std::optional<uint64_t> hole_offset;
 };
 

@@ -25,6 +25,9 @@ class Database {
   // Returns an error, or nothing. Thread-safe.
   virtual std::string Put(const std::string& key, std::string_view value,
                           bool sync) = 0;
+
+  // Has the engine start a new WAL, if it can. Thread-safe.
+  virtual void SwitchWal() = 0;
 };
 
 using EntryVisitor = std::function<void(std::string_view, std::string_view)>;
@@ -32,7 +35,8 @@ using EntryVisitor = std::function<void(std::string_view, std::string_view)>;
 // Recovers a database, which may change it, and visits each key and its value.
 // Returns an error, or nothing.
 std::string ReadDatabase(const std::string& directory, Strictness strictness,
-                         bool has_plugin, const EntryVisitor& visit);
+                         bool tracks_wals, bool has_plugin,
+                         const EntryVisitor& visit);
 
 // For either engine's iterator.
 template <typename Iterator>

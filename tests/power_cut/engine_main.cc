@@ -20,7 +20,7 @@ Recovery Recover(const Ledger& ledger, const std::string& directory,
   Recovery recovery;
   recovery.writes.assign(ledger.workload.farewell + 1, Recovery::kAbsent);
   recovery.refusal = ReadDatabase(
-      directory, strictness, has_plugin,
+      directory, strictness, ledger.workload.tracks_wals, has_plugin,
       [&](std::string_view key, std::string_view value) {
         const size_t index = IndexOf(key);
         if (index >= recovery.writes.size() ||

@@ -17,6 +17,7 @@ struct Ledger {
   Workload workload;
   Write writes[kMaxWrites];  // Up to and including `workload.farewell`.
   std::atomic<uint32_t> clock;
+  std::atomic<size_t> finished_events;
   // Set by the campaign once it has taken the cue for the accident.
   std::atomic<bool> is_accident_due;
 };

@@ -29,6 +29,11 @@ struct LevelDb : Database {
     return status.ok() ? "" : status.ToString();
   }
 
+  void SwitchWal() override {
+    const leveldb::Slice behind_all_keys = "~";
+    db->CompactRange(&behind_all_keys, &behind_all_keys);
+  }
+
   std::unique_ptr<leveldb::Env> env;
   std::unique_ptr<leveldb::DB> db;
 };
@@ -49,7 +54,8 @@ std::unique_ptr<Database> Database::Open(const std::string& directory,
 }
 
 std::string ReadDatabase(const std::string& directory, Strictness strictness,
-                         bool has_plugin, const EntryVisitor& visit) {
+                         bool /*tracks_wals*/, bool has_plugin,
+                         const EntryVisitor& visit) {
   leveldb::Options options;
   options.paranoid_checks = strictness == Strictness::kParanoid;
   LevelDb level;

@@ -38,6 +38,15 @@ bool HasExt4Zeros(const Aftermath& aftermath, const CrashedWal& wal) {
          wal.scan.data_end <= core::RoundUp(*wal.hole_offset + 1, kPageBytes);
 }
 
+// Without a journal, nothing orders an append's data before its size, so the
+// unsynced end of a plain file may hold whatever the disk did.
+bool HasScrambledEnd(const Aftermath& aftermath) {
+  return aftermath.lacks_journal &&
+         AnyWal(aftermath, [](const CrashedWal& wal) {
+           return !wal.scan.marked && wal.IsDamaged();
+         });
+}
+
 // Whether the engine meets a record that is partly zeros, not just cut short.
 bool MeetsZeros(const Aftermath& aftermath, Way way) {
   return AnyWal(aftermath, [&](const CrashedWal& wal) {
@@ -68,12 +77,26 @@ bool MeetsTear(const Aftermath& aftermath, Way way) {
   return false;
 }
 
+// Whether a WAL has lost an unsynced end that the next one knows of.
+bool MissesTrackedBytes(const Aftermath& aftermath) {
+  const std::vector<CrashedWal>& wals = aftermath.wals;
+  for (size_t i = 1; i < wals.size(); ++i) {
+    if (wals[i - 1].scan.record_end < wals[i].predecessor_bytes &&
+        !wals[i - 1].scan.marked) {
+      return aftermath.tracks_wals && IsOfTheDisk(aftermath.accident);
+    }
+  }
+  return false;
+}
+
 bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
   if (HasRepeatedItself(aftermath) && !opening.is_trim_refused) return true;
   if (!opening.recovery.defect.empty()) return false;
   const bool has_rot =
-      MayHaveRot(aftermath) &&
-      AnyWal(aftermath, [](const CrashedWal& wal) { return wal.IsDamaged(); });
+      HasScrambledEnd(aftermath) ||
+      (MayHaveRot(aftermath) && AnyWal(aftermath, [](const CrashedWal& wal) {
+         return wal.IsDamaged();
+       }));
   if (opening.is_trim_refused) {
     // In a plain WAL, data behind a hole cannot be told from rot.
     return has_rot || AnyWal(aftermath, [&](const CrashedWal& wal) {
@@ -83,10 +106,12 @@ bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
   }
   switch (opening.strictness) {
     case Strictness::kAbsolute:
-      return MeetsTear(aftermath, opening.way) || has_rot;
+      return MeetsTear(aftermath, opening.way) || has_rot ||
+             MissesTrackedBytes(aftermath);
     case Strictness::kTolerateTail:
     case Strictness::kParanoid:
-      return MeetsZeros(aftermath, opening.way) || has_rot;
+      return MeetsZeros(aftermath, opening.way) || has_rot ||
+             MissesTrackedBytes(aftermath);
     default:
       return false;
   }
@@ -148,6 +173,7 @@ void JudgeGaps(const Aftermath& aftermath, const Opening& opening,
   const std::string& found = opening.recovery.writes;
   const bool may_cross_holes =
       aftermath.accident == Accident::kFailingDisk ||
+      HasScrambledEnd(aftermath) ||
       (IsOfTheDisk(aftermath.accident) && MeetsZeros(aftermath, opening.way));
   for (size_t missing = 0; missing < writes.size(); ++missing) {
     if (found[missing] == Recovery::kPresent ||
@@ -189,11 +215,28 @@ bool HidesTear(const Aftermath& aftermath, const Opening& opening) {
 
 }  // namespace
 
+bool HasStaleRecords(const Aftermath& aftermath) {
+  if (!aftermath.lacks_journal) return false;
+  Write previous;
+  for (const CrashedWal& wal : aftermath.wals) {
+    for (size_t i = 0; i < wal.writes.size(); ++i) {
+      if (wal.writes[i] >= aftermath.writes.size()) return true;
+      const Write& write = aftermath.writes[wal.writes[i]];
+      if (write.began == 0 || write.value_bytes != wal.value_bytes[i] ||
+          Precedes(write, previous)) {
+        return true;
+      }
+      previous = write;
+    }
+  }
+  return false;
+}
+
 Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
   const Recovery& recovery = opening.recovery;
   Judgement judgement;
   if (!recovery.refusal.empty()) {
-    if (!MayRefuse(aftermath, opening)) {
+    if (!MayRefuse(aftermath, opening) && !HasStaleRecords(aftermath)) {
       judgement.violation =
           "refused: " + recovery.refusal + " " + recovery.defect;
     }
@@ -203,6 +246,8 @@ Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
   if (!judgement.lost.empty()) {
     judgement.violation = "lost " + std::to_string(judgement.lost.size()) +
                           " writes, first " + KeyOf(judgement.lost.front());
+  } else if (HasStaleRecords(aftermath)) {
+    return judgement;
   } else if (!recovery.defect.empty()) {
     judgement.violation = recovery.defect;
   } else if (HidesTear(aftermath, opening)) {

@@ -19,6 +19,8 @@ struct Aftermath {
   Route::Engine engine = Route::Engine::kRocksDb;
   Accident accident = Accident::kPowerCut;
   bool is_on_ext4 = false;
+  bool lacks_journal = false;
+  bool tracks_wals = false;
   std::vector<Write> writes;
   std::vector<CrashedWal> wals;  // Oldest first.
 };
@@ -30,6 +32,11 @@ struct Judgement {
   bool has_gap = false;
   std::string violation;  // Empty if all is as promised.
 };
+
+// Whether a WAL shows the records of a deleted one. Without a journal, a new
+// name or size can reach the disk before the inode or the data does. Stock then
+// refuses or replays them too, so only a loss is a violation.
+bool HasStaleRecords(const Aftermath& aftermath);
 
 Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening);
 

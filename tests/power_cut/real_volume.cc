@@ -24,6 +24,20 @@ std::string DriverOf(const std::string& type) {
   return type == "ext4_no_journal" ? "ext4" : type;
 }
 
+// Returns its exit code.
+int RunTool(const std::vector<std::string>& command, std::string* output) {
+  return Subprocess(command, {"PATH=/usr/sbin:/sbin:/usr/bin"}).Wait(output);
+}
+
+// As at boot. Without a journal, nothing else makes the metadata consistent.
+void Repair(const std::string& device) {
+  constexpr int kCorrected = 1;
+  std::string output;
+  if (RunTool({"e2fsck", "-f", "-y", device}, &output) > kCorrected) {
+    throw std::runtime_error("e2fsck failed: " + output);
+  }
+}
+
 void Format(const std::string& type, const std::string& device) {
   std::vector<std::string> command = {"mkfs." + DriverOf(type), "-q"};
   if (DriverOf(type) == "ext4") {
@@ -38,7 +52,8 @@ void Format(const std::string& type, const std::string& device) {
                      ",location=" +
                      std::to_string(kJournalOffset / core::kMiB) + "M"});
     } else {
-      command.insert(command.end(), {"-O", "^has_journal"});
+      // With few inodes it is repaired quickly.
+      command.insert(command.end(), {"-O", "^has_journal", "-N", "1024"});
     }
   } else if (type == "xfs") {
     command.emplace_back("-K");
@@ -47,8 +62,7 @@ void Format(const std::string& type, const std::string& device) {
   }
   command.push_back(device);
   std::string output;
-  if (Subprocess(command, {"PATH=/usr/sbin:/sbin:/usr/bin"}).Wait(&output) !=
-      0) {
+  if (RunTool(command, &output) != 0) {
     throw std::runtime_error(command[0] + " failed: " + output);
   }
 }
@@ -105,6 +119,7 @@ bool RealVolume::PowerCycle(uint64_t seed) {
   Must(umount2(path_.c_str(), UMOUNT_NOFOLLOW), "umount");
   mount_id_.clear();
   disk_.RestorePower(seed);
+  if (!has_journal()) Repair(disk_.path());
   Mount();
   return has_failed;
 }

@@ -20,6 +20,7 @@ class RealVolume {
   ~RealVolume();
 
   const std::string& path() const { return path_; }
+  bool has_journal() const { return type_ != "ext4_no_journal"; }
   LoopDisk& disk() { return disk_; }
 
   // Cuts the power, if the disk's plan has not, and mounts what survives. No

@@ -26,8 +26,12 @@ rdb::WALRecoveryMode RecoveryModeOf(Strictness strictness) {
 }
 
 // Without the threads and the work that have nothing to do with a WAL.
-rdb::Options FrugalOptions() {
+rdb::Options FrugalOptions(bool tracks_wals) {
   rdb::Options options;
+  options.track_and_verify_wals_in_manifest = tracks_wals;
+#if ROCKSDB_MAJOR >= 10
+  options.track_and_verify_wals = tracks_wals;
+#endif
   options.compression = rdb::kNoCompression;
   options.disable_auto_compactions = true;
   options.enable_write_thread_adaptive_yield = false;
@@ -78,11 +82,21 @@ struct RocksDb : Database {
                   bool sync) override {
     rdb::Status status = PutOnce(key, value, sync);
     // A disk that has failed once may work again.
-    if (!status.ok() && db->Resume().ok()) status = PutOnce(key, value, sync);
+    if (!status.ok() && resumes && db->Resume().ok()) {
+      status = PutOnce(key, value, sync);
+    }
     return status.ok() ? "" : status.ToString();
   }
 
+  void SwitchWal() override {
+    rdb::FlushOptions how;
+    how.wait = false;
+    how.allow_write_stall = true;
+    db->Flush(how).PermitUncheckedError();
+  }
+
   bool syncs_apart = false;
+  bool resumes = false;
   std::unique_ptr<rdb::Env> env;
   std::unique_ptr<rdb::DB> db;
 };
@@ -92,12 +106,13 @@ struct RocksDb : Database {
 std::unique_ptr<Database> Database::Open(const std::string& directory,
                                          const Workload& workload,
                                          bool has_plugin) {
-  rdb::Options options = FrugalOptions();
+  rdb::Options options = FrugalOptions(workload.tracks_wals);
   options.create_if_missing = true;
   options.write_buffer_size = workload.write_buffer_bytes;
   options.allow_fallocate = workload.allow_fallocate;
   auto rocks = std::make_unique<RocksDb>();
   rocks->syncs_apart = workload.syncs_apart;
+  rocks->resumes = workload.accident == Accident::kFailingDisk;
   const rdb::Status status =
       rocks->Start(options, directory, has_plugin, workload.prewal_options);
   if (!status.ok()) throw std::runtime_error(status.ToString());
@@ -105,8 +120,9 @@ std::unique_ptr<Database> Database::Open(const std::string& directory,
 }
 
 std::string ReadDatabase(const std::string& directory, Strictness strictness,
-                         bool has_plugin, const EntryVisitor& visit) {
-  rdb::Options options = FrugalOptions();
+                         bool tracks_wals, bool has_plugin,
+                         const EntryVisitor& visit) {
+  rdb::Options options = FrugalOptions(tracks_wals);
   options.wal_recovery_mode = RecoveryModeOf(strictness);
   RocksDb rocks;
   const rdb::Status status = rocks.Start(options, directory, has_plugin, "");

@@ -1,5 +1,6 @@
-# Adds up the lines "tally: ROUTE ACCIDENT NAME=COUNT..." as Markdown tables.
-# Fails if a route takes exit() worse than its control does.
+# Adds up the lines "tally: ROUTE ACCIDENT VOLUME NAME=COUNT..." as Markdown
+# tables. Fails if a route takes exit() worse than its control does, or if its
+# power cuts have missed a stage.
 
 BEGIN {
   title["rocksdb_stock"] = "RocksDB, stock"
@@ -13,6 +14,9 @@ BEGIN {
   title["sigkill"] = "`SIGKILL`"
   title["exit"] = "`exit` in a handler"
   title["immediate_exit"] = "`_exit` in a handler"
+  stages = "opened skipped linked exchanged moved fed repadded switching forked"
+  # In fewer, chance may miss a stage.
+  min_telling_rounds = 500
   modes["rocksdb"] = "point_in_time tolerate_tail absolute skip_any"
   modes["leveldb"] = "lenient paranoid"
 }
@@ -20,7 +24,7 @@ BEGIN {
 $1 == "tally:" {
   row = $2 SUBSEP $3
   if (!((row, "rounds") in count)) rows[++row_count] = row
-  for (i = 4; i <= NF; ++i) {
+  for (i = 5; i <= NF; ++i) {
     split($i, pair, "=")
     count[row, pair[1]] += pair[2]
     total[$2 ~ /stock/ ? "stock" : "prewal", pair[1]] += pair[2]
@@ -78,16 +82,36 @@ function compare_with_control(row, name,  part, control, ours, stocks) {
   if (ours - stocks <= 4 * sqrt(ours + stocks)) return
   printf "Worse than stock in `exit`: %s has %s in %d rounds, stock in %d.\n",
          title[part[1]], name, ours, stocks
-  is_worse = 1
+  has_failed = 1
+}
+
+function require_stages(row,  part, stage, n, i) {
+  split(row, part, SUBSEP)
+  if (part[1] ~ /stock/ || part[2] != "power_cut") return
+  if (count[row, "rounds"] < min_telling_rounds) return
+  n = split(stages (part[1] ~ /rocksdb/ ? " tracked" : ""), stage, " ")
+  for (i = 1; i <= n; ++i) {
+    if (count[row, stage[i]] > 0) continue
+    printf "No power cut under %s met the stage '%s'.\n", title[part[1]], stage[i]
+    has_failed = 1
+  }
 }
 
 END {
-  print "\n| Accident | Route | Rounds | Broke a lease | Left a tail | Left a tear |" \
-        " Acknowledged writes | Synced | Lost |"
-  print "|---|---|---|---|---|---|---|---|---|"
+  print "\n| Accident | Route | Rounds | Tracked WALs | Left a tail | Left a tear |" \
+        " Left stale records | Acknowledged writes | Synced | Lost |"
+  print "|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {
-    print heading(rows[r]) cells(rows[r], "rounds broken_leases marked torn " \
+    print heading(rows[r]) cells(rows[r], "rounds tracked marked torn stale " \
                                  "acknowledged_writes synced_writes lost_writes")
+  }
+
+  print "\nRounds, by what the accident interrupted. See tests/power_cut/outsider.h.\n"
+  print "| Accident | Route | Opened | Skipped | Linked | Exchanged | Moved | Fed |" \
+        " Padded again | Switching | A child wrote |"
+  print "|---|---|---|---|---|---|---|---|---|---|---|"
+  for (r = 1; r <= row_count; ++r) {
+    if (rows[r] !~ /stock/) print heading(rows[r]) cells(rows[r], stages)
   }
 
   print "\nRounds, by mode. RocksDB: point in time / tolerate the tail / absolute / skip."
@@ -109,10 +133,11 @@ END {
   print_total("prewal")
   print_total("stock")
   for (r = 1; r <= row_count; ++r) {
+    require_stages(rows[r])
     compare_with_control(rows[r], "hung")
     compare_with_control(rows[r], "crashed")
     split(modes[substr(rows[r], 1, 7)], engine_modes, " ")
     compare_with_control(rows[r], "with_prewal." engine_modes[1] ".refused")
   }
-  exit is_worse
+  exit has_failed
 }

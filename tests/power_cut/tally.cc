@@ -15,12 +15,19 @@ std::string NameOf(Way way, Strictness strictness) {
 std::ostream& operator<<(std::ostream& out, const Tally& tally) {
   out << "rounds=" << tally.rounds << " interrupted=" << tally.interrupted
       << " reopened=" << tally.reopened << " switched=" << tally.switched
-      << " broken_leases=" << tally.broken_leases << " marked=" << tally.marked
-      << " torn=" << tally.torn << " hung=" << tally.hung
+      << " tracked=" << tally.tracked << " forked=" << tally.forked
+      << " marked=" << tally.marked << " torn=" << tally.torn
+      << " stale=" << tally.stale << " hung=" << tally.hung
       << " crashed=" << tally.crashed << " violations=" << tally.violations
       << " acknowledged_writes=" << tally.acknowledged_writes
       << " synced_writes=" << tally.synced_writes
       << " lost_writes=" << tally.lost_writes;
+  for (const auto& [stage, rounds] : tally.stages) {
+    constexpr const char* kStages[] = {"opened",    "skipped",  "linked",
+                                       "exchanged", "moved",    "fed",
+                                       "repadded",  "switching"};
+    out << " " << kStages[static_cast<int>(stage)] << "=" << rounds;
+  }
   for (const auto& [how, openings] : tally.openings) {
     const std::string name = " " + NameOf(how.first, how.second);
     if (openings.refused > 0) out << name << ".refused=" << openings.refused;

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "tests/power_cut/outsider.h"
 #include "tests/power_cut/recovery.h"
 
 namespace prewal::test {
@@ -23,10 +24,12 @@ struct Tally {
   uint64_t interrupted = 0;  // The accident came before the writer's end.
   uint64_t reopened = 0;     // Began with what the last accident left.
   uint64_t switched = 0;     // Wrote to more than one WAL.
-  uint64_t broken_leases = 0;
+  uint64_t tracked = 0;      // RocksDB verified its WALs.
+  uint64_t forked = 0;       // A child had a write acknowledged.
   uint64_t marked = 0;
-  uint64_t torn = 0;  // A marked WAL.
-  uint64_t hung = 0;  // In exit().
+  uint64_t torn = 0;   // A marked WAL.
+  uint64_t stale = 0;  // See HasStaleRecords.
+  uint64_t hung = 0;   // In exit().
   uint64_t crashed = 0;
   uint64_t violations = 0;
 
@@ -34,6 +37,7 @@ struct Tally {
   uint64_t synced_writes = 0;  // Of those.
   uint64_t lost_writes = 0;    // In any opening.
 
+  std::map<Stage, uint64_t> stages;  // A round may count for several.
   std::map<std::pair<Way, Strictness>, Openings> openings;
 };
 

@@ -1,5 +1,6 @@
 #include "tests/power_cut/workload.h"
 
+#include <algorithm>
 #include <charconv>
 #include <sstream>
 
@@ -85,6 +86,66 @@ void DrawEnding(std::mt19937_64& random, Workload* workload) {
       (workload->target == Target::kIdleThread || workload->syncs_apart);
 }
 
+// Each scene aims the accident at one stage of leaving a WAL to its reader.
+void DrawEvents(std::mt19937_64& random, Workload* workload) {
+  using Kind = Event::Kind;
+  enum class Scene { kAlone, kOpened, kSkipped, kMoving, kMoved, kSwitching };
+  // From the accident backwards.
+  std::vector<Event> events;
+  size_t cue = workload->accident_cue + 1;
+  const auto add = [&](Kind kind, size_t min_lead, size_t max_lead) {
+    cue -= min_lead + random() % (max_lead - min_lead + 1);
+    events.push_back({kind, cue});
+  };
+  const auto add_reader = [&](size_t min_lead, size_t max_lead) {
+    add(Pick(random, {Kind::kOpenWal, Kind::kHoldWal, Kind::kHoldWal,
+                      Kind::kOpenCurrent}),
+        min_lead, max_lead);
+  };
+  const Scene scene =
+      Pick(random, {Scene::kAlone, Scene::kAlone, Scene::kOpened,
+                    Scene::kSkipped, Scene::kMoving, Scene::kMoving,
+                    Scene::kMoved, Scene::kMoved, Scene::kSwitching});
+  if (scene == Scene::kAlone) return;
+  if (scene == Scene::kMoving) add(Kind::kPassTime, 1, 12);
+  if (scene == Scene::kMoved) {
+    add(Kind::kPassTime, 12, Pick<size_t>(random, {24, 40, 100}));
+  }
+  if (scene == Scene::kSwitching) add(Kind::kSwitchWal, 1, 3);
+  if (scene == Scene::kOpened) {
+    add_reader(1, 3);
+  } else {
+    add_reader(4, 24);
+  }
+  // The WAL may have moved once already.
+  if (scene != Scene::kMoved && random() % 4 == 0) {
+    add(Kind::kPassTime, 60, 90);
+    add_reader(4, 24);
+  }
+  std::copy(events.rbegin(), events.rend(), workload->events);
+  // Else the WAL is often gone before the scene has played.
+  if (random() % 4 != 0) {
+    workload->write_buffer_bytes =
+        std::max<uint64_t>(workload->write_buffer_bytes, kMiB);
+  }
+}
+
+// A child lacks the engine's threads, so it can neither flush nor close, and
+// none of them may be at work when it is born.
+void DrawFork(std::mt19937_64& random, Workload* workload) {
+  const bool switches = std::any_of(
+      std::begin(workload->events), std::end(workload->events),
+      [](const Event& event) { return event.kind == Event::Kind::kSwitchWal; });
+  if (random() % 4 != 0 || workload->accident != Accident::kPowerCut ||
+      workload->first > 0 || switches) {
+    return;
+  }
+  workload->fork_cue =
+      workload->accident_cue - random() % Pick<size_t>(random, {4, 16, 100});
+  workload->write_buffer_bytes = 16 * kMiB;
+  workload->closes = false;
+}
+
 std::string Noise(size_t bytes) {
   std::string noise(bytes, '\0');
   uint64_t state = 1;
@@ -118,7 +179,7 @@ std::string_view ValueOf(size_t index, const Write& write) {
 }
 
 Workload Workload::Draw(std::mt19937_64& random, Accident accident,
-                        bool has_sync_wal, std::vector<Write>* writes) {
+                        bool is_rocksdb, std::vector<Write>* writes) {
   Workload workload;
   workload.accident = accident;
   workload.first = writes->size();
@@ -127,7 +188,8 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
   workload.write_buffer_bytes =
       Pick(random, {64 * kKiB, 128 * kKiB, 256 * kKiB, 256 * kKiB, 512 * kKiB});
   workload.allow_fallocate = random() % 4 != 0;
-  workload.syncs_apart = random() % 4 == 0 && has_sync_wal;
+  workload.syncs_apart = random() % 4 == 0 && is_rocksdb;
+  workload.tracks_wals = random() % 3 == 0 && is_rocksdb;
   DrawEnding(random, &workload);
 
   AddWarmUp(random, writes);
@@ -149,12 +211,8 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
   workload.farewell = writes->size();
   AddRun(random, 1, {kMinValueBytes, 400, 0}, writes);
 
-  // A broken lease keeps the WAL plain for the rest of a run, so most runs have
-  // no reader, and most readers come so late that the accident meets the trim.
-  if (random() % 3 == 0) {
-    const auto lead = Pick<size_t>(random, {4, 16, 200});
-    workload.reader_cue = workload.accident_cue - random() % lead;
-  }
+  DrawEvents(random, &workload);
+  DrawFork(random, &workload);
   return workload;
 }
 
@@ -162,8 +220,15 @@ std::string Workload::ToString() const {
   std::ostringstream text;
   text << "options '" << prewal_options << "', write buffer "
        << write_buffer_bytes << (allow_fallocate ? "" : ", no fallocate")
-       << (syncs_apart ? ", SyncWAL" : "") << ", first write " << first;
-  if (reader_cue != SIZE_MAX) text << ", reader at " << reader_cue;
+       << (syncs_apart ? ", SyncWAL" : "")
+       << (tracks_wals ? ", tracked WALs" : "") << ", first write " << first;
+  for (const Event& event : events) {
+    constexpr const char* kKinds[] = {"a reader", "a holder", "CURRENT opened",
+                                      "time passes", "a switch"};
+    if (event.cue == SIZE_MAX) break;
+    text << ", " << kKinds[static_cast<int>(event.kind)] << " at " << event.cue;
+  }
+  if (fork_cue != SIZE_MAX) text << ", a fork at " << fork_cue;
   text << ", accident at "
        << (is_struck_while_opening ? "the opening"
                                    : std::to_string(accident_cue));

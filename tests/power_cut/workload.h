@@ -41,9 +41,28 @@ size_t IndexOf(std::string_view key);
 // Differs from key to key, and has no byte below 32.
 std::string_view ValueOf(size_t index, const Write& write);
 
+// Something that happens as a write begins, while the others go on.
+struct Event {
+  enum class Kind {
+    // Another process does these.
+    kOpenWal,
+    kHoldWal,  // Until the writer has ended.
+    kOpenCurrent,
+    // The writer does these.
+    kPassTime,  // As much as a skipped WAL waits for its move at most.
+    kSwitchWal,
+  };
+
+  bool IsOutsiders() const { return kind <= Kind::kOpenCurrent; }
+
+  Kind kind = Kind::kOpenWal;
+  size_t cue = SIZE_MAX;  // The write's index.
+};
+
 // What one run of a writer does. The numbers are indices of writes.
 struct Workload {
   static constexpr size_t kMaxWrites = 1000;
+  static constexpr size_t kMaxEvents = 4;
 
   // The thread that a signal interrupts. A lone writer is the last of the four,
   // and so the one that is in the WAL's system calls.
@@ -51,7 +70,7 @@ struct Workload {
 
   // Appends its writes to those that the database has had.
   static Workload Draw(std::mt19937_64& random, Accident accident,
-                       bool has_sync_wal, std::vector<Write>* writes);
+                       bool is_rocksdb, std::vector<Write>* writes);
 
   std::string ToString() const;
 
@@ -60,9 +79,11 @@ struct Workload {
   uint64_t write_buffer_bytes = 0;
   bool allow_fallocate = true;
   bool syncs_apart = false;  // By RocksDB's SyncWAL, while others append.
+  bool tracks_wals = false;  // In every way that this RocksDB has.
 
   size_t first = 0;
-  size_t reader_cue = SIZE_MAX;  // An outsider opens the WAL.
+  Event events[kMaxEvents];    // By rising cues. The unused ones come last.
+  size_t fork_cue = SIZE_MAX;  // A child makes this write and all later ones.
   size_t accident_cue = 0;
   size_t farewell = 0;  // The last. Only a destructor makes it, if anything.
 

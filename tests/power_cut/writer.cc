@@ -1,7 +1,9 @@
 #include "tests/power_cut/writer.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
@@ -10,6 +12,7 @@
 
 #include "tests/power_cut/engine.h"
 #include "tests/power_cut/system_call.h"
+#include "tests/power_cut/time_warp.h"
 
 namespace prewal::test {
 namespace {
@@ -19,6 +22,11 @@ using Target = Workload::Target;
 constexpr int kWriterThreads = 4;
 // How far the writers may run past the cue before the campaign has taken it.
 constexpr size_t kLeadWrites = 8;
+// Likewise for an event, which so races with a few writes.
+constexpr size_t kEventLeadWrites = 3;
+
+// Enough for any move to be due, and too little for a WAL to count as idle.
+constexpr uint64_t kPassedNanos = 1'500'000'000;
 
 constexpr itimerspec kRunLimit = {{}, {120, 0}};
 constexpr itimerspec kExitLimit = {{}, {2, 0}};
@@ -102,15 +110,40 @@ void AwaitAccidentAndAimSignal() {
              {{}, {0, workload.signal_delay_nanos}});
 }
 
-void TakeWrites(Database* database) {
+void AwaitEvents(size_t count) {
+  while (shared->finished_events < count && !is_exiting) usleep(100);
+}
+
+void PlayEvents(Database* database, size_t index) {
+  for (size_t i = 0; i < Workload::kMaxEvents; ++i) {
+    const Event& event = shared->workload.events[i];
+    if (index < event.cue) return;
+    if (index > event.cue + kEventLeadWrites) AwaitEvents(i + 1);
+    if (index != event.cue) continue;
+    AwaitEvents(i);
+    if (event.IsOutsiders()) {
+      Say(kOutsiderCue);
+      continue;
+    }
+    ++shared->finished_events;
+    if (event.kind == Event::Kind::kPassTime) {
+      PassTime(kPassedNanos);
+    } else {
+      ++busy_writers;
+      if (!is_exiting) database->SwitchWal();
+      --busy_writers;
+    }
+  }
+}
+
+void TakeWrites(Database* database, size_t end) {
   const Workload& workload = shared->workload;
   const size_t cue = workload.is_struck_while_opening ? workload.farewell
                                                       : workload.accident_cue;
   bool has_aimed = false;
-  for (size_t index = 0;
-       !is_exiting && (index = next_write++) < workload.farewell;) {
-    if (index == workload.reader_cue) Say(kReaderCue);
+  for (size_t index = 0; !is_exiting && (index = next_write++) < end;) {
     if (index == cue) Say(kAccidentCue);
+    PlayEvents(database, index);
     if (index == cue + kLeadWrites) {
       AwaitAccidentAndAimSignal();
       has_aimed = true;
@@ -125,13 +158,33 @@ void TakeWrites(Database* database) {
   if (!IsOfTheDisk(workload.accident)) AwaitTheEnd();
 }
 
+void WriteInThreads(Database* database, size_t first, size_t end) {
+  next_write = first;
+  std::vector<std::thread> threads(kWriterThreads);
+  for (std::thread& thread : threads) {
+    thread = std::thread(TakeWrites, database, end);
+  }
+  for (std::thread& thread : threads) thread.join();
+}
+
+// Returns in a child. The parent keeps the database open, and ends with it.
+void GoOnInChild() {
+  const pid_t child = Must(fork(), "fork");
+  if (child == 0) {
+    watchdog = StartTimer(SIGKILL, getpid(), kRunLimit);
+    return;
+  }
+  int status = 0;
+  Must(waitpid(child, &status, 0), "waitpid");
+  _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
 }  // namespace
 
 void WriteUntilAccident(Ledger* ledger, const std::string& directory,
                         bool has_plugin) {
   shared = ledger;
   const Workload& workload = ledger->workload;
-  next_write = workload.first;
   watchdog = StartTimer(SIGKILL, getpid(), kRunLimit);
   static_cast<void>(signal(SIGTERM, OnTermination));
 
@@ -145,11 +198,13 @@ void WriteUntilAccident(Ledger* ledger, const std::string& directory,
       workload.is_destroyed_last ? global_application : local_application;
   application.database = std::move(database);
 
-  std::vector<std::thread> threads(kWriterThreads);
-  for (std::thread& thread : threads) {
-    thread = std::thread(TakeWrites, application.database.get());
+  WriteInThreads(application.database.get(), workload.first,
+                 std::min(workload.fork_cue, workload.farewell));
+  if (workload.fork_cue != SIZE_MAX) {
+    GoOnInChild();
+    WriteInThreads(application.database.get(), workload.fork_cue,
+                   workload.farewell);
   }
-  for (std::thread& thread : threads) thread.join();
   AwaitDueAccident();
   if (workload.closes) application.database.reset();
   _exit(0);

@@ -9,7 +9,7 @@ namespace prewal::test {
 
 // The lines with which a writer asks its campaign to act. Any other is a
 // complaint.
-constexpr char kReaderCue[] = "cue: reader";
+constexpr char kOutsiderCue[] = "cue: outsider";  // For the next event.
 constexpr char kAccidentCue[] = "cue: accident";
 
 // Runs the ledger's workload in four threads until the process ends. Timers
