@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "env/core/crashed/cut.h"
+#include "env/core/os/names.h"
 #include "tools/failure.h"
 #include "tools/in_use.h"
 
@@ -110,7 +111,7 @@ void Cut(const Trimmed& step, const DatabaseLock& lock) {
 bool HasSpareFile(const Wal& wal, const DatabaseLock& lock) {
   struct stat status {};
   return (lock.exists() || wal.writers_ruled_out) &&
-         lstat(TemporaryPathOf(wal).c_str(), &status) == 0 &&
+         lstat(core::DraftOf(wal.path).c_str(), &status) == 0 &&
          S_ISREG(status.st_mode) &&
          core::IdOf(status) != core::IdOf(wal.status);
 }
@@ -123,7 +124,7 @@ void RemoveSpareFile(const Wal& wal) {
   Check(directory.Open(parent, O_RDONLY | O_DIRECTORY), "read", parent);
   Check(core::SyncFile(directory.get(), core::SyncKind::kDataAndMetadata),
         "sync", parent);
-  const std::string path = TemporaryPathOf(wal);
+  const std::string path = core::DraftOf(wal.path);
   Check(core::Retry([&] { return unlink(path.c_str()); }), "remove", path);
 }
 
@@ -135,8 +136,6 @@ void Sync(const std::string& path) {
 }
 
 }  // namespace
-
-std::string TemporaryPathOf(const Wal& wal) { return wal.path + ".prewal-tmp"; }
 
 std::string Trimmed::CopyPath() const {
   if (wal.scan.data_end <= new_size_bytes) return "";

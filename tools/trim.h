@@ -14,7 +14,7 @@ struct Trimmed {
   uint64_t new_size_bytes = 0;
   // Whether it stays torn, because a later WAL has records.
   bool precedes_gap = false;
-  // Whether an interrupted move left a file at TemporaryPathOf(wal), which
+  // Whether an interrupted move left a file at the WAL's draft name, which
   // goes.
   bool has_spare_file = false;
 
@@ -22,9 +22,6 @@ struct Trimmed {
   // Where the bytes that are cut are kept. Empty if all are zeros.
   std::string CopyPath() const;
 };
-
-// The name of the other file while a WAL moves.
-std::string TemporaryPathOf(const Wal& wal);
 
 enum class TrimMode { kCut, kDryRun };
 

@@ -1,3 +1,4 @@
+#include "env/core/os/names.h"
 #include "tools/command.h"
 #include "tools/flags.h"
 #include "tools/no_wal.h"
@@ -48,7 +49,7 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
       lines->push_back(Line(step));
     }
     if (step.has_spare_file) {
-      lines->push_back(TemporaryPathOf(step.wal) + ": left by a move, " +
+      lines->push_back(core::DraftOf(step.wal.path) + ": left by a move, " +
                        (given.dry_run ? "would be removed" : "removed"));
     }
     Json entry = WalJson(step.wal);

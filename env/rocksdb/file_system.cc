@@ -159,6 +159,11 @@ IOStatus PrewalFileSystem::NewSequentialFile(
     std::unique_ptr<rdb::FSSequentialFile>* result, IODebugContext* dbg) {
   return Guarded([&] {
     result->reset();
+    if (core::IsCurrentFile(path)) {
+      // A secondary in this process reads the WAL through us, at no cost.
+      const core::OpenWatch::OwnOpen own_open;
+      return target_->NewSequentialFile(path, options, result, dbg);
+    }
     std::unique_ptr<core::WalReader> reader;
     if (IsOurs(path)) {
       if (const core::Errno error = core::WalReader::Open(path, &reader)) {

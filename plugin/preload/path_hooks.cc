@@ -30,6 +30,16 @@ bool IsSpecialFile(const char* path) {
 // `real` takes a path and flags.
 template <typename Real>
 int Open(const char* path, int flags, const Real& real) {
+  if (path != nullptr && core::IsCurrentFile(path) && IsHostCall() &&
+      !core::Mutex::IsAnyHeldByThisThread() && !IsSpecialFile(path)) {
+    // A secondary in this process reads the WAL's mirror, at no cost.
+    int fd = -1;
+    ResultOf(EnterCore([&] {
+      const core::OpenWatch::OwnOpen own_open;
+      return (fd = real(path, flags)) < 0 ? errno : 0;
+    }));
+    return fd;
+  }
   if (!IsWalCall(path)) return real(path, flags);
   int fd = -1;
   if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;

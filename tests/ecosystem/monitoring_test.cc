@@ -154,8 +154,8 @@ TEST_F(MonitoringTest, LineNeedsNoLaterWrite) {
         [&] { return wal.InfoLog().find(text) != std::string::npos; });
   };
   wal.Commit(1);
-  InChild([] {});
-  EXPECT_TRUE(is_logged("(forked)"));
+  ReadFile(path_);
+  EXPECT_TRUE(is_logged("(being_read)"));
 
   for (int i = 0; i < 20; ++i) {
     wal.writer().directory().Report(core::Reason::kNoGain);

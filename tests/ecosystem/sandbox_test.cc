@@ -2,6 +2,7 @@
 // privileges, overlayfs.
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -9,6 +10,7 @@
 
 #include <filesystem>
 
+#include "env/core/os/names.h"
 #include "tests/power_cut/real_volume.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
@@ -20,27 +22,39 @@ constexpr uid_t kNobody = 65534;
 
 struct Refusal {
   unsigned system_call;
-  unsigned command;    // Of fcntl; else 0.
+  unsigned command;    // Of fcntl or ioctl; else 0.
   const char* reason;  // Empty if prewal can do without the call.
 };
 
 using SandboxTest = CoreTest;
 
 TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
-  const Refusal refusals[] = {
-      {SYS_fcntl, F_SETLEASE, "no_lease"},  {SYS_fcntl, F_SETSIG, "no_lease"},
-      {SYS_fcntl, F_SETOWN_EX, "no_lease"}, {SYS_fallocate, 0, "fill_failed"},
-      {SYS_ftruncate, 0, "fill_failed"},    {SYS_fstatfs, 0, "unknown_fs"},
-      {SYS_clone3, 0, "no_thread"},         {SYS_sync_file_range, 0, ""},
-      {SYS_rt_sigtimedwait, 0, ""}};
+  const Refusal refusals[] = {{SYS_inotify_init1, 0, "no_watch"},
+                              {SYS_inotify_add_watch, 0, "no_watch"},
+                              {SYS_fcntl, F_SETSIG, "no_watch"},
+                              {SYS_ioctl, FIONREAD, "no_watch"},
+                              {SYS_renameat2, 0, "cannot_move"},
+                              {SYS_linkat, 0, "cannot_move"},
+                              {SYS_ftruncate, 0, "fill_failed"},
+                              {SYS_fstatfs, 0, "unknown_fs"},
+                              {SYS_clone3, 0, "no_thread"},
+                              {SYS_sync_file_range, 0, ""},
+                              {SYS_fcntl, F_SETLEASE, ""},
+                              {SYS_fallocate, 0, ""},
+                              {SYS_fchmod, 0, ""},
+                              {SYS_flistxattr, 0, ""}};
   for (const Refusal& refusal : refusals) {
     SCOPED_TRACE(&refusal - refusals);
     EXPECT_EQ(WaitFor(Fork([&] {
                 ForbidSystemCall(refusal.system_call, refusal.command);
+                std::filesystem::remove(path_);
                 TestWal wal(path_);
                 wal.Commit(60);
                 EXPECT_EQ(wal.Stats().reason, refusal.reason);
                 EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+                ReadFile(path_);
+                wal.Commit(1);
+                wal.AwaitMove();
                 EXPECT_EQ(ReadFile(path_), wal.expected());
               })),
               0);
@@ -71,7 +85,7 @@ TEST_F(SandboxTest, NoFileOfOursPassesTheSizeLimit) {
 using OverlayTest = RealVolumeTest;
 PREWAL_ON_EACH_FILE_SYSTEM(OverlayTest);
 
-TEST_P(OverlayTest, UnprivilegedUserGetsATailAndOnlyForItsOwnWal) {
+TEST_P(OverlayTest, UnprivilegedUserGetsATailAndCanMove) {
   const RealVolume volume(GetParam());
   const std::string& top = volume.path();
   for (const char* name : {"/lower", "/upper", "/work", "/merged"}) {
@@ -82,8 +96,13 @@ TEST_P(OverlayTest, UnprivilegedUserGetsATailAndOnlyForItsOwnWal) {
                              "/upper,workdir=" + top + "/work";
   const std::string merged = top + "/merged";
   ASSERT_EQ(mount("overlay", merged.c_str(), "overlay", 0, layers.c_str()), 0);
-  WriteFile(merged + "/2.log", "");
-  EXPECT_EQ(chmod((merged + "/2.log").c_str(), 0666), 0);
+  const std::string proc = merged + "/proc";
+  std::filesystem::create_directory(proc);
+  ASSERT_EQ(mount("proc", proc.c_str(), "proc", 0, nullptr), 0);
+  // Overlayfs has unnamed files since Linux 6.10.
+  core::ScopedFd unnamed;
+  const bool can_move = core::OpenUnnamed(merged, &unnamed) == 0;
+  unnamed = {};
 
   EXPECT_EQ(WaitFor(Fork([&] {
               // As in a container, the layers are out of reach.
@@ -93,14 +112,14 @@ TEST_P(OverlayTest, UnprivilegedUserGetsATailAndOnlyForItsOwnWal) {
               TestWal own("/1.log");
               own.Commit(60);
               EXPECT_EQ(own.Stats().file_system, "overlayfs");
-              EXPECT_TRUE(own.HasTail());
+              EXPECT_EQ(own.Stats().reason, can_move ? "" : "cannot_move");
+              ReadFile(own.path());
+              own.Commit(1);
+              own.AwaitMove();
               EXPECT_EQ(ReadFile(own.path()), own.expected());
-
-              TestWal roots("/2.log");
-              roots.Commit(5);
-              EXPECT_EQ(roots.Stats().reason, "no_lease");
             })),
             0);
+  EXPECT_EQ(umount(proc.c_str()), 0);
   EXPECT_EQ(umount(merged.c_str()), 0);
 }
 

@@ -134,10 +134,15 @@ TEST_F(LevelDbTest, StaysPresizedAcrossLogSwitches) {
   EXPECT_EQ(Recover(Stock(), true), 600);
 }
 
-TEST_F(LevelDbTest, OutsiderReadsAStockFile) {
-  const Db db = Open(Plugin("mode=zeros"), path_);
+TEST_F(LevelDbTest, LogThatAnOutsiderOpenedIsReadableAndClosesAsStock) {
+  Db db = Open(Plugin("mode=zeros"), path_);
   Put(db, 0, 10);
-  EXPECT_EQ(ReadFile(Log()).size(), 10U * 512);
+  const std::string seen = ReadFile(Log());
+  Put(db, 10, 20);
+  EXPECT_TRUE(PeekFile(Log()).substr(0, seen.size()) == seen);
+  EXPECT_EQ(Recover(Stock(), true), 20);
+  db.reset();
+  EXPECT_EQ(ReadFile(Log()).size(), 20U * 512);
 }
 
 TEST_F(LevelDbTest, DamageIsMetAsInAStockFile) {

@@ -53,12 +53,15 @@ TEST_F(ManyDatabasesTest, ShareTheThreadsAndPadLittle) {
   ForEachDatabase([&](int index) {
     const std::string wal = WalsIn(path_of(index)).back();
     const uint64_t padded_bytes = FileSize(wal);
-    // One watcher has to notice each of these opens.
-    const uint64_t log_bytes = ReadFile(wal).size();
-    EXPECT_EQ(log_bytes, StatsOf(path_of(index)).flush_bytes.sum);
+    const uint64_t log_bytes = StatsOf(path_of(index)).flush_bytes.sum;
     EXPECT_GT(padded_bytes, log_bytes);
     EXPECT_LE(padded_bytes, log_bytes + 256 * core::kKiB);
+    // One inotify instance has to deliver each of these opens.
+    ReadFile(wal);
+    PutRange(dbs[index].get(), 3, 4);
+    EXPECT_EQ(StatsOf(path_of(index)).lease_breaks, 1U);
     dbs[index].reset();
+    EXPECT_EQ(FileSize(wal), StatsOf(path_of(index)).flush_bytes.sum);
   });
   EXPECT_EQ(CountPrewalThreads(), threads_for_one);
 }

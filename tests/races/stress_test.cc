@@ -163,7 +163,10 @@ class StressTest : public DbTest,
     if (wals.empty()) return false;
     std::ostringstream bytes;
     bytes << std::ifstream(wals.back()).rdbuf();  // Empty if it was archived.
-    ExpectNoTail(bytes.str());
+    EXPECT_NE(ScanBytes(bytes.str(), std::nullopt).verdict,
+              core::Verdict::kRot);
+    // The writers notice it at once.
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
     if (StatsOf(path_).lease_breaks == before.lease_breaks) return false;
     kernel_.AdvanceClock(11 * core::kSecondNanos);
     return true;

@@ -62,7 +62,7 @@ class InfoLogTest : public DbTest {
 
 TEST_F(InfoLogTest, DatabaseClosesOnlyAfterALineThatIsUnderWay) {
   kernel_.StopClock();
-  Db db = OpenWithLogger("mode=zeros", "(lease_broken)");
+  Db db = OpenWithLogger("mode=zeros", "(being_read)");
   // The line is to arrive though the first WAL has gone.
   PutRange(db.get(), 0, 3);
   ASSERT_OK(db->Flush({}));
@@ -76,7 +76,7 @@ TEST_F(InfoLogTest, DatabaseClosesOnlyAfterALineThatIsUnderWay) {
 // It may take a lock that the host holds around its calls.
 TEST_F(InfoLogTest, HostsOwnLoggerIsCalledByTheEngineAlone) {
   kernel_.StopClock();
-  const Db db = OpenWithLogger("mode=zeros", "(lease_broken)", false);
+  const Db db = OpenWithLogger("mode=zeros", "(being_read)", false);
   PutRange(db.get(), 0, 3);
   ReadFile(Wal());
   AwaitBackground();

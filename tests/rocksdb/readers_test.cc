@@ -1,6 +1,7 @@
 // Everything that reads a live WAL sees what it would on stock.
 
 #include <filesystem>
+#include <thread>
 
 #include "rocksdb/transaction_log.h"
 #include "rocksdb/utilities/backup_engine.h"
@@ -109,9 +110,39 @@ TEST_F(ReadersTest, SecondaryInAnotherProcess) {
   }
 }
 
+TEST_F(ReadersTest, SecondaryThatMayHaveMissedAWriteGetsAnError) {
+  if (IsPreloaded()) GTEST_SKIP() << "the preload's calls cannot be hooked";
+  std::optional<Subprocess> secondary;
+  const std::thread::id writer = std::this_thread::get_id();
+  {
+    // Its whole opening falls between the check for readers and the write.
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.op == Op::kPwrite && std::this_thread::get_id() == writer &&
+          !secondary) {
+        secondary.emplace(
+            std::vector<std::string>{PREWAL_TEST_SECONDARY, "stock", path_});
+        secondary->WriteLine("");
+        EXPECT_EQ(secondary->ReadLine(), "100");
+      }
+      return proceed();
+    });
+    PutRange(db_.get(), 100, 110);
+  }
+  secondary->WriteLine("");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "Corruption",
+                      secondary->ReadLine().value_or(""));
+  EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kAbsoluteConsistency),
+            110);
+}
+
 TEST_F(ReadersTest, PlainCopy) {
   ASSERT_EQ(Subprocess({"cp", "-r", path_, dir_ / "copy"}).Wait(), 0);
-  ExpectStockCopy(dir_ / "copy");
+  for (const RecoveryMode mode : kRecoveryModes) {
+    EXPECT_EQ(Recover(PluginOptions(), dir_ / "copy", mode), 100);
+  }
+  EXPECT_EQ(Recover(StockOptions(), dir_ / "copy",
+                    RecoveryMode::kPointInTimeRecovery),
+            100);
 }
 
 TEST_F(ReadersTest, Checkpoint) {

@@ -13,7 +13,10 @@ int main(int argc, char** argv) {
                                               : test::PluginOptions(),
                                           argv[2]);
   for (std::string line; std::getline(std::cin, line);) {
-    if (!db->TryCatchUpWithPrimary().ok()) return 1;
+    if (const auto status = db->TryCatchUpWithPrimary(); !status.ok()) {
+      std::cout << status.ToString() << std::endl;
+      return 1;
+    }
     std::cout << test::CountPrefix(db.get()) << std::endl;
   }
   return 0;

@@ -168,7 +168,7 @@ TEST_F(WritingTest, EngineOptionsChooseTheSystemCalls) {
   options.wal_bytes_per_sync = 64 << 10;
   options.strict_bytes_per_sync = true;
   PutRange(Open(options, path_).get(), 0, 50, 40000);
-  EXPECT_EQ(fsyncs, 50);
+  EXPECT_EQ(fsyncs, 50 + 1);  // The directory's.
   EXPECT_GT(waiting_range_syncs, 0);
   EXPECT_EQ(hints, 1);
   EXPECT_GT(StatsOf(path_).zero_bytes, 0U);

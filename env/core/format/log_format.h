@@ -81,6 +81,13 @@ inline bool IsBlank(std::string_view bytes) {
 // The number of a WAL, if the last part of `path` is digits and ".log".
 std::optional<uint64_t> WalNumber(std::string_view path);
 
+// The file that whoever opens a database reads first.
+constexpr char kCurrentFileName[] = "CURRENT";
+
+inline bool IsCurrentFile(std::string_view path) {
+  return path.substr(path.rfind('/') + 1) == kCurrentFileName;
+}
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_FORMAT_LOG_FORMAT_H_

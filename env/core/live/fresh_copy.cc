@@ -21,8 +21,9 @@ Errno WriteBackUpTo(int fd, uint64_t end) {
     return kernel().SyncFileRange(
         fd, 0, end, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
   });
-  // Any other error may be a write's, which no later sync would report again.
-  return error == ENOSYS ? 0 : error;
+  // A filter may forbid the call. Any other error may be a write's, which no
+  // later sync would report again.
+  return error == ENOSYS || error == EPERM ? 0 : error;
 }
 
 }  // namespace

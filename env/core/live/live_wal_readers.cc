@@ -56,7 +56,8 @@ Objection LiveWal::PrepareForReaders() {
   }
   // A directory of WALs alone has none.
   if (!current_watch_.is_active()) {
-    static_cast<void>(current_watch_.Start(ParentOf(path) + "CURRENT"));
+    static_cast<void>(current_watch_.Start(ParentOf(path) + kCurrentFileName,
+                                           OpenWatch::Kind::kOfOthers));
   }
   if (history_->proven_uid != geteuid()) {
     if (Errno error = ProveExchange(path)) return {Reason::kCannotMove, error};

@@ -29,6 +29,7 @@ constexpr int kInstanceTag = 61;
 
 std::atomic<int> instance_fd{-1};
 std::atomic<bool> is_delivering{false};
+std::atomic<int> own_opens{0};
 
 using Targets = std::map<int, std::shared_ptr<OpenWatch::Target>>;
 
@@ -52,7 +53,8 @@ bool HasInstance() PREWAL_REQUIRES(table_mutex) {
 
 Errno MakeInstance() PREWAL_REQUIRES(table_mutex) {
   const ScopedFd low(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-  if (low.get() < 0 || fcntl(low.get(), F_SETSIG, kInstanceTag) != 0) {
+  if (low.get() < 0 || fcntl(low.get(), F_SETSIG, kInstanceTag) != 0 ||
+      kernel().QueuedBytes(low.get()) < 0) {
     return errno;
   }
   // A daemon may have closed its standard streams, and still use their numbers.
@@ -67,7 +69,10 @@ void Deliver(const inotify_event& event) PREWAL_REQUIRES(table_mutex) {
   const auto found = targets().find(event.wd);
   if (found == targets().end()) return;
   OpenWatch::Target& target = *found->second;
-  if ((event.mask & IN_OPEN) != 0) ++target.opens;
+  if ((event.mask & IN_OPEN) != 0 &&
+      (target.kind != OpenWatch::Kind::kOfOthers || own_opens == 0)) {
+    ++target.opens;
+  }
   if ((event.mask & IN_IGNORED) != 0 || target.kind == OpenWatch::Kind::kOnce) {
     target.is_active = false;
     targets().erase(found);
@@ -112,6 +117,16 @@ void OpenWatch::Collect() {
   DeliverQueued();
 }
 
+OpenWatch::OwnOpen::OwnOpen() {
+  Collect();
+  ++own_opens;
+}
+
+OpenWatch::OwnOpen::~OwnOpen() {
+  Collect();
+  --own_opens;
+}
+
 void OpenWatch::Verify() {
   const MutexLock lock(&table_mutex);
   HasInstance();
@@ -120,6 +135,7 @@ void OpenWatch::Verify() {
 void OpenWatch::ResetInChild() {
   if (HasInstance()) close(instance_fd);
   ForgetInstance();
+  own_opens = 0;
 }
 
 Errno OpenWatch::Start(const std::string& path, Kind kind) {

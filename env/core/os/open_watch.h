@@ -20,8 +20,19 @@ class OpenWatch {
  public:
   enum class Kind {
     kStanding,
+    // It leaves out the opens that are made under an OwnOpen.
+    kOfOthers,
     // For a directory, whose files' opens count too. Its first event ends it.
     kOnce,
+  };
+
+  // Lives while this process opens a file that a kOfOthers may watch. inotify
+  // names no process, so another's open in the same moment is left out too.
+  class OwnOpen {
+   public:
+    OwnOpen();
+    OwnOpen(const OwnOpen&) = delete;
+    ~OwnOpen();
   };
 
   // Hands each event that is queued by now to its watches. If there is none,
