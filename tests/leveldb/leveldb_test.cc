@@ -238,8 +238,8 @@ TEST_F(LevelDbTest, PowerCutAfterEachStep) {
   for (size_t step = 0; step < events.size() && !HasFailure(); ++step) {
     SCOPED_TRACE("after step " + std::to_string(step));
     disk.Apply(events[step]);
-    const Files logs = disk.Crash(&random);
-    const std::string& image = logs.at(LogName());
+    Files logs = disk.Crash(&random);
+    const std::string& image = logs[LogName()];
     if (IsMarked(image)) ++marked;
     ExpectAsStock(image, StockEquivalent(image, written));
     EXPECT_GE(Recover(Plugin(), true, logs),

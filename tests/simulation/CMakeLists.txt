@@ -1,4 +1,5 @@
-add_library(test_simulation STATIC disk_model.cc fault.cc oracle.cc recorder.cc)
+add_library(test_simulation STATIC
+  crash_history.cc disk_model.cc fault.cc file_model.cc oracle.cc recorder.cc)
 target_compile_options(test_simulation PRIVATE -O1)
 target_link_libraries(test_simulation PUBLIC test_support)
 

@@ -1,11 +1,9 @@
 // Random work on the core, with power cuts after each of its system calls.
 
-#include <fcntl.h>
-
 #include <list>
 
 #include "env/core/format/log_format.h"
-#include "tests/simulation/oracle.h"
+#include "tests/simulation/crash_history.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_wal.h"
 
@@ -20,11 +18,7 @@ constexpr int kCrashesPerStep = 4;
 // The parameter is the seed.
 class CoreCrashTest : public testing::TestWithParam<int> {
  protected:
-  struct Acknowledgement {
-    size_t events;
-    std::string file;
-    size_t bytes;
-  };
+  CoreCrashTest() { kernel_.StopClock(); }
 
   uint64_t Below(uint64_t limit) { return random_() % limit; }
 
@@ -53,7 +47,7 @@ class CoreCrashTest : public testing::TestWithParam<int> {
   void Sync() {
     TestWal& wal = wals_.back();
     ASSERT_EQ(wal.Sync(), 0);
-    acknowledgements_.push_back(
+    history_.acknowledgements.push_back(
         {recorder_.CountEvents(), NameOf(wal), wal.expected().size()});
   }
 
@@ -68,9 +62,11 @@ class CoreCrashTest : public testing::TestWithParam<int> {
       Append(Below(4000), true);
     } else if (choice < 85) {
       Append(Below(200 * kKiB), false);  // Outruns the window.
-    } else if (choice < 93) {
-      EXPECT_TRUE(ReadFile(wals_.back().path()) == wals_.back().expected());
-      if (Below(2) == 0) kernel_.AdvanceClock(30 * core::kSecondNanos);
+    } else if (choice < 89) {
+      ReadFile(wals_.back().path());
+    } else if (choice < 94) {
+      // Enough for a move, or also for an idle tail's trim.
+      wals_.back().PassTime((Below(2) == 0 ? 1 : 30) * core::kSecondNanos);
     } else {
       NewWal();
     }
@@ -82,30 +78,13 @@ class CoreCrashTest : public testing::TestWithParam<int> {
   }
 
   void CrashAtEveryStep() {
-    Files written;
     for (TestWal& wal : wals_) {
       ASSERT_EQ(wal.writer().Close(), 0);
-      written[NameOf(wal)] = wal.expected();
+      history_.written[NameOf(wal)] = wal.expected();
     }
-    const std::vector<DiskEvent> events = recorder_.Events();
-    DiskModel disk;
-    std::map<std::string, size_t> synced_bytes;
-    auto acknowledged = acknowledgements_.begin();
-    int marked = 0;
-    for (size_t step = 0; step < events.size() && !HasFailure(); ++step) {
-      SCOPED_TRACE("after step " + std::to_string(step));
-      disk.Apply(events[step]);
-      for (; acknowledged != acknowledgements_.end() &&
-             acknowledged->events <= step + 1;
-           ++acknowledged) {
-        synced_bytes[acknowledged->file] = acknowledged->bytes;
-      }
-      for (int i = 0; i < kCrashesPerStep; ++i) {
-        if (ExpectAllRecoverable(disk.Crash(&random_), written, synced_bytes))
-          ++marked;
-      }
-    }
-    EXPECT_GT(marked, 0);
+    history_.events = recorder_.Events();
+    EXPECT_GT(history_.CrashAtEveryStep(0, kCrashesPerStep, &random_).marked,
+              0);
   }
 
   void WarmUp() {
@@ -121,7 +100,7 @@ class CoreCrashTest : public testing::TestWithParam<int> {
   ScratchDir dir_{ScratchDir::Medium::kMemoryIfPossible};
   Recorder recorder_{kernel_};
   std::list<TestWal> wals_;
-  std::vector<Acknowledgement> acknowledgements_;
+  CrashHistory history_;
 };
 
 using LongRunCrashTest = CoreCrashTest;
@@ -137,13 +116,15 @@ TEST_P(CoreCrashTest, MixedWork) {
 
 TEST_P(LongRunCrashTest, TailBeginsAfterMebibytesWithoutASync) {
   WarmUp();
-  {
-    core::ScopedFd reader;
-    ASSERT_EQ(reader.Open(wals_.back().path(), O_RDONLY), 0);
-    Append(3 * kMiB, false);
-  }
+  // Too little space keeps the WAL plain meanwhile.
+  kernel_.free_bytes = 0;
+  wals_.back().PassTime(30 * core::kSecondNanos);
+  Append(3 * kMiB, false);
+  ASSERT_FALSE(wals_.back().HasTail());
+  kernel_.free_bytes = core::kNever;
   kernel_.AdvanceClock(30 * core::kSecondNanos);
   Append(100, false);
+  ASSERT_EQ(wals_.back().HasTail(), GetParam() == 1);  // `auto` wants syncs.
   CrashAtEveryStep();
 }
 

@@ -1,8 +1,7 @@
-// Fails each system call in the life of two WALs in turn.
+// Fails each system call in the life of two WALs that nobody reads, in turn.
 
-#include <fcntl.h>
+#include <optional>
 
-#include "env/core/os/background.h"
 #include "tests/simulation/fault.h"
 #include "tests/simulation/oracle.h"
 #include "tests/support/test_wal.h"
@@ -18,18 +17,20 @@ class FaultyRun {
   FaultyRun(std::string_view options, bool waits_for_background)
       : options_(options), waits_for_background_(waits_for_background) {}
 
-  bool operator()(const ArmFault& arm) {
+  void operator()(Fault* fault) {
     const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
     TestWal first(dir / "1.log", options_);
     TestWal second(dir / "2.log", options_);
     if (options_ == kAuto) first.Commit(core::Policy::kWarmUpSyncs);
     synced_[&first] = first.expected().size();
-    fault_ = arm();
+    fault_ = fault;
+    std::optional<ScopedHook> hook(std::in_place, HookedKernel::Get(),
+                                   fault->AsHook());
     for (const size_t bytes : {100, 50000, 50000, 50000, 400000}) {
       Commit(&first, bytes);
     }
     Append(&first, 3000);
-    BreakLease(first);
+    first.PassTime(2 * core::kIdleNanos);
     Commit(&first, 100);
     Commit(&second, 100);
     Append(&second, 3 << 20);
@@ -40,13 +41,11 @@ class FaultyRun {
 
     EXPECT_FALSE(fault_->TakeFailedSync() && !has_failed_)
         << "a failed sync was never reported";
-    const bool has_fired = fault_->HasFired();
-    fault_.reset();
+    hook.reset();
     for (TestWal* wal : {&first, &second}) {
       ExpectRecoverable(ReadFile(wal->path()), wal->expected(), synced_[wal]);
       EXPECT_TRUE(has_failed_ || ReadFile(wal->path()) == wal->expected());
     }
-    return has_fired;
   }
 
  private:
@@ -70,18 +69,9 @@ class FaultyRun {
     if (waits_for_background_) AwaitBackground();
   }
 
-  // Without waiting in open(), which a failing trim would make slow.
-  static void BreakLease(TestWal& wal) {
-    const int fd = open(wal.path().c_str(), O_RDONLY | O_NONBLOCK);
-    if (fd >= 0) close(fd);
-    if (!wal.writer().NeedsWork()) return;
-    core::Background::Get().Request(&wal.writer());
-    AwaitBackground();
-  }
-
   const std::string options_;
   bool waits_for_background_;
-  std::shared_ptr<Fault> fault_;
+  Fault* fault_ = nullptr;
   std::map<TestWal*, size_t> synced_;
   bool has_failed_ = false;
 };

@@ -1,101 +1,121 @@
 #include "tests/simulation/disk_model.h"
 
 #include <algorithm>
-#include <unordered_map>
+
+#include "env/core/format/log_format.h"
 
 namespace prewal::test {
-namespace {
-
-constexpr uint64_t kSectorBytes = 512;
-
-void Overwrite(uint64_t offset, std::string_view data, std::string* file) {
-  file->resize(std::max<uint64_t>(file->size(), offset + data.size()));
-  file->replace(offset, data.size(), data);
-}
-
-}  // namespace
 
 DiskModel::DiskModel(const Files& durable) {
-  for (const auto& [name, bytes] : durable) files_[name].durable = bytes;
+  for (const auto& [name, bytes] : durable) {
+    const auto file = std::make_shared<File>(File{FileModel(bytes)});
+    SetName(name, file, Commit::kDirectorySync);
+    names_[name] = {{file}};
+  }
+}
+
+DiskModel::FilePointer DiskModel::FileNamed(const std::string& name) const {
+  const auto entries = names_.find(name);
+  return entries == names_.end() ? nullptr : entries->second.back().file;
+}
+
+void DiskModel::SetName(const std::string& name, const FilePointer& file,
+                        Commit commit) {
+  std::vector<Entry>& entries = names_.try_emplace(name, 1).first->second;
+  if (entries.back().file) --entries.back().file->links;
+  entries.push_back({file, sequence_, commit});
+  if (!file) return;
+  ++file->links;
+  file->was_wal = file->was_wal || core::WalNumber(name);
 }
 
 void DiskModel::Apply(const DiskEvent& event) {
-  File& file = files_[event.file];
+  FilePointer& file = files_[event.file];
+  const FilePointer named = FileNamed(event.name);
+  const FilePointer replaced = FileNamed(event.new_name);
   ++sequence_;
-  if (event.kind == DiskEvent::kSyncBegin) {
-    sequence_at_sync_begin_[event.value] = sequence_;
-  } else if (event.kind == DiskEvent::kSyncEnd) {
-    auto change = file.pending.begin();
-    for (; change != file.pending.end() &&
-           change->sequence < sequence_at_sync_begin_.at(event.value);
-         ++change) {
-      file.durable.resize(change->size_after);
-      if (change->event.kind == DiskEvent::kWrite) {
-        Overwrite(change->event.value, change->event.data, &file.durable);
+  switch (event.kind) {
+    case DiskEvent::kOpen:
+      file = named ? named : std::make_shared<File>();
+      if (event.name.empty()) {
+        file->has_durable_link = false;
+      } else if (!named) {
+        SetName(event.name, file, Commit::kDataSync);
       }
+      break;
+    case DiskEvent::kLink:
+      file->linked_sequence = sequence_;
+      SetName(event.name, file, Commit::kFullSync);
+      break;
+    case DiskEvent::kRename:
+      SetName(event.new_name, named,
+              replaced ? Commit::kDirectorySync : Commit::kFullSync);
+      SetName(event.name, nullptr, Commit::kDirectorySync);
+      break;
+    case DiskEvent::kExchange:
+      SetName(event.new_name, named, Commit::kDirectorySync);
+      SetName(event.name, replaced, Commit::kDirectorySync);
+      break;
+    case DiskEvent::kUnlink:
+      SetName(event.name, nullptr, Commit::kDirectorySync);
+      break;
+    case DiskEvent::kWrite:
+      file->content.Write(sequence_, event.value, event.data);
+      break;
+    case DiskEvent::kResize:
+      file->content.Resize(sequence_, event.value);
+      break;
+    case DiskEvent::kSyncBegin:
+      sequence_at_sync_begin_[event.value] = sequence_;
+      break;
+    case DiskEvent::kDataSyncEnd:
+    case DiskEvent::kFullSyncEnd:
+      EndSync(event);
+      break;
+    case DiskEvent::kSyncFailure:
+      if (file && !file->was_wal) file->is_spoiled = true;
+      break;
+  }
+}
+
+void DiskModel::EndSync(const DiskEvent& event) {
+  const uint64_t begin = sequence_at_sync_begin_.at(event.value);
+  const FilePointer& file = files_[event.file];
+  const bool is_full = event.kind == DiskEvent::kFullSyncEnd;
+  const Commit reach = is_full ? Commit::kFullSync : Commit::kDataSync;
+  if (file) {
+    file->content.SyncBefore(begin);
+    if (is_full && file->links > 0 && file->linked_sequence < begin) {
+      file->has_durable_link = true;
     }
-    file.pending.erase(file.pending.begin(), change);
-  } else {
-    const uint64_t before = file.pending.empty()
-                                ? file.durable.size()
-                                : file.pending.back().size_after;
-    const uint64_t after =
-        event.kind == DiskEvent::kResize
-            ? event.value
-            : std::max<uint64_t>(before, event.value + event.data.size());
-    file.pending.push_back({event, sequence_, before, after});
+  }
+  for (auto& [name, entries] : names_) {
+    auto entry = entries.end() - 1;
+    while (entry != entries.begin() && entry->sequence > begin) --entry;
+    if (!file || (entry->file == file && entry->commit <= reach)) {
+      entries.erase(entries.begin(), entry);
+    }
   }
 }
 
 Files DiskModel::Crash(std::mt19937_64* random) const {
   Files files;
-  for (const auto& [name, file] : files_) files[name] = CrashFile(file, random);
+  for (const auto& [name, entries] : names_) {
+    const FilePointer& file = entries[(*random)() % entries.size()].file;
+    if (!file) continue;
+    const bool is_safe =
+        file->links > 0 && file->has_durable_link && !file->is_spoiled;
+    if (is_safe || (*random)() % 4 == 0) {
+      files[name] = file->content.Crash(random);
+    }
+  }
   return files;
 }
 
-std::string DiskModel::CrashFile(const File& file, std::mt19937_64* random) {
-  // The size is as it was after this many changes; an append may be part-way.
-  const size_t sized = (*random)() % (file.pending.size() + 1);
-  const Change* last = sized == 0 ? nullptr : &file.pending[sized - 1];
-  uint64_t size = last == nullptr ? file.durable.size() : last->size_after;
-  if (last != nullptr && last->event.kind == DiskEvent::kWrite &&
-      size > last->size_before && (*random)() % 2 == 0) {
-    size -= (*random)() % (size - last->size_before);
-  }
-  // Appends are ordered before the size that they set, not before a later one.
-  size_t first_ordered = sized;
-  while (first_ordered > 0 &&
-         file.pending[first_ordered - 1].event.kind == DiskEvent::kWrite) {
-    --first_ordered;
-  }
-
-  constexpr double kLossRates[] = {0, 0.001, 0.02, 0.3, 0.7, 1};
-  std::bernoulli_distribution is_lost(
-      kLossRates[(*random)() % std::size(kLossRates)]);
-  std::unordered_map<uint64_t, bool> is_stale;  // Keeps an earlier version.
-  std::string image = file.durable;
-  for (size_t i = 0; i < file.pending.size(); ++i) {
-    const Change& change = file.pending[i];
-    if (change.event.kind == DiskEvent::kResize) {
-      if (i < sized && change.size_after < change.size_before) {
-        image.resize(change.size_after);
-      }
-      continue;
-    }
-    const bool is_ordered = i >= first_ordered && i < sized &&
-                            change.size_after > change.size_before;
-    std::string_view data = change.event.data;
-    for (uint64_t offset = change.event.value; !data.empty();) {
-      const auto part = data.substr(0, kSectorBytes - offset % kSectorBytes);
-      bool& stale = is_stale[offset / kSectorBytes];
-      stale = !is_ordered && (stale || is_lost(*random));
-      if (!stale) Overwrite(offset, part, &image);
-      offset += part.size();
-      data.remove_prefix(part.size());
-    }
-  }
-  image.resize(size);
-  return image;
+bool DiskModel::HasUnsyncedNames() const {
+  return std::any_of(names_.begin(), names_.end(), [](const auto& name) {
+    return core::WalNumber(name.first) && name.second.size() > 1;
+  });
 }
 
 }  // namespace prewal::test

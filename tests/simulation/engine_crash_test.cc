@@ -5,6 +5,7 @@
 #include <set>
 
 #include "env/core/format/log_format.h"
+#include "env/core/live/live_table.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
 #include "tests/support/test_db.h"
@@ -20,7 +21,8 @@ Files ReadDirectory(const std::string& path, bool wals) {
     const std::string name = entry.path().filename();
     const bool is_needless =
         name.rfind("LO", 0) == 0 || name.rfind("OPTIONS", 0) == 0;
-    if (core::WalNumber(name).has_value() == wals && !is_needless) {
+    const bool is_wal_or_draft = name.find(".log") != std::string::npos;
+    if (is_wal_or_draft == wals && !is_needless) {
       files[name] = PeekFile(entry.path());
     }
   }
@@ -55,6 +57,8 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     Files others;  // The files that are no WALs.
     Keys acknowledged;
   };
+
+  EngineCrashTest() { kernel_.StopClock(); }
 
   void Lay(const Files& others, const Files& wals) {
     std::filesystem::remove_all(path_);
@@ -120,10 +124,11 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     const std::vector<DiskEvent> events = recorder_->Events();
     recorder_.reset();
     Files killed = ReadDirectory(path_, true);
+    db_.reset();
+    // Closing has made them stock files.
     for (const std::string& wal : WalsIn(path_)) {
       written_.emplace(wal.substr(path_.size() + 1), ReadFile(wal));
     }
-    db_.reset();
 
     // A new database's first MANIFEST precedes its first WAL.
     if (state_.others.empty()) state_ = milestones_.front();
@@ -145,6 +150,17 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
       previous = wals;
     }
     return killed;
+  }
+
+  // Lets the background do what is due now, and then what is due later.
+  void PassTime(uint64_t nanos) {
+    for (const uint64_t step_nanos : {uint64_t{0}, nanos}) {
+      kernel_.AdvanceClock(step_nanos);
+      for (const auto& wal : core::LiveIn(nullptr)) {
+        core::Background::Get().Request(wal.get());
+      }
+      AwaitBackground();
+    }
   }
 
   void SwitchWal() {
@@ -183,13 +199,13 @@ INSTANTIATE_TEST_SUITE_P(Modes, EngineCrashTest,
                          testing::Values("mode=auto", "mode=zeros",
                                          "mode=fallocate;prealloc_bytes=256K"));
 
-TEST_P(EngineCrashTest, FillingALeaseBreakAndASwitch) {
+TEST_P(EngineCrashTest, FillingAnIdleTrimAndASwitch) {
   Run([&] {
     LeaveWorkInATail();
     for (int i = 0; i < 4; ++i) Put(40000, i % 2 == 0);
-    ReadFile(WalsIn(path_).back());
+    PassTime(15 * core::kSecondNanos);
+    ASSERT_FALSE(StatsOf(path_).presizing);
     Put(2000, true);
-    kernel_.AdvanceClock(15 * core::kSecondNanos);
     LeaveWorkInATail();
     SwitchWal();
     Put(3000, false);
@@ -211,7 +227,8 @@ TEST_P(EngineCrashTest, RecoveryAfterATornWriteAndAgain) {
     Files wals;
     // By turns, a tear that is hidden and one that has a record behind it.
     const auto has_hole = [&] {
-      const auto& [name, image] = *wals.rbegin();
+      const std::string& name = written_.rbegin()->first;
+      const std::string& image = wals.at(name);
       const std::string torn = StockEquivalent(image, written_[name]);
       const bool is_hidden = StockEquivalents(wals, written_)[name] != torn;
       return IsMarked(image) && is_hidden == (round % 2 == 0) &&

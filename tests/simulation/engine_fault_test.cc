@@ -1,6 +1,8 @@
 // Fails each of the core's system calls in turn under real RocksDB, from its
 // recovery of a padded WAL to its close.
 
+#include <optional>
+
 #include "tests/simulation/fault.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/test_db.h"
@@ -10,7 +12,7 @@ namespace {
 
 constexpr int64_t kOldKeys = 5;
 
-bool RecoverAndWrite(const ArmFault& arm) {
+void RecoverAndWrite(Fault* fault) {
   const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
   PutRange(Open(StockOptions(), dir.path()).get(), 0, kOldKeys + 1, 3000);
   const std::string wal = WalsIn(dir.path()).back();
@@ -18,7 +20,8 @@ bool RecoverAndWrite(const ArmFault& arm) {
 
   rdb::Options options = PluginOptions("mode=zeros");
   options.max_bgerror_resume_count = 0;
-  std::unique_ptr<Fault> fault = arm();
+  std::optional<ScopedHook> hook(std::in_place, HookedKernel::Get(),
+                                 fault->AsHook());
   int64_t acknowledged = kOldKeys;
   Db db;
   rdb::Status status = TryOpen(options, dir.path(), &db);
@@ -38,14 +41,12 @@ bool RecoverAndWrite(const ArmFault& arm) {
   EXPECT_TRUE(status.ok() || !has_opened || fault->MayFailWork())
       << status.ToString();
   db.reset();
-  const bool has_fired = fault->HasFired();
-  fault.reset();
+  hook.reset();
 
   for (const rdb::Options& reader : {options, StockOptions()}) {
     EXPECT_GE(Recover(reader, dir.path(), RecoveryMode::kPointInTimeRecovery),
               acknowledged);
   }
-  return has_fired;
 }
 
 class EngineFaultTest : public testing::TestWithParam<FaultPlan> {};

@@ -1,15 +1,27 @@
 #include "tests/simulation/fault.h"
 
+#include <fcntl.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <thread>
 
+#include "env/core/format/log_format.h"
 #include "env/core/os/io.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {
+namespace {
+
+// Under the descriptor that created it, a copy has no name even after its link.
+bool IsWalOrDirectory(int fd) {
+  const std::filesystem::path link = core::LinkTo(fd);
+  return is_directory(link) || core::WalNumber(read_symlink(link).string());
+}
+
+}  // namespace
 
 void PrintTo(const FaultPlan& plan, std::ostream* out) {
   constexpr const char* kPersistence[] = {"once", "same kind", "everything"};
@@ -21,12 +33,11 @@ void PrintTo(const FaultPlan& plan, std::ostream* out) {
   *out << ", " << kPersistence[static_cast<int>(plan.persistence)];
 }
 
-Fault::Fault(HookedKernel& kernel, const FaultPlan& plan, int index)
-    : plan_(plan),
-      calls_left_(index),
-      hook_(kernel, [this](Call& call, const Proceed& proceed) {
-        return Intercept(call, proceed);
-      }) {}
+Hook Fault::AsHook() {
+  return [this](Call& call, const Proceed& proceed) {
+    return Intercept(call, proceed);
+  };
+}
 
 bool Fault::HasFired() {
   const std::lock_guard lock(mutex_);
@@ -58,7 +69,11 @@ bool Fault::Applies(const Call& call) const {
     case ENOSPC:
     case EDQUOT:
       return call.op == Op::kPwrite || call.op == Op::kFallocate ||
-             call.op == Op::kFtruncate || call.IsSync();
+             call.op == Op::kFtruncate || call.IsSync() ||
+             call.op == Op::kSyncFileRange || call.op == Op::kLink ||
+             call.op == Op::kRename ||
+             (call.op == Op::kOpen && ((call.flags & O_CREAT) != 0 ||
+                                       (call.flags & O_TMPFILE) == O_TMPFILE));
     case EOPNOTSUPP:
       return call.op == Op::kFallocate || call.op == Op::kSyncFileRange ||
              call.op == Op::kFcntl || call.op == Op::kFstatfs;
@@ -98,7 +113,9 @@ bool Fault::Strikes(const Call& call) {
     if (!was_interrupted_) return false;
   }
   struck_.emplace(call.op, kind);
-  if (call.IsSync() && plan_.error != EINTR) has_failed_sync_ = true;
+  if (call.IsSync() && plan_.error != EINTR && IsWalOrDirectory(call.fd)) {
+    has_failed_sync_ = true;
+  }
   return true;
 }
 
@@ -118,10 +135,10 @@ int ForEachFault(const FaultPlan& plan, const FaultRun& run) {
   for (int index = 0;; ++index) {
     SCOPED_TRACE("failing call " + std::to_string(index));
     const int exit_code = WaitFor(Fork([&] {
-      HookedKernel& kernel = HookedKernel::Install();
-      const bool has_fired =
-          run([&] { return std::make_unique<Fault>(kernel, plan, index); });
-      if (!has_fired && !testing::Test::HasFailure()) _exit(kNotReached);
+      HookedKernel::Install();
+      Fault fault(plan, index);
+      run(&fault);
+      if (!fault.HasFired() && !testing::Test::HasFailure()) _exit(kNotReached);
     }));
     if (exit_code == kNotReached) return index;
     EXPECT_EQ(exit_code, 0);

@@ -2,7 +2,6 @@
 #define PREWAL_TESTS_SIMULATION_FAULT_H_
 
 #include <functional>
-#include <memory>
 #include <mutex>
 #include <ostream>
 #include <set>
@@ -32,7 +31,12 @@ void PrintTo(const FaultPlan& plan, std::ostream* out);
 // with the plan's error.
 class Fault {
  public:
-  Fault(HookedKernel& kernel, const FaultPlan& plan, int index);
+  Fault(const FaultPlan& plan, int index) : plan_(plan), calls_left_(index) {}
+
+  ssize_t Intercept(Call& call, const Proceed& proceed);
+
+  // Intercept, as the kernel's hook.
+  Hook AsHook();
 
   bool HasFired();
 
@@ -40,13 +44,12 @@ class Fault {
   // may fail if it has only refused extensions, or has done no harm.
   bool MayFailWork();
 
-  // Whether a sync has failed since the last call.
+  // Whether a sync of a WAL or of its directory has failed since the last call.
   bool TakeFailedSync();
 
  private:
   enum class Kind { kFill, kGrow, kShrink, kOther };
 
-  ssize_t Intercept(Call& call, const Proceed& proceed);
   bool Applies(const Call& call) const;
   bool Strikes(const Call& call);
 
@@ -57,12 +60,10 @@ class Fault {
   std::set<std::pair<Op, Kind>> struck_;
   bool was_interrupted_ = false;
   bool has_failed_sync_ = false;
-  const ScopedHook hook_;
 };
 
-// Starts its fault by calling `arm`, and returns whether it fired.
-using ArmFault = std::function<std::unique_ptr<Fault>()>;
-using FaultRun = std::function<bool(const ArmFault& arm)>;
+// Passes the calls that may fail to `fault`.
+using FaultRun = std::function<void(Fault* fault)>;
 
 // Calls `run` with a fault at each index in turn, until one is not reached.
 // Each run has a process of its own. Returns how many fired.

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "env/core/format/log_scan.h"
+#include "env/core/format/skip.h"
 
 namespace prewal::test {
 namespace {
@@ -83,6 +84,47 @@ std::optional<size_t> EndBeforeLostAppend(const std::string& image,
   return end;
 }
 
+// If `image` has a skip, whole or begun, or ends in the lone fragment that
+// stops a reader: the stock file that has lost as much.
+std::optional<std::string> WithoutSkip(const std::string& image,
+                                       const std::string& written) {
+  if (IsMarked(image)) return std::nullopt;
+  const Place place = Locate(written, CommonPrefix(image, written));
+  const size_t from = place.previous_end;
+  size_t to = core::RoundUp(from, kBlock);
+  if (to + kBlock >= image.size() ||
+      !core::IsBlank(
+          std::string_view{image}.substr(from, to + kBlock - from))) {
+    return std::nullopt;
+  }
+  while (to + kBlock < image.size() &&
+         core::IsBlank(std::string_view{image}.substr(to, kBlock))) {
+    to += kBlock;
+  }
+  const std::string behind = image.substr(to);
+  const std::string torn = written.substr(0, place.start + 1);
+  if (CommonPrefix(behind, core::LoneLastFragment()) == behind.size()) {
+    return torn;
+  }
+  const std::optional<core::Stretched> stretched =
+      core::Stretch(from, std::string_view{written}.substr(from));
+  if (!stretched) return std::nullopt;
+  const size_t same_bytes = CommonPrefix(behind, stretched->bytes);
+  if (same_bytes == stretched->bytes.size()) {
+    return written.substr(0, from + stretched->replaced_bytes) +
+           behind.substr(same_bytes);
+  }
+  return same_bytes == behind.size() ? std::optional(torn) : std::nullopt;
+}
+
+core::LogScan Scan(std::string_view image) {
+  core::LogScanner scanner(std::nullopt);
+  for (size_t offset = 0; offset < image.size(); offset += kBlock) {
+    scanner.AddBlock(image.substr(offset, kBlock));
+  }
+  return scanner.Finish();
+}
+
 }  // namespace
 
 bool IsMarked(const std::string& image) {
@@ -92,7 +134,7 @@ bool IsMarked(const std::string& image) {
 
 std::string StockEquivalent(const std::string& image,
                             const std::string& written) {
-  if (!IsMarked(image)) return image;
+  if (!IsMarked(image)) return WithoutSkip(image, written).value_or(image);
   const size_t first_loss = CommonPrefix(image, written);
   const Place place = Locate(written, first_loss);
   return written.substr(0, IsZeroFrom(image, place.previous_end)
@@ -105,6 +147,7 @@ Files StockEquivalents(const Files& images, const Files& written) {
   bool is_newest = true;
   for (auto wal = images.rbegin(); wal != images.rend(); ++wal) {
     const auto& [name, image] = *wal;
+    if (!core::WalNumber(name)) continue;
     const std::string& log = written.at(name);
     const std::optional<size_t> end = EndBeforeLostAppend(image, log);
     stock[name] =
@@ -114,28 +157,43 @@ Files StockEquivalents(const Files& images, const Files& written) {
   return stock;
 }
 
-bool ExpectAllRecoverable(const Files& images, const Files& written,
-                          std::map<std::string, size_t> synced_bytes) {
-  bool has_tail = false;
-  for (const auto& [name, image] : images) {
+Shape ExpectAllRecoverable(const Files& images, const Files& written,
+                           std::map<std::string, size_t> synced_bytes) {
+  Shape shape = Shape::kPlain;
+  for (const auto& [name, log] : written) {
     SCOPED_TRACE(name);
-    ExpectRecoverable(image, written.at(name), synced_bytes[name]);
-    EXPECT_FALSE(has_tail && !image.empty()) << "an older WAL is padded";
-    has_tail = has_tail || IsMarked(image);
+    const auto found = images.find(name);
+    if (found == images.end() || found->second.empty()) {
+      EXPECT_EQ(synced_bytes[name], 0U) << "the WAL is lost";
+      continue;
+    }
+    const std::string& image = found->second;
+    ExpectRecoverable(image, log, synced_bytes[name]);
+    EXPECT_TRUE(shape == Shape::kPlain) << "an older WAL is padded";
+    if (IsMarked(image)) {
+      shape = Shape::kMarked;
+    } else if (WithoutSkip(image, log)) {
+      shape = Shape::kSkipped;
+    }
   }
-  return has_tail;
+  return shape;
 }
 
 void ExpectRecoverable(const std::string& image, const std::string& written,
                        size_t synced_bytes) {
-  const size_t intact_bytes = CommonPrefix(image, written);
+  core::LogScan scan = Scan(image);
+  const std::optional<std::string> unskipped = WithoutSkip(image, written);
+  const size_t intact_bytes = CommonPrefix(unskipped.value_or(image), written);
   EXPECT_GE(intact_bytes, synced_bytes) << "synced data is lost";
-
-  core::LogScanner scanner(std::nullopt);
-  for (size_t offset = 0; offset < image.size(); offset += kBlock) {
-    scanner.AddBlock(std::string_view{image}.substr(offset, kBlock));
+  if (unskipped) {
+    EXPECT_EQ(intact_bytes, unskipped->size()) << "a hole follows the skip";
+    EXPECT_TRUE(scan.verdict == core::Verdict::kClean ||
+                scan.verdict == core::Verdict::kTorn);
+    EXPECT_EQ(scan.records, Scan(*unskipped).records);
+    EXPECT_EQ(scan.ShownBytes(), image.size());
+    return;
   }
-  core::LogScan scan = scanner.Finish();
+
   const size_t shown_bytes = scan.ShownBytes();
   // The one byte that stands for a torn fragment may have any value.
   EXPECT_LE(shown_bytes, intact_bytes + 1) << "a hole or zeros are shown";

@@ -10,21 +10,25 @@
 
 namespace prewal::test {
 
+enum class Shape { kPlain, kMarked, kSkipped };
+
 bool IsMarked(const std::string& image);
 
 // The stock file that has lost what `image` has. It is found by comparing
-// bytes, and shares no code with the scan.
+// bytes, and shares no code with the scan. An append behind a skip tears as in
+// a stock file.
 std::string StockEquivalent(const std::string& image,
                             const std::string& written);
 
-// The same for a directory. Its newest WAL has lost the whole of a torn append,
-// unless a later record is intact.
+// The same for the WALs of a directory. The newest, if it is marked, has lost
+// the whole of a torn append, unless a later record is intact.
 Files StockEquivalents(const Files& images, const Files& written);
 
-// ExpectRecoverable for each WAL of a directory, and that only the newest one
-// with any bytes has a tail. Returns whether one has.
-bool ExpectAllRecoverable(const Files& images, const Files& written,
-                          std::map<std::string, size_t> synced_bytes);
+// ExpectRecoverable for each WAL that was written, of which a missing one is
+// empty, and that only the newest one with any bytes has a tail or a skip.
+// Returns that one's shape.
+Shape ExpectAllRecoverable(const Files& images, const Files& written,
+                           std::map<std::string, size_t> synced_bytes);
 
 // Expects that the first `synced_bytes` are there for any reader, and that
 // prewal shows a prefix of the log, torn where the stock equivalent is: both

@@ -2,16 +2,38 @@
 
 #include <fcntl.h>
 
-#include <filesystem>
+#include <atomic>
+#include <string>
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/names.h"
 
 namespace prewal::test {
+namespace {
 
-Recorder::Recorder(HookedKernel& kernel)
-    : hook_(kernel, [this](Call& call, const Proceed& proceed) {
-        return Record(call, proceed);
-      }) {}
+// Shared by all recorders, since one model may take the events of several.
+std::atomic<uint64_t> last_file{DiskEvent::kDirectory};
+
+const char* PathIn(const Call& call) {
+  return static_cast<const char*>(call.data);
+}
+
+std::string BaseName(const std::string& path) {
+  return path.substr(path.rfind('/') + 1);
+}
+
+bool IsWalOrDraft(const std::string& name) {
+  return core::WalNumber(name) ||
+         name.find(core::DraftOf(".log")) != std::string::npos;
+}
+
+}  // namespace
+
+Recorder::Recorder(HookedKernel& kernel) {
+  hook_.emplace(kernel, [this](Call& call, const Proceed& proceed) {
+    return Record(call, proceed);
+  });
+}
 
 std::vector<DiskEvent> Recorder::Events() {
   const std::lock_guard lock(mutex_);
@@ -23,35 +45,85 @@ size_t Recorder::CountEvents() {
   return events_.size();
 }
 
+std::optional<uint64_t> Recorder::FileOf(const struct stat& status) const {
+  if (S_ISDIR(status.st_mode)) return DiskEvent::kDirectory;
+  const auto file = files_.find(core::IdOf(status));
+  if (file == files_.end()) return std::nullopt;
+  return file->second;
+}
+
+void Recorder::RecordOpen(const Call& call, int fd) {
+  struct stat status {};
+  if (fstat(fd, &status) != 0) return;
+  const bool is_unnamed = (call.flags & O_TMPFILE) == O_TMPFILE;
+  const std::string name = is_unnamed ? "" : BaseName(PathIn(call));
+  // Inode numbers are used again.
+  files_.erase(core::IdOf(status));
+  if (!is_unnamed && !IsWalOrDraft(name)) return;
+  const uint64_t file = files_[core::IdOf(status)] = ++last_file;
+  events_.push_back({DiskEvent::kOpen, file, 0, "", name});
+}
+
+void Recorder::RecordChangeOfName(const Call& call) {
+  DiskEvent event = {DiskEvent::kUnlink};
+  event.name = BaseName(call.op == Op::kLink ? call.new_path : PathIn(call));
+  if (!IsWalOrDraft(event.name)) return;
+  if (call.op == Op::kRename) {
+    event.kind = call.flags == core::kRenameExchange ? DiskEvent::kExchange
+                                                     : DiskEvent::kRename;
+    event.new_name = BaseName(call.new_path);
+  } else if (struct stat status{};
+             call.op == Op::kLink && stat(call.new_path, &status) == 0) {
+    event.kind = DiskEvent::kLink;
+    event.file = files_.at(core::IdOf(status));
+  }
+  events_.push_back(event);
+}
+
 ssize_t Recorder::Record(const Call& call, const Proceed& proceed) {
+  if (call.op == Op::kDup3) {
+    const std::lock_guard alone(descriptors_mutex_);
+    return proceed();
+  }
+  const std::shared_lock no_dup3(descriptors_mutex_);
+  const bool writes_back = call.IsSync() || call.op == Op::kSyncFileRange;
   std::unique_lock lock(mutex_);
-  const std::string name = wal_names_[call.fd];
+  std::optional<uint64_t> file;
+  if (struct stat status{};
+      (writes_back || call.op == Op::kPwrite || call.op == Op::kFtruncate) &&
+      fstat(call.fd, &status) == 0) {
+    file = FileOf(status);
+  }
   const uint64_t sync_number = events_.size();
-  if (call.op == Op::kClose) wal_names_.erase(call.fd);
-  if (call.IsSync() && !name.empty()) {
-    events_.push_back({DiskEvent::kSyncBegin, name, sync_number, ""});
+  if (file && call.IsSync()) {
+    events_.push_back({DiskEvent::kSyncBegin, *file, sync_number});
   }
   lock.unlock();
   const ssize_t result = proceed();
-  if (result < 0) return result;
+  const int error = errno;
 
   lock.lock();
-  const auto* bytes = static_cast<const char*>(call.data);
-  if (call.op == Op::kOpen) {
-    wal_names_[result] =
-        core::WalNumber(bytes) ? std::filesystem::path(bytes).filename() : "";
-  } else if (call.op == Op::kFcntl && call.flags == F_DUPFD_CLOEXEC) {
-    wal_names_[result] = name;
-  } else if (name.empty()) {
-    return result;
-  } else if (call.op == Op::kPwrite) {
+  if (result < 0) {
+    if (file && writes_back && error != EINTR) {
+      events_.push_back({DiskEvent::kSyncFailure, *file});
+    }
+  } else if (call.op == Op::kOpen) {
+    RecordOpen(call, static_cast<int>(result));
+  } else if (call.op == Op::kLink || call.op == Op::kRename ||
+             call.op == Op::kUnlink) {
+    RecordChangeOfName(call);
+  } else if (file && call.op == Op::kPwrite) {
     events_.push_back(
-        {DiskEvent::kWrite, name, call.offset, std::string(bytes, result)});
-  } else if (call.op == Op::kFtruncate) {
-    events_.push_back({DiskEvent::kResize, name, call.offset, ""});
-  } else if (call.IsSync()) {
-    events_.push_back({DiskEvent::kSyncEnd, name, sync_number, ""});
+        {DiskEvent::kWrite, *file, call.offset,
+         std::string(static_cast<const char*>(call.data), result)});
+  } else if (file && call.op == Op::kFtruncate) {
+    events_.push_back({DiskEvent::kResize, *file, call.offset});
+  } else if (file && call.IsSync()) {
+    events_.push_back({call.op == Op::kFsync ? DiskEvent::kFullSyncEnd
+                                             : DiskEvent::kDataSyncEnd,
+                       *file, sync_number});
   }
+  errno = error;
   return result;
 }
 

@@ -1,0 +1,35 @@
+#include "tests/simulation/crash_history.h"
+
+#include <gtest/gtest.h>
+
+#include "tests/simulation/oracle.h"
+
+namespace prewal::test {
+
+CrashHistory::Tally CrashHistory::CrashAtEveryStep(
+    size_t first_step, int crashes, std::mt19937_64* random) const {
+  DiskModel disk;
+  std::map<std::string, size_t> synced_bytes;
+  auto acknowledged = acknowledgements.begin();
+  Tally tally;
+  for (size_t step = 0; step < events.size() && !testing::Test::HasFailure();
+       ++step) {
+    SCOPED_TRACE("after step " + std::to_string(step));
+    disk.Apply(events[step]);
+    for (; acknowledged != acknowledgements.end() &&
+           acknowledged->events <= step + 1;
+         ++acknowledged) {
+      synced_bytes[acknowledged->name] = acknowledged->bytes;
+    }
+    if (step < first_step) continue;
+    for (int i = crashes * (disk.HasUnsyncedNames() ? 3 : 1); i > 0; --i) {
+      const Shape shape =
+          ExpectAllRecoverable(disk.Crash(random), written, synced_bytes);
+      if (shape == Shape::kMarked) ++tally.marked;
+      if (shape == Shape::kSkipped) ++tally.skipped;
+    }
+  }
+  return tally;
+}
+
+}  // namespace prewal::test
