@@ -159,17 +159,21 @@ std::string Campaign::Examine() {
   std::string wals_text;
   bool is_marked = false;
   bool is_torn = false;
+  bool is_discarded = false;
   aftermath_.wals.clear();
   for (const auto& [name, bytes] : snapshot.wals()) {
     const CrashedWal& wal = aftermath_.wals.emplace_back(name, bytes);
     wals_text += "  " + wal.ToString() + "\n";
     is_marked |= wal.scan.marked;
     is_torn |= wal.scan.marked && wal.IsDamaged();
+    is_discarded |= aftermath_.lacks_journal &&
+                    volume_->HasDiscardedExtentsOf(directory_ + "/" + name);
   }
   tally_.marked += is_marked;
   tally_.torn += is_torn;
   const bool is_stale = HasStaleRecords(aftermath_);
   tally_.stale += is_stale;
+  tally_.discarded += is_discarded;
 
   std::string violations = JudgeWals(aftermath_);
   if (!violations.empty()) violations += "\n";
@@ -188,8 +192,10 @@ std::string Campaign::Examine() {
   }
   tally_.lost_writes += lost.size();
   CarryOver(openings.front().recovery, &aftermath_.writes);
-  if (is_stale) aftermath_.writes.clear();
-  return violations.empty() ? "" : violations + wals_text;
+  if (is_stale || is_discarded) aftermath_.writes.clear();
+  // This loss is known: see "Kernels" in docs/durability.md. It still counts,
+  // and fails scripts/soak.
+  return violations.empty() || is_discarded ? "" : violations + wals_text;
 }
 
 void Campaign::KeepEvidence() const {
@@ -199,6 +205,10 @@ void Campaign::KeepEvidence() const {
       std::string(parent) + "/round-" + std::to_string(tally_.rounds);
   std::filesystem::create_directories(copy);
   std::filesystem::copy(directory_, copy);
+  if (volume_ == nullptr) return;
+  Subprocess({"dd", "if=" + volume_->disk().path(), "of=" + copy + ".img",
+              "bs=64K", "conv=sparse"})
+      .Wait();
 }
 
 void Campaign::RunRound() {
@@ -228,7 +238,8 @@ void Campaign::RunRound() {
   if (violations.empty()) return;
   ADD_FAILURE() << violations << "The writer's exit code was "
                 << ending.exit_code << ".\n"
-                << ending.complaints;
+                << ending.complaints
+                << (volume_ != nullptr ? volume_->repairs() : "");
   ++tally_.violations;
   KeepEvidence();
   aftermath_.writes.clear();

@@ -18,9 +18,9 @@
 namespace prewal::test {
 
 // Round after round, runs a writer into an accident and examines what is left.
-// A violation fails the running test, and leaves a copy of the database in
-// $PREWAL_EVIDENCE_DIR if that is set. The seed fixes the workloads and faults,
-// but not the scheduling of threads.
+// A violation fails the running test, and leaves a copy of the database and
+// of its disk in $PREWAL_EVIDENCE_DIR if that is set. The seed fixes the
+// workloads and faults, but not the scheduling of threads.
 class Campaign {
  public:
   // An accident of the disk needs a `volume`; any other, null.

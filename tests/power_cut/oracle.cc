@@ -39,11 +39,12 @@ bool HasExt4Zeros(const Aftermath& aftermath, const CrashedWal& wal) {
 }
 
 // Without a journal, nothing orders an append's data before its size, so the
-// unsynced end of a plain file may hold whatever the disk did.
+// unsynced end of a plain file, or new padding, may hold whatever the disk did.
 bool HasScrambledEnd(const Aftermath& aftermath) {
   return aftermath.lacks_journal &&
          AnyWal(aftermath, [](const CrashedWal& wal) {
-           return !wal.scan.marked && wal.IsDamaged();
+           return wal.scan.marked ? wal.scan.verdict == core::Verdict::kRot
+                                  : wal.IsDamaged();
          });
 }
 
@@ -261,7 +262,8 @@ Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
 std::string JudgeWals(const Aftermath& aftermath) {
   for (const CrashedWal& wal : aftermath.wals) {
     if (wal.scan.marked && wal.scan.verdict != core::Verdict::kClean &&
-        wal.scan.verdict != core::Verdict::kTorn && !MayHaveRot(aftermath)) {
+        wal.scan.verdict != core::Verdict::kTorn && !MayHaveRot(aftermath) &&
+        !HasScrambledEnd(aftermath)) {
       return "the scan takes a crash for rot in " + wal.name;
     }
   }

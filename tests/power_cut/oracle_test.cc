@@ -42,6 +42,29 @@ class OracleTest : public testing::Test {
   Aftermath aftermath_;
 };
 
+TEST_F(OracleTest, StaleRecordsExcuseARefusalOnlyWithoutAJournal) {
+  CrashedWal& wal = AddWal({0, 1}, false, false);
+  wal.value_bytes = {100, 100};
+  aftermath_.lacks_journal = true;
+  EXPECT_FALSE(MayBeRefused(Way::kWithPrewal, Strictness::kPointInTime));
+  wal.writes = {1, 0};
+  EXPECT_TRUE(MayBeRefused(Way::kWithPrewal, Strictness::kPointInTime));
+  EXPECT_FALSE(MayFind("----"));
+  aftermath_.lacks_journal = false;
+  EXPECT_FALSE(MayBeRefused(Way::kWithPrewal, Strictness::kPointInTime));
+}
+
+TEST_F(OracleTest, TrackingMayRefuseOnlyAWalThatHasLostItsEnd) {
+  aftermath_.tracks_wals = true;
+  AddWal({0}, false, false);
+  CrashedWal& next = AddWal({2}, false, false);
+  next.predecessor_bytes = 200;
+  EXPECT_FALSE(MayBeRefused(Way::kWithPrewal, Strictness::kAbsolute));
+  next.predecessor_bytes = 400;
+  EXPECT_TRUE(MayBeRefused(Way::kWithPrewal, Strictness::kAbsolute));
+  EXPECT_FALSE(MayBeRefused(Way::kWithPrewal, Strictness::kPointInTime));
+}
+
 TEST_F(OracleTest, OnlyTheDiskMayLoseUnsyncedWrites) {
   EXPECT_TRUE(MayFind("+---"));
   EXPECT_FALSE(MayFind("----"));

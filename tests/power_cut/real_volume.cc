@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -30,12 +31,13 @@ int RunTool(const std::vector<std::string>& command, std::string* output) {
 }
 
 // As at boot. Without a journal, nothing else makes the metadata consistent.
-void Repair(const std::string& device) {
+std::string Repair(const std::string& device) {
   constexpr int kCorrected = 1;
   std::string output;
   if (RunTool({"e2fsck", "-f", "-y", device}, &output) > kCorrected) {
     throw std::runtime_error("e2fsck failed: " + output);
   }
+  return output;
 }
 
 void Format(const std::string& type, const std::string& device) {
@@ -119,9 +121,20 @@ bool RealVolume::PowerCycle(uint64_t seed) {
   Must(umount2(path_.c_str(), UMOUNT_NOFOLLOW), "umount");
   mount_id_.clear();
   disk_.RestorePower(seed);
-  if (!has_journal()) Repair(disk_.path());
+  if (!has_journal()) repairs_ = Repair(disk_.path());
   Mount();
   return has_failed;
+}
+
+bool RealVolume::HasDiscardedExtentsOf(const std::string& path) const {
+  struct stat status {};
+  Must(stat(path.c_str(), &status), "stat");
+  const auto has_said = [&](const char* complaint) {
+    return repairs_.find("Inode " + std::to_string(status.st_ino) +
+                         complaint) != std::string::npos;
+  };
+  return has_said(", end of extent exceeds allowed value") ||
+         has_said(" has an invalid extent node");
 }
 
 std::string RealVolume::LeaveFree(const std::string& directory,

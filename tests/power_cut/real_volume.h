@@ -27,6 +27,13 @@ class RealVolume {
   // file may be open. Returns whether the plan had failed any request.
   bool PowerCycle(uint64_t seed);
 
+  // What e2fsck said after the last cut, if there is no journal.
+  const std::string& repairs() const { return repairs_; }
+
+  // Whether it has discarded blocks of the file at `path`, because the cut fell
+  // between the writes of its inode and of its extent tree.
+  bool HasDiscardedExtentsOf(const std::string& path) const;
+
   // Makes a small disk of this one, by a file in `directory`. Returns its path.
   std::string LeaveFree(const std::string& directory, uint64_t free_bytes);
 
@@ -42,6 +49,7 @@ class RealVolume {
   const std::string type_;
   const std::string path_;
   LoopDisk disk_;
+  std::string repairs_;
   std::string mount_id_;  // Empty while nothing is mounted.
 };
 

@@ -1,6 +1,6 @@
 # Adds up the lines "tally: ROUTE ACCIDENT VOLUME NAME=COUNT..." as Markdown
-# tables. Fails if a route takes exit() worse than its control does, or if its
-# power cuts have missed a stage.
+# tables. Fails if a route loses a write, takes exit() worse than its control
+# does, or misses a stage in its power cuts.
 
 BEGIN {
   title["rocksdb_stock"] = "RocksDB, stock"
@@ -99,10 +99,10 @@ function require_stages(row,  part, stage, n, i) {
 
 END {
   print "\n| Accident | Route | Rounds | Tracked WALs | Left a tail | Left a tear |" \
-        " Left stale records | Acknowledged writes | Synced | Lost |"
-  print "|---|---|---|---|---|---|---|---|---|---|"
+        " Left stale records | Lost blocks to `e2fsck` | Acknowledged writes | Synced | Lost |"
+  print "|---|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {
-    print heading(rows[r]) cells(rows[r], "rounds tracked marked torn stale " \
+    print heading(rows[r]) cells(rows[r], "rounds tracked marked torn stale discarded " \
                                  "acknowledged_writes synced_writes lost_writes")
   }
 
@@ -139,5 +139,5 @@ END {
     split(modes[substr(rows[r], 1, 7)], engine_modes, " ")
     compare_with_control(rows[r], "with_prewal." engine_modes[1] ".refused")
   }
-  exit has_failed
+  exit has_failed || total["prewal", "lost_writes"] > 0
 }

@@ -17,8 +17,9 @@ std::ostream& operator<<(std::ostream& out, const Tally& tally) {
       << " reopened=" << tally.reopened << " switched=" << tally.switched
       << " tracked=" << tally.tracked << " forked=" << tally.forked
       << " marked=" << tally.marked << " torn=" << tally.torn
-      << " stale=" << tally.stale << " hung=" << tally.hung
-      << " crashed=" << tally.crashed << " violations=" << tally.violations
+      << " stale=" << tally.stale << " discarded=" << tally.discarded
+      << " hung=" << tally.hung << " crashed=" << tally.crashed
+      << " violations=" << tally.violations
       << " acknowledged_writes=" << tally.acknowledged_writes
       << " synced_writes=" << tally.synced_writes
       << " lost_writes=" << tally.lost_writes;
