@@ -123,6 +123,10 @@ bool RealVolume::PowerCycle(uint64_t seed) {
   disk_.RestorePower(seed);
   if (!has_journal()) repairs_ = Repair(disk_.path());
   Mount();
+  // What e2fsck finds would in time fill the disk. It makes the folder anew.
+  if (!has_journal() && std::filesystem::exists(path_ + "/lost+found")) {
+    Remove(path_ + "/lost+found");
+  }
   return has_failed;
 }
 
