@@ -192,10 +192,14 @@ std::string Campaign::Examine() {
   }
   tally_.lost_writes += lost.size();
   CarryOver(openings.front().recovery, &aftermath_.writes);
-  if (is_stale || is_discarded) aftermath_.writes.clear();
-  // This loss is known: see "Kernels" in docs/durability.md. It still counts,
-  // and fails scripts/soak.
-  return violations.empty() || is_discarded ? "" : violations + wals_text;
+  // Stock suffers both as well: see "Kernels" in docs/durability.md. What they
+  // lose still counts, and fails scripts/soak.
+  const bool is_file_systems_fault =
+      is_discarded || (aftermath_.lacks_journal &&
+                       !std::filesystem::exists(directory_ + "/CURRENT"));
+  if (is_stale || is_file_systems_fault) aftermath_.writes.clear();
+  if (violations.empty() || is_file_systems_fault) return "";
+  return violations + wals_text;
 }
 
 void Campaign::KeepEvidence() const {
