@@ -11,8 +11,9 @@
 namespace prewal::test {
 namespace {
 
-// Enough for the plugin to begin a tail.
-constexpr uint64_t kFreeBytes = 32 * core::kMiB;
+// Enough for the plugin to begin a tail, which needs eight times the file's
+// size.
+constexpr uint64_t kFreeBytes = 48 * core::kMiB;
 constexpr size_t kValueBytes = 60000;
 
 // Else the engine's own recovery would race with Resume.
