@@ -9,8 +9,10 @@
 
 #include <csignal>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
+#include "env/core/crashed/leftover.h"
 #include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
@@ -152,6 +154,99 @@ TEST_F(ForkTest, ChildFeedsAReaderThatItsParentLeftBehind) {
   EXPECT_EQ(ReadFile(path_), wal.expected());
   const std::string fed = ReadFile(core::LinkTo(reader.get()));
   EXPECT_EQ(fed.substr(fed.size() - 4), "ld's");
+}
+
+TEST_F(ForkTest, OrphanLeavesARestartedWritersRecordsAlone) {
+  for (const core::Reason reason :
+       {core::Reason::kClosed, core::Reason::kSealed}) {
+    const ScratchDir dir;
+    const std::string path = dir / "1.log";
+    ASSERT_EQ(WaitFor(Fork([&] {
+                TestWal wal(path, "mode=zeros");
+                wal.Commit(3);
+                if (fork() != 0) _exit(0);
+                Await("restarted");
+                EXPECT_EQ(wal.writer().Seal(reason), 0);
+                Announce("sealed");
+                _exit(0);
+              })),
+              0);
+    ASSERT_EQ(core::TrimLeftover(path), 0);
+    std::ofstream(path, std::ios::app) << "the new writer's";
+    const std::string expected = ReadFile(path);
+    const uint64_t inode = InodeOf(path);
+    Announce("restarted");
+    ASSERT_TRUE(Await("sealed"));
+    EXPECT_EQ(ReadFile(path), expected);
+    EXPECT_EQ(InodeOf(path), inode);
+    for (const char* event : {"restarted", "sealed"}) {
+      std::filesystem::remove(events_ / event);
+    }
+  }
+}
+
+TEST_F(ForkTest, ChildClosesWithoutWaitingForItsParentsWrite) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Await("stuck"));
+    EXPECT_EQ(wal.writer().Close(), 0);
+    Announce("closed");
+  });
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && !call.WritesZeros()) {
+      Announce("stuck");
+      EXPECT_TRUE(Await("closed"));
+    }
+    return proceed();
+  });
+  wal.Commit(1);
+  EXPECT_EQ(WaitFor(child), 0);
+}
+
+TEST_F(ForkTest, ChildThatOnlySyncsLeavesTheFeedingToItsParent) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Await("moved"));
+    EXPECT_EQ(wal.Sync(), 0);
+  });
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
+  wal.Commit(1);
+  wal.AwaitMove();
+  Announce("moved");
+  EXPECT_EQ(WaitFor(child), 0);
+  const uint64_t size_bytes = FileSize(core::LinkTo(reader.get()));
+  wal.Commit(1);
+  EXPECT_EQ(FileSize(core::LinkTo(reader.get())), size_bytes + 207);
+}
+
+TEST_F(ForkTest, ChildThatStartsTheNextWalMovesTheOldOneFirst) {
+  kernel_.StopClock();
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  ReadFile(path_);
+  wal.Commit(3);
+  EXPECT_EQ(WaitFor(Fork([&] { TestWal(dir_ / "000009.log").Commit(1); })), 0);
+  EXPECT_EQ(ReadFile(path_), wal.expected());
+}
+
+TEST_F(ForkTest, ChildMayOpenADatabaseThatItsParentHasClosed) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Await("closed"));
+    TestWal next(dir_ / "000009.log", "mode=zeros");
+    next.Commit(1);
+    EXPECT_TRUE(next.HasTail());
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "is on for", next.InfoLog());
+  });
+  ReadFile(path_);
+  ASSERT_EQ(wal.writer().Close(), 0);
+  std::filesystem::remove(path_);
+  Announce("closed");
+  EXPECT_EQ(WaitFor(child), 0);
 }
 
 TEST_F(ForkTest, RawChildThatExitsLeavesItsParentsWalAlone) {

@@ -258,6 +258,84 @@ TEST_F(MoveTest, ReaderThatMayHaveMissedAWriteGetsALoneFragment) {
   EXPECT_TRUE(reader->Bytes() == ended);
 }
 
+TEST_F(MoveTest, ReaderInDoubtGetsNothingBehindItsGapIfTheMoveFails) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  std::optional<Holder> reader;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && !reader) {
+      reader.emplace(path_);
+      kernel_.AdvanceClock(core::kMillisecondNanos);
+    }
+    return call.op == Op::kLink ? Fail(EMFILE) : proceed();
+  });
+  const uint64_t size_bytes = FileSize(path_);
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_EQ(wal.Append(100), 0);
+    EXPECT_EQ(wal.Sync(), EMFILE);
+  }
+  EXPECT_EQ(FileSize(path_), size_bytes);
+}
+
+TEST_F(MoveTest, GainReturnsAfterAGapThatDidNotPay) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(40, 50000);
+  for (const int commits_per_second : {1, 20, 20}) {
+    ReadFile(path_);
+    for (int i = 0; i < 5 * commits_per_second; ++i) {
+      wal.Commit(1);
+      wal.PassTime(kSecondNanos / commits_per_second);
+    }
+  }
+  EXPECT_TRUE(wal.Stats().presizing);
+}
+
+TEST_F(MoveTest, NoCopyIsBegunThatWouldFillTheDisk) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  ReadFile(path_);
+  wal.Commit(1);
+  kernel_.free_bytes = kMiB;
+  {
+    const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+      EXPECT_NE(call.op, Op::kPwrite);
+      return proceed();
+    });
+    for (int i = 0; i < 3; ++i) wal.PassTime(kSecondNanos);
+    uint64_t size_bytes = 0;
+    EXPECT_EQ(core::ShownSize(path_, &size_bytes), ENOSPC);
+  }
+  kernel_.free_bytes = core::kNever;
+  wal.AwaitMove();
+}
+
+TEST_F(MoveTest, WorksWithFewDescriptors) {
+  EXPECT_EQ(WaitFor(Fork([&] {
+              const rlimit limit = {32, 32};
+              ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+              TestWal wal(path_, "mode=zeros");
+              wal.Commit(1);
+              ReadFile(path_);
+              wal.Commit(1);
+              wal.AwaitMove();
+            })),
+            0);
+}
+
+TEST_F(MoveTest, RecordOfAnUnknownTypeEndsPaddingAndIsNeverSkippedTo) {
+  for (const bool is_opened : {false, true}) {
+    const ScratchDir dir;
+    TestWal wal(dir / "1.log", "mode=zeros");
+    wal.Commit(3);
+    if (is_opened) ReadFile(wal.path());
+    std::string record = wal.log().Add(100);
+    record[6] = 20;
+    ASSERT_EQ(wal.Write(record), 0);
+    EXPECT_EQ(wal.Stats().reason, "not_a_log");
+    EXPECT_FALSE(wal.HasTail());
+  }
+}
+
 TEST_F(MoveTest, ReaderThatCannotHaveComeSoFarIsInNoDoubt) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);

@@ -115,7 +115,7 @@ TEST_P(OverlayTest, UnprivilegedUserGetsATailAndCanMove) {
               EXPECT_EQ(own.Stats().reason, can_move ? "" : "cannot_move");
               ReadFile(own.path());
               own.Commit(1);
-              own.AwaitMove();
+              EXPECT_EQ(own.writer().Close(), 0);
               EXPECT_EQ(ReadFile(own.path()), own.expected());
             })),
             0);

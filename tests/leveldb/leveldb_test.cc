@@ -167,7 +167,9 @@ TEST_F(LevelDbTest, ReusesAPaddedLogAndPresizesItAgain) {
   leveldb::Options options = Plugin();
   options.reuse_logs = true;
   const Db db = Open(options, path_);
-  Put(db, 10, 100);
+  Put(db, 10, 90);
+  AwaitBackground();  // Anyone may have the log open, so it moves first.
+  Put(db, 90, 100);
   EXPECT_EQ(Log(), log);
   EXPECT_TRUE(Stats().presizing);
   EXPECT_EQ(Recover(Stock(), true), 100);

@@ -1,6 +1,7 @@
 #include "env/core/live/descriptor.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/process.h"
@@ -11,6 +12,12 @@ namespace {
 // Above the numbers that a host reuses first, yet within the 64 that the
 // kernel's table starts with: to grow that stalls for milliseconds.
 constexpr int kLowestDuplicate = 48;
+
+int Duplicate(int fd) {
+  const int high = kernel().Fcntl(fd, F_DUPFD_CLOEXEC, kLowestDuplicate);
+  return high >= 0 ? high
+                   : kernel().Fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
 
 }  // namespace
 
@@ -24,9 +31,7 @@ bool IsOpenOn(int fd, const FileId& id) {
 // Closing a duplicate of another file would drop the host's locks on it, so the
 // number is checked first too.
 CheckedFd::CheckedFd(int fd, const FileId& id)
-    : duplicate_(IsOpenOn(fd, id)
-                     ? kernel().Fcntl(fd, F_DUPFD_CLOEXEC, kLowestDuplicate)
-                     : -1),
+    : duplicate_(IsOpenOn(fd, id) ? Duplicate(fd) : -1),
       fd_(duplicate_.get() >= 0 ? duplicate_.get() : fd) {
   if (!IsOpenOn(fd_, id)) fd_ = -1;
 }

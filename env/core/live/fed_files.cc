@@ -19,10 +19,8 @@ constexpr uint64_t kFeedPieceBytes = 256 * kKiB;
 static_assert(kFeedPieceBytes >= PaddedFile::kMaxReplacedBytes);
 
 // A piece that is written twice, after an error or a fork, is the same piece.
-Errno FeedOne(const LogReader& read, uint64_t end, FedFile* file) {
-  if (file->log_end >= end) return 0;
-  const CheckedFd fd(file->fd, file->id);
-  if (fd.get() < 0) return EBADF;
+Errno FeedOne(const LogReader& read, uint64_t end, int fd, FedFile* file) {
+  if (fd < 0) return EBADF;
   while (file->log_end < end) {
     std::string piece(std::min(end - file->log_end, kFeedPieceBytes), '\0');
     const uint64_t log_end = file->log_end + piece.size();
@@ -37,7 +35,7 @@ Errno FeedOne(const LogReader& read, uint64_t end, FedFile* file) {
     size_t written_bytes = 0;
     Errno error = CheckSizeLimit(file->file_end + piece.size());
     if (error == 0) {
-      error = WriteAt(fd.get(), file->file_end, piece, &written_bytes);
+      error = WriteAt(fd, file->file_end, piece, &written_bytes);
     }
     if (error != 0) return error;
     if (file->kind == FedFile::Kind::kPadded) file->kind = FedFile::Kind::kFed;
@@ -62,61 +60,85 @@ bool IsUnread(int fd) {
   return true;
 }
 
+void FedFiles::Held::Close() const {
+  if (IsOpenOn(fd, id)) kernel().Close(fd);
+}
+
 size_t FedFiles::count() const {
-  return std::count_if(files_.begin(), files_.end(), [](const FedFile& file) {
+  return std::count_if(table_.begin(), table_.end(), [](const FedFile& file) {
     return file.kind != FedFile::Kind::kNone;
   });
 }
 
+int FedFiles::DescriptorOf(size_t index) const {
+  const Held& held = held_[index];
+  return held.id == table_[index].id && IsOpenOn(held.fd, held.id) ? held.fd
+                                                                   : -1;
+}
+
 uint64_t FedFiles::total_bytes() const {
   uint64_t bytes = 0;
-  for (const FedFile& file : files_) bytes += file.file_end;
+  for (const FedFile& file : table_) bytes += file.file_end;
   return bytes;
 }
 
-void FedFiles::Add(const FedFile& file) {
-  for (FedFile& place : files_) {
-    if (place.kind != FedFile::Kind::kNone) continue;
-    place = file;
+void FedFiles::Add(const FedFile& file, int fd) {
+  for (size_t i = 0; i < table_.size(); ++i) {
+    if (table_[i].kind != FedFile::Kind::kNone) continue;
+    std::exchange(held_[i], {fd, file.id}).Close();
+    table_[i] = file;
     return;
   }
-  kernel().Close(file.fd);
+  kernel().Close(fd);
 }
 
-const FedFile* FedFiles::FindMirror() {
-  for (FedFile& file : files_) {
-    if (file.kind == FedFile::Kind::kMirror && IsOpenOn(file.fd, file.id)) {
-      file.was_unread = false;
-      return &file;
+int FedFiles::FindMirror() {
+  for (size_t i = 0; i < table_.size(); ++i) {
+    if (table_[i].kind == FedFile::Kind::kMirror && DescriptorOf(i) >= 0) {
+      table_[i].was_unread = false;
+      return held_[i].fd;
     }
   }
-  return nullptr;
+  return -1;
 }
 
-Errno FedFiles::Feed(const LogReader& read, uint64_t end) {
+Errno FedFiles::Feed(const LogReader& read, uint64_t end,
+                     std::string_view last_bytes) {
+  const uint64_t last_from = end - last_bytes.size();
+  const auto read_or_copy = [&](uint64_t offset, size_t bytes, char* data) {
+    if (offset < last_from) return read(offset, bytes, data);
+    last_bytes.copy(data, bytes, offset - last_from);
+    return 0;
+  };
   Errno result = 0;
-  for (FedFile& file : files_) {
+  for (size_t i = 0; i < table_.size(); ++i) {
+    FedFile& file = table_[i];
+    // Another process's mirror has no reader of ours.
     if (file.kind == FedFile::Kind::kNone ||
-        file.kind == FedFile::Kind::kEnded) {
+        file.kind == FedFile::Kind::kEnded || file.log_end >= end ||
+        (file.kind == FedFile::Kind::kMirror && held_[i].id != file.id)) {
       continue;
     }
-    if (Errno error = FeedOne(read, end, &file)) result = error;
+    if (Errno error = FeedOne(read_or_copy, end, DescriptorOf(i), &file)) {
+      result = error;
+    }
   }
   return result;
 }
 
-std::vector<FedFile> FedFiles::TakeUnread(uint64_t now_nanos) {
-  std::vector<FedFile> unread;
-  for (FedFile& file : files_) {
+std::vector<FedFiles::Held> FedFiles::TakeUnread(uint64_t now_nanos) {
+  std::vector<Held> unread;
+  for (size_t i = 0; i < table_.size(); ++i) {
+    FedFile& file = table_[i];
     if (file.kind == FedFile::Kind::kNone ||
         now_nanos < file.probed_nanos + kProbeIntervalNanos) {
       continue;
     }
     file.probed_nanos = now_nanos;
-    const CheckedFd fd(file.fd, file.id);
-    const bool is_unread = fd.get() < 0 || IsUnread(fd.get());
+    const int fd = DescriptorOf(i);
+    const bool is_unread = fd < 0 || IsUnread(fd);
     if (std::exchange(file.was_unread, is_unread) && is_unread) {
-      unread.push_back(file);
+      unread.push_back(std::exchange(held_[i], {}));
       file = {};
     }
   }
@@ -124,22 +146,19 @@ std::vector<FedFile> FedFiles::TakeUnread(uint64_t now_nanos) {
 }
 
 void FedFiles::AdoptDescriptor(int fd, const FileId& id) {
-  for (FedFile& file : files_) {
-    if (file.kind != FedFile::Kind::kNone && file.id == id) {
-      file.fd = CheckedFd(fd, id).ReleaseDuplicate();
-    }
+  for (size_t i = 0; i < table_.size(); ++i) {
+    if (table_[i].kind == FedFile::Kind::kNone || table_[i].id != id) continue;
+    std::exchange(held_[i], {CheckedFd(fd, id).ReleaseDuplicate(), id}).Close();
   }
 }
 
-void FedFiles::CloseDescriptors() const {
-  for (const FedFile& file : files_) {
-    if (IsOpenOn(file.fd, file.id)) kernel().Close(file.fd);
-  }
+void FedFiles::CloseDescriptors() {
+  for (Held& held : held_) std::exchange(held, {}).Close();
 }
 
 void FedFiles::Clear() {
   CloseDescriptors();
-  files_ = {};
+  table_ = {};
 }
 
 }  // namespace prewal::core

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string_view>
 #include <vector>
 
 #include "env/core/live/fresh_copy.h"
@@ -21,7 +22,6 @@ struct FedFile {
   };
 
   Kind kind = Kind::kNone;
-  int fd = -1;
   FileId id;
   uint64_t log_end = 0;   // How much of the log it has.
   uint64_t file_end = 0;  // Where in it the rest goes.
@@ -34,44 +34,60 @@ struct FedFile {
 // opener that will not wait could be refused.
 bool IsUnread(int fd);
 
-// The fed files of one WAL. It holds no pointer, since processes share it; a
-// child has only the descriptors that it inherited. Its owner serialises all
-// calls.
+// The fed files of one WAL. Processes share the table, and each has its own
+// descriptors: a child feeds the files that it has inherited. Its owner
+// serialises all calls.
 class FedFiles {
  public:
+  using Table = std::array<FedFile, 8>;
+
+  struct Held {
+    int fd = -1;
+    FileId id;
+
+    void Close() const;
+  };
+
+  explicit FedFiles(Table* table) : table_(*table) {}
+
   bool empty() const { return count() == 0; }
 
-  // Whether it can take the file of one more move, and a mirror.
-  bool has_room() const { return count() + 4 < files_.size(); }
+  // Whether it can take the files of a few more moves, and a mirror.
+  bool has_room() const { return count() < table_.size() / 2; }
 
   uint64_t total_bytes() const;
 
-  // Takes over the descriptor. Without a free place it is closed.
-  void Add(const FedFile& file);
+  // Takes over `fd`. Without a free place it is closed.
+  void Add(const FedFile& file, int fd);
 
-  // Null if there is none. A mirror that is asked for is kept a while longer.
-  const FedFile* FindMirror();
+  // Its descriptor, or -1. A mirror that is asked for is kept a while longer.
+  int FindMirror();
 
-  // Brings each file up to `end`. One that fails is tried again at the next
-  // call, and until then the result is its error.
-  Errno Feed(const LogReader& read, uint64_t end);
+  // Brings each file up to `end`; the log ends with `last_bytes`. A file that
+  // fails is tried again at the next call, and until then its error is the
+  // result.
+  Errno Feed(const LogReader& read, uint64_t end, std::string_view last_bytes);
 
-  // Removes the files that two probes, seconds apart, have found unread. Their
-  // descriptors are the caller's: closing one frees its blocks, which is slow.
-  std::vector<FedFile> TakeUnread(uint64_t now_nanos);
+  // Removes the files that two probes, seconds apart, have found unread. The
+  // caller closes them: that frees their blocks, which is slow.
+  std::vector<Held> TakeUnread(uint64_t now_nanos);
 
   // In a child whose engine's descriptor is still that of a file left behind.
   void AdoptDescriptor(int fd, const FileId& id);
 
   // Closes this process's descriptors. Another process may go on feeding.
-  void CloseDescriptors() const;
+  void CloseDescriptors();
 
   void Clear();
 
  private:
   size_t count() const;
 
-  std::array<FedFile, 8> files_;
+  // This process's descriptor of that file, checked just now; else -1.
+  int DescriptorOf(size_t index) const;
+
+  Table& table_;
+  std::array<Held, std::tuple_size_v<Table>> held_;
 };
 
 }  // namespace prewal::core

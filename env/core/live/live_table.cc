@@ -83,7 +83,8 @@ Wals LiveIn(const Directory* directory) {
   const MutexLock lock(&table_mutex);
   Wals wals;
   for (const auto& wal : table().wals) {
-    if (directory == nullptr || &wal->directory() == directory) {
+    if (wal->concerns_process() &&
+        (directory == nullptr || &wal->directory() == directory)) {
       wals.push_back(wal);
     }
   }
@@ -107,7 +108,7 @@ bool RemoveLive(const LiveWal& wal) {
   if (found == wals.end()) return false;
   wals.erase(found);
   return std::none_of(wals.begin(), wals.end(), [&](const auto& other) {
-    return &other->directory() == &wal.directory();
+    return other->concerns_process() && &other->directory() == &wal.directory();
   });
 }
 
@@ -152,7 +153,7 @@ Errno SealIfLive(const std::string& path, Reason reason) {
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {
   for (const auto& wal : LiveIn(&directory)) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    if (Errno error = wal->Seal(Reason::kClosed)) return error;
+    if (Errno error = wal->SealForSuccessor()) return error;
   }
   return 0;
 }

@@ -29,6 +29,7 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       pid_(getpid()),
       space_(id.first),
       flushed_end_(end()),
+      fed_files_(&shared_->fed_files),
       wal_watch_(std::move(new_wal.watch)) {
   const MutexLock lock(&mutex_);
   // Otherwise a parent or a child has been first, since the file was opened.
@@ -63,7 +64,7 @@ Errno LiveWal::AppendPlainly(std::string_view* data) {
   // A reader may have got its mirror meanwhile.
   if (has_chores_ && !Mutex::IsAnyHeldByThisThread()) {
     const MutexLock lock(&mutex_);
-    Feed();
+    Feed(descriptor_.number());
   }
   return error;
 }
@@ -83,7 +84,7 @@ Errno LiveWal::AppendAgain(std::string_view* data) {
   const Errno error = file_.Write(descriptor_.number(), kNever, data);
   if (Mutex::IsAnyHeldByThisThread()) return error;
   const MutexLock lock(&mutex_);
-  Feed();
+  Feed(descriptor_.number());
   return error;
 }
 
@@ -104,17 +105,16 @@ Errno LiveWal::AppendUnderLock(std::string_view* data) {
     Reconsider(data->size(), continues_fragment);
   }
   if (continues_fragment) file_.ContinueFragment();
+  const std::string_view whole = *data;
   Errno error = 0;
   while (!data->empty() && error == 0) error = WritePiece(data);
   is_between_records_ = error == 0 && !framing_.InRecord();
   if (error != 0) {
     Object({Reason::kIoError, error});
-  } else if (shared_->is_in_doubt && is_between_records_ &&
-             kernel().NowNanos() >= move_retry_nanos_) {
-    // The reader is to learn of it before the write can be acknowledged.
-    Move();
+  } else if (shared_->is_in_doubt && is_between_records_) {
+    ResolveDoubt();
   }
-  Feed();
+  Feed(descriptor_.number(), error == 0 ? whole : std::string_view());
   // In `auto`, nothing but a sync can make a tail worth having.
   appends_need_lock_ =
       file_.RoomBytes() != kNever || has_chores_ ||
@@ -134,7 +134,7 @@ Errno LiveWal::WritePiece(std::string_view* data) {
       waited_nanos_ += kernel().NowNanos() - now_nanos;
     }
     NoticeReaders();
-    if (must_skip_ && is_between_records_) {
+    if (must_skip_ && is_between_records_ && !shared_->is_in_doubt) {
       const size_t bytes = data->size();
       const Errno error = Skip(data);
       if (error != 0 || data->size() < bytes) return error;
@@ -167,7 +167,8 @@ Errno LiveWal::MakeRoom(uint64_t append_bytes) {
     if (refusal.reason != Reason::kNone) Object(refusal);
     // The tail is a reader's, and too short for the rest of this record.
     if (refusal.reason != Reason::kNone && file_.has_tail() && was_opened_) {
-      return Move();
+      const Errno error = Move();
+      if (error != 0 || file_.has_tail()) return error != 0 ? error : ENOSPC;
     }
   }
   if (file_.RoomBytes() > 0) return 0;
@@ -231,7 +232,7 @@ Errno LiveWal::Truncate(uint64_t size_bytes) {
   if (is_closed_) return EBADF;
   if (!file_.is_plain()) return ENOENT;
   // They could not take other bytes in place of those that they have.
-  if (size_bytes < end()) shared_->fed_files.Clear();
+  if (size_bytes < end()) fed_files_.Clear();
   return file_.Truncate(descriptor_.Check().get(), size_bytes);
 }
 
@@ -276,21 +277,26 @@ Errno LiveWal::TellSize(uint64_t* size_bytes) {
   if (!file_.is_skipped() || Mutex::IsAnyHeldByThisThread()) return 0;
   // Whoever copied so many bytes of a skipped file would miss its last records.
   const MutexLock lock(&mutex_);
-  return is_owner() && file_.is_skipped() ? Move() : 0;
+  if (!is_owner() || is_closed_ || !file_.is_skipped()) return 0;
+  return kernel().NowNanos() < move_retry_nanos_ ? move_error_ : Move();
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {
-  if (Mutex::IsAnyHeldByThisThread()) return 0;
+  // A child that merely closes or exits must neither wait for its parent's I/O,
+  // nor touch a file that a restarted writer may have by now.
+  return reason == Reason::kClosed && !is_owner()
+             ? 0
+             : SealAsOwner({reason, cause});
+}
+
+Errno LiveWal::SealAsOwner(const Objection& why) {
+  if (Mutex::IsAnyHeldByThisThread() || getpid() != pid_) return 0;
   Errno error = 0;
   {
     const MutexLock lock(&mutex_);
-    // To close its copy of a descriptor, a child need not touch the file.
-    if (is_closed_ || getpid() != pid_ ||
-        (reason == Reason::kClosed && IsLeftToAnother())) {
-      return 0;
-    }
+    if (is_closed_) return 0;
     error = TakeOver();
-    if (error == 0) error = Object({reason, cause});
+    if (error == 0) error = Object(why);
     if (error == 0 && file_.has_unsynced_trim()) {
       error = file_.SyncPrivately(descriptor_.Check().get());
     }
@@ -301,35 +307,41 @@ Errno LiveWal::Seal(Reason reason, Errno cause) {
   return error;
 }
 
-Errno LiveWal::Close(uint64_t size_bytes) {
-  if (Mutex::IsAnyHeldByThisThread()) return 0;
-  Errno error = Seal(Reason::kClosed);
-  {
-    const MutexLock lock(&mutex_);
-    if (is_closed_.exchange(true)) return 0;
-    appends_need_lock_ = true;
-    if (is_owner() && getpid() == pid_) {
-      const Errno kept_error = file_.TakeKeptError();
-      if (error == 0) error = kept_error;
-      Feed();
-      if (!config_.borrows_descriptor && file_.has_reservation() &&
-          file_.is_plain()) {
-        const MutexLock wait_for_reservation(&shared_->fill_mutex);
-        static_cast<void>(file_.Truncate(descriptor_.Check().get(),
-                                         std::min(size_bytes, end())));
-      }
-    }
-    // A tail that could not be removed is left as a crash would leave it.
-    shared_->fed_files.CloseDescriptors();
-    wal_watch_->Stop();
-    current_watch_.Stop();
-    space_.Set(0);
-    Background::Get().Unwatch(shared_from_this());
+Errno LiveWal::CloseAsOwner(uint64_t size_bytes) {
+  // A tail that cannot be removed is left as a crash would leave it.
+  const Errno error = Seal(Reason::kClosed);
+  const MutexLock lock(&mutex_);
+  const CheckedFd fd = descriptor_.Check();
+  Feed(fd.get());
+  is_closed_ = true;
+  if (!is_owner()) return error;
+  if (!config_.borrows_descriptor && file_.has_reservation() &&
+      file_.is_plain()) {
+    const MutexLock wait_for_reservation(&shared_->fill_mutex);
+    static_cast<void>(file_.Truncate(fd.get(), std::min(size_bytes, end())));
   }
+  const Errno kept_error = file_.TakeKeptError();
+  return error != 0 ? error : kept_error;
+}
+
+Errno LiveWal::Close(uint64_t size_bytes) {
+  if (Mutex::IsAnyHeldByThisThread() || is_closing_.exchange(true)) return 0;
+  const bool was_owned = turn_ != kNever && getpid() == pid_;
+  // A parent also waits here for its own background to leave the WAL.
+  const Errno error = was_owned ? CloseAsOwner(size_bytes) : 0;
+  is_closed_ = true;
+  appends_need_lock_ = true;
+  // From now on, whoever takes mutex_ leaves these alone.
+  fed_files_.CloseDescriptors();
+  wal_watch_->Stop();
+  current_watch_.Stop();
+  space_.Set(0);
+  Background::Get().Unwatch(shared_from_this());
   // Readers and fork must find it for as long as it has a tail or is locked.
   const bool was_last = RemoveLive(*this);
   const Errno close_error = RemoveUser();
-  if (was_last) directory_->Close(/*is_certain=*/!config_.borrows_descriptor);
+  if (was_last && was_owned)
+    directory_->Close(/*is_certain=*/!config_.borrows_descriptor);
   return Finish(error != 0 ? error : close_error);
 }
 

@@ -77,6 +77,9 @@ class LiveWal final : public Watched,
   // False in a child until it writes, and from then on in its parent.
   bool is_owner() const { return shared_->turn == turn_; }
 
+  // Whether this process has written it, or may have to remove its padding.
+  bool concerns_process() const { return turn_ != kNever || !file_.is_plain(); }
+
   // Says why a database that has not written yet is not pre-sized.
   void ReportFirstDecision();
 
@@ -110,11 +113,16 @@ class LiveWal final : public Watched,
 
   // Makes the file a stock one, durably and for good. `reason` is a lasting
   // one, and is reported unless it is kClosed. May be repeated after an error.
+  // With kClosed, a WAL that another process has is left to it.
   [[nodiscard]] Errno Seal(Reason reason, Errno cause = 0);
+
+  // Seals it for a newer WAL of this process, whichever process has it.
+  [[nodiscard]] Errno SealForSuccessor();
 
   // Seals. If Reserve was used, then truncates to `size_bytes`, as the engine's
   // own file would. Only Read works afterwards.
-  [[nodiscard]] Errno Close(uint64_t size_bytes = kNever);
+  [[nodiscard]] Errno Close(uint64_t size_bytes = kNever)
+      PREWAL_UNCHECKED_LOCKING;
 
   // Readers share the descriptor, which is closed when the last user leaves.
   // AddUser requires that Close has not begun.
@@ -140,6 +148,8 @@ class LiveWal final : public Watched,
   Errno AppendUnderLock(std::string_view* data);
   Errno WritePiece(std::string_view* data) PREWAL_REQUIRES(mutex_);
   Errno MakeRoom(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
+  Errno SealAsOwner(const Objection& why);
+  Errno CloseAsOwner(uint64_t size_bytes);
   Errno Finish(Errno error);
 
   // In live_wal_padding.cc: when a tail begins, grows and ends.
@@ -167,8 +177,9 @@ class LiveWal final : public Watched,
   Objection PrepareForReaders() PREWAL_REQUIRES(mutex_);
   Errno Skip(std::string_view* data) PREWAL_REQUIRES(mutex_);
   void NoticeDoubt(uint64_t written_from) PREWAL_REQUIRES(mutex_);
-  void Feed() PREWAL_REQUIRES(mutex_);
-  void LeaveToReaders(FedFile file) PREWAL_REQUIRES(mutex_);
+  void ResolveDoubt() PREWAL_REQUIRES(mutex_);
+  void Feed(int fd, std::string_view last_bytes = {}) PREWAL_REQUIRES(mutex_);
+  void LeaveToReaders(FedFile file, int fd) PREWAL_REQUIRES(mutex_);
   void DropUnreadFiles();
 
   // In live_wal_move.cc: replacing the file by a fresh copy.
@@ -186,7 +197,6 @@ class LiveWal final : public Watched,
   // In live_wal_forks.cc: passing the WAL between processes.
   Errno TakeOver() PREWAL_REQUIRES(mutex_);
   Errno FollowMove() PREWAL_REQUIRES(mutex_);
-  bool IsLeftToAnother() PREWAL_REQUIRES(mutex_);
   void ShareEnd() PREWAL_REQUIRES(mutex_);
 
   const Config config_;
@@ -205,7 +215,8 @@ class LiveWal final : public Watched,
   // Its reason is kNone exactly while the file has a tail that is wanted.
   Objection objection_ PREWAL_GUARDED_BY(mutex_) = {Reason::kEmpty};
   uint64_t retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // No tail before then.
-  std::atomic<bool> is_closed_{false};                  // Set under mutex_.
+  std::atomic<bool> is_closing_{false};
+  std::atomic<bool> is_closed_{false};
   SpaceClaim space_ PREWAL_GUARDED_BY(mutex_);
 
   // The zeros reach this far, and those from fill_from_ on are being written.
@@ -229,7 +240,9 @@ class LiveWal final : public Watched,
   // Whether a plain file that was opened is to move, so that it can be padded.
   bool wants_move_ PREWAL_GUARDED_BY(mutex_) = false;
   uint64_t move_retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  Errno move_error_ PREWAL_GUARDED_BY(mutex_) = 0;  // Of the last try.
   uint64_t former_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+  FedFiles fed_files_ PREWAL_GUARDED_BY(mutex_);
   Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   std::unique_ptr<OpenWatch> wal_watch_ PREWAL_GUARDED_BY(mutex_);

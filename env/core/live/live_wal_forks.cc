@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "env/core/live/live_wal.h"
 #include "env/core/os/names.h"
 
@@ -22,8 +20,11 @@ void LiveWal::ResetInChild() {
   if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
 }
 
-bool LiveWal::IsLeftToAnother() {
-  return !is_owner() && (kill(shared_->owner_pid, 0) == 0 || errno != ESRCH);
+Errno LiveWal::SealForSuccessor() {
+  if (is_owner()) return SealAsOwner({Reason::kClosed});
+  // The database may have been closed and opened again since the fork.
+  const Errno error = file_.is_plain() ? 0 : SealAsOwner({Reason::kClosed});
+  return error == ENOENT || error == EBADF ? 0 : error;
 }
 
 Errno LiveWal::TakeOver() {
@@ -80,7 +81,7 @@ Errno LiveWal::FollowMove() {
   if (Errno error = fresh.Open(path, O_RDWR)) return error;
   if (!IsOpenOn(fresh.get(), shared_->id)) return ENOENT;
   lseek(fresh.get(), static_cast<off_t>(file_.file_end()), SEEK_SET);
-  shared_->fed_files.AdoptDescriptor(old.get(), old_id);
+  fed_files_.AdoptDescriptor(old.get(), old_id);
   shared_->has_separate_offsets = true;
   const Errno error = descriptor_.Replace(fresh.get(), shared_->id);
   descriptor_.ForgetFormer(old_id);

@@ -64,6 +64,9 @@ Errno LiveWal::CopyUnlocked(bool is_for_move, FreshCopy* copy) {
     if (shared_->id != id) return ECANCELED;
     return file_.Read(fd.get(), offset, bytes, data);
   };
+  // The disk may have filled since the tail began, and the engine needs room
+  // too.
+  if (!HasSpareRoom(fd.get(), end())) return ENOSPC;
   Errno error = copy->Create(ParentOf(PathOf(fd.get())));
   // The second round leaves little for the step that commits wait for.
   for (int round = 0; round < 2 && error == 0; ++round) {
@@ -98,7 +101,8 @@ Errno LiveWal::Move() {
   if (fd.get() < 0 ||
       (StatOf(fd.get(), &status) == 0 && status.st_nlink == 0)) {
     move_retry_nanos_ = kNever;
-    return IsLasting(objection_.reason) ? 0 : ENOENT;
+    move_error_ = 0;
+    return 0;
   }
   Errno error = copy.Create(ParentOf(PathOf(fd.get())));
   if (error == 0) error = SwitchTo(&copy);
@@ -108,7 +112,7 @@ Errno LiveWal::Move() {
 
 void LiveWal::EndMove(Errno error) {
   const uint64_t now_nanos = kernel().NowNanos();
-  const bool was_failing = move_retry_nanos_ != 0;
+  const bool was_failing = std::exchange(move_error_, error) != 0;
   move_retry_nanos_ = error == 0 ? 0 : now_nanos + kMoveRetryNanos;
   wants_move_ = false;
   if (error != 0 && !IsLasting(objection_.reason)) {
@@ -179,9 +183,8 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   }
   if (file_.WasBypassed(old.get())) file_.FearLoss();
   const FedFile left = {
-      file_.has_tail() ? FedFile::Kind::kPadded : FedFile::Kind::kFed,
-      old.ReleaseDuplicate(), old_id, end(),
-      std::max(file_.size_bytes(), file_.file_end())};
+      file_.has_tail() ? FedFile::Kind::kPadded : FedFile::Kind::kFed, old_id,
+      end(), std::max(file_.size_bytes(), file_.file_end())};
   if (file_.has_tail() && !IsLasting(objection_.reason)) {
     history_->policy.Interrupt(Reason::kBeingRead);
   }
@@ -197,8 +200,8 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   SyncName(directory.get());
   // The engine's preallocation lies beyond the old file's end.
   if (file_.has_reservation())
-    static_cast<void>(Resize(left.fd, left.file_end));
-  LeaveToReaders(left);
+    static_cast<void>(Resize(old.get(), left.file_end));
+  LeaveToReaders(left, old.ReleaseDuplicate());
   WarnOfLostWrite();
   return 0;
 }

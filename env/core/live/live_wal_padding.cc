@@ -43,11 +43,10 @@ Errno LiveWal::Object(const Objection& why) {
 void LiveWal::Publish() {
   const bool is_lasting = IsLasting(objection_.reason);
   const bool was_final = is_final_.exchange(is_lasting && file_.is_plain());
-  const FedFiles& fed_files = shared_->fed_files;
-  if (file_.is_plain() && !wants_move_) space_.Set(fed_files.total_bytes());
+  if (file_.is_plain() && !wants_move_) space_.Set(fed_files_.total_bytes());
   const bool has_chores =
       wants_move_ || owes_reservation_ || file_.is_skipped() ||
-      !fed_files.empty() ||
+      !fed_files_.empty() ||
       (file_.has_tail() &&
        (is_lasting || objection_.reason == Reason::kPaused));
   if (has_chores) appends_need_lock_ = true;
@@ -206,7 +205,7 @@ Objection LiveWal::PrepareForTail(uint64_t size_bytes) {
     Reason reason = FindPause(directory.get());
     if (reason == Reason::kNone &&
         (!history_->visits.AllowPadding(kernel().NowNanos()) ||
-         !shared_->fed_files.has_room())) {
+         !fed_files_.has_room())) {
       reason = Reason::kBeingRead;
     }
     if (reason == Reason::kNone) reason = ClaimRoom(fd.get(), size_bytes);
@@ -223,8 +222,8 @@ Objection LiveWal::PrepareForTail(uint64_t size_bytes) {
 Reason LiveWal::ClaimRoom(int fd, uint64_t size_bytes) {
   if (CheckSizeLimit(size_bytes) != 0) return Reason::kFileSizeLimit;
   const uint64_t uncopied_bytes = config_.options.guard_readers ? 0 : end();
-  return space_.TrySet(
-      fd, size_bytes - uncopied_bytes + shared_->fed_files.total_bytes());
+  return space_.TrySet(fd,
+                       size_bytes - uncopied_bytes + fed_files_.total_bytes());
 }
 
 void LiveWal::RequestFillIfLow(const Advice& advice) {
@@ -364,7 +363,7 @@ void LiveWal::Work() {
     }
     const MutexLock lock(&mutex_);
     if (is_owner() && !is_closed_) {
-      Feed();
+      Feed(descriptor_.Check().get());
       Publish();
     }
   }

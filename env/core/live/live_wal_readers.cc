@@ -23,7 +23,7 @@ constexpr useconds_t kDoubtNapMicros = 1000;
 }  // namespace
 
 void LiveWal::NoticeReaders() {
-  if (!config_.options.guard_readers) return;
+  if (!config_.options.guard_readers || is_closed_) return;
   const uint64_t now_nanos = kernel().NowNanos();
   OpenWatch::Collect();
   const bool is_opened = wal_watch_->TakeOpen();
@@ -32,15 +32,10 @@ void LiveWal::NoticeReaders() {
   const bool is_own = is_opened && std::exchange(expects_own_open_, false);
   // A secondary opens CURRENT well before the WAL, which spares it all doubt.
   const bool is_visit = current_watch_.TakeOpen() || (is_opened && !is_own);
-  if (!file_.has_tail() || must_skip_ || !(was_opened_ || is_visit)) {
-    if (is_visit) history_->visits.Record(now_nanos);
-    return;
-  }
+  if (is_visit) history_->visits.Record(now_nanos, end());
+  if (!file_.has_tail() || must_skip_ || !(was_opened_ || is_visit)) return;
   must_skip_ = true;
-  if (is_visit) {
-    history_->visits.RecordCostly(now_nanos, end());
-    ++directory_->counters().lease_breaks;
-  }
+  if (is_visit) ++directory_->counters().lease_breaks;
   if (objection_.reason == Reason::kNone) {
     objection_ = {Reason::kBeingRead};
     Publish();
@@ -108,10 +103,18 @@ void LiveWal::NoticeDoubt(uint64_t written_from) {
   }
 }
 
-void LiveWal::LeaveToReaders(FedFile file) {
+// The reader is to learn of it before the write is acknowledged. Until then it
+// is given nothing behind the gap, as appends stay in the tail.
+void LiveWal::ResolveDoubt() {
+  const Errno error =
+      kernel().NowNanos() < move_retry_nanos_ ? move_error_ : Move();
+  file_.KeepError(error);
+}
+
+void LiveWal::LeaveToReaders(FedFile file, int fd) {
   bool is_misled = std::exchange(shared_->is_in_doubt, false);
   for (int naps = 0; is_misled && naps < kDoubtNaps; ++naps) {
-    is_misled = !IsUnread(file.fd);
+    is_misled = !IsUnread(fd);
     if (is_misled) usleep(kDoubtNapMicros);
   }
   // A skip cannot fall inside a record.
@@ -122,23 +125,24 @@ void LiveWal::LeaveToReaders(FedFile file) {
     size_t written_bytes = 0;
     if (CheckSizeLimit(offset + kBlockBytes) == 0) {
       static_cast<void>(
-          WriteAt(file.fd, offset, LoneLastFragment(), &written_bytes));
+          WriteAt(fd, offset, LoneLastFragment(), &written_bytes));
     }
     file.kind = FedFile::Kind::kEnded;
   }
   file.probed_nanos = kernel().NowNanos();
-  shared_->fed_files.Add(file);
+  fed_files_.Add(file, fd);
 }
 
-void LiveWal::Feed() {
-  if (!has_chores_ || !is_owner()) return;
-  const int fd = descriptor_.number();
-  const Errno error = shared_->fed_files.Feed(
+void LiveWal::Feed(int fd, std::string_view last_bytes) {
+  if (!has_chores_ || !is_owner() || fd < 0 || is_closed_) return;
+  // Once it is sealed, the host may write to it in any way.
+  const uint64_t log_end = is_final_ ? file_.EndWithBypasses(fd) : end();
+  const Errno error = fed_files_.Feed(
       [&](uint64_t offset, size_t bytes, char* data) {
         return file_.Read(fd, offset, bytes, data);
       },
-      is_final_ ? file_.EndWithBypasses(fd) : end());
-  if (std::exchange(feed_error_, error) == 0 && error != 0 && error != EBADF) {
+      log_end, is_final_ ? std::string_view() : last_bytes);
+  if (std::exchange(feed_error_, error) == 0 && error != 0) {
     directory_->Note(Severity::kWarning,
                      "a reader of " + directory_->path() + "/" + name_ +
                          " is not getting new writes: " + ErrnoText(error) +
@@ -149,19 +153,19 @@ void LiveWal::Feed() {
 bool LiveWal::MustSeeAppends() {
   if (Mutex::IsAnyHeldByThisThread()) return false;
   const MutexLock lock(&mutex_);
-  return !is_owner() || !shared_->fed_files.empty();
+  return !is_owner() || !fed_files_.empty();
 }
 
 void LiveWal::DropUnreadFiles() {
-  std::vector<FedFile> unread;
+  std::vector<FedFiles::Held> unread;
   {
     const MutexLock lock(&mutex_);
     if (!is_owner() || is_closed_) return;
-    unread = shared_->fed_files.TakeUnread(kernel().NowNanos());
+    unread = fed_files_.TakeUnread(kernel().NowNanos());
   }
-  for (const FedFile& file : unread) {
+  for (const FedFiles::Held& file : unread) {
     descriptor_.ForgetFormer(file.id);
-    if (IsOpenOn(file.fd, file.id)) kernel().Close(file.fd);
+    file.Close();
   }
 }
 
@@ -169,10 +173,10 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
   if (Mutex::IsAnyHeldByThisThread()) return;
   FreshCopy copy;
   const auto open_existing = [&]() PREWAL_REQUIRES(mutex_) {
-    const FedFile* mirror = shared_->fed_files.FindMirror();
-    if (mirror == nullptr) return false;
-    Feed();
-    return feed_error_ == 0 && file->Open(LinkTo(mirror->fd), flags) == 0;
+    const int mirror_fd = fed_files_.FindMirror();
+    if (mirror_fd < 0) return false;
+    Feed(descriptor_.Check().get());
+    return feed_error_ == 0 && file->Open(LinkTo(mirror_fd), flags) == 0;
   };
   {
     const MutexLock lock(&mutex_);
@@ -186,8 +190,7 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
              Reason::kNone);
     const CheckedFd fd = descriptor_.Check();
     expects_own_open_ =
-        (file_.is_plain() && !may_be_padded) ||
-        !shared_->fed_files.has_room() ||
+        (file_.is_plain() && !may_be_padded) || !fed_files_.has_room() ||
         space_.TrySet(fd.get(), space_.bytes() + end()) != Reason::kNone;
     if (expects_own_open_) return;
   }
@@ -197,8 +200,9 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
       CopyAttributes(descriptor_.Check().get(), copy.fd()) != 0) {
     return;
   }
-  shared_->fed_files.Add({FedFile::Kind::kMirror, copy.Release(), copy.id(),
-                          copy.end(), copy.end(), kernel().NowNanos()});
+  fed_files_.Add({FedFile::Kind::kMirror, copy.id(), copy.end(), copy.end(),
+                  kernel().NowNanos()},
+                 copy.Release());
   Publish();
   open_existing();
 }

@@ -214,14 +214,14 @@ Errno PaddedFile::Recover(int fd) {
   struct stat status {};
   if (Errno error = StatOf(fd, &status)) return error;
   const uint64_t size_bytes = status.st_size;
-  if (is_plain()) {
-    end_ = size_bytes;
-    synced_end_ = std::min(synced_end_, size_bytes);
-  } else if (has_tail() && size_bytes <= end_) {
+  // It may also have been recovered by a new writer, who has appended to it.
+  if (has_tail() && size_bytes >= size_bytes_ &&
+      size_bytes % kBlockBytes == 0) {
+    size_bytes_ = size_bytes;
+  } else if (!is_skipped() ||
+             size_bytes != EndWithBypasses(fd) + shift_bytes_) {
+    has_unsynced_trim_ = has_unsynced_trim_ || has_tail();
     BecomePlain(size_bytes);
-    has_unsynced_trim_ = true;
-  } else if (has_tail()) {
-    size_bytes_ = std::max(size_bytes_, RoundUp(size_bytes, kBlockBytes));
   }
   return 0;
 }

@@ -59,7 +59,7 @@ struct SharedState {
   // Whether a reader may have missed a write over the tail.
   bool is_in_doubt = false;
 
-  FedFiles fed_files;
+  FedFiles::Table fed_files;
   PaddedFile file;
 };
 

@@ -22,21 +22,28 @@ std::atomic<uint64_t>& ClaimedOn(dev_t device) {
   return (*claims)[device];
 }
 
+uint64_t FreeBytes(int fd) {
+  struct statfs status {};
+  if (StatVolume(fd, &status) != 0) return 0;
+  const bool is_unlimited = status.f_blocks == 0;  // ramfs
+  return is_unlimited ? kNever : status.f_bavail * status.f_frsize;
+}
+
 }  // namespace
+
+bool HasSpareRoom(int fd, uint64_t bytes) {
+  return FreeBytes(fd) >= bytes + kSpareBytes;
+}
 
 SpaceClaim::SpaceClaim(dev_t device) : volume_bytes_(ClaimedOn(device)) {}
 
 Reason SpaceClaim::TrySet(int fd, uint64_t bytes) {
-  struct statfs status {};
-  if (StatVolume(fd, &status) != 0) return Reason::kLowSpace;
-  const bool is_unlimited = status.f_blocks == 0;  // ramfs
-  const uint64_t free_bytes = status.f_bavail * status.f_frsize;
+  const uint64_t free_bytes = FreeBytes(fd);
   // Claiming first keeps two WALs from taking the same room.
   const uint64_t old_bytes = bytes_;
   Set(bytes);
-  if (is_unlimited ||
-      (free_bytes >= kSpareBytes &&
-       volume_bytes_ <= free_bytes / kFreeBytesPerClaimedByte)) {
+  if (free_bytes >= kSpareBytes &&
+      volume_bytes_ <= free_bytes / kFreeBytesPerClaimedByte) {
     return Reason::kNone;
   }
   Set(old_bytes);

@@ -9,26 +9,25 @@ namespace {
 constexpr uint64_t kMoveBytesPerSync = 128 * kKiB;
 
 constexpr uint64_t kShortestGainNanos = 2 * kSecondNanos;
-constexpr uint64_t kMaxHoldNanos = 600 * kSecondNanos;
 
 }  // namespace
 
-void Visits::Record(uint64_t now_nanos) {
-  last_nanos_ = now_nanos;
-  syncs_since_last_ = 0;
+void Visits::Record(uint64_t now_nanos, uint64_t wal_bytes) {
+  const uint64_t last_nanos = last_nanos_.exchange(now_nanos);
+  const uint64_t syncs = syncs_since_last_.exchange(0);
+  const uint64_t gap_nanos = now_nanos - std::min(now_nanos, last_nanos);
+  if (last_nanos == 0) hold_nanos_ = kLeftAloneNanos;
+  if (last_nanos == 0 || gap_nanos < kLeftAloneNanos) return;
+  // If the last gap would not have paid for a move, the next has to be twice as
+  // long. A reader that keeps its pace then never leaves one.
+  hold_nanos_ =
+      gap_nanos < kShortestGainNanos ? 2 * gap_nanos : kLeftAloneNanos;
+  hold_syncs_ = syncs < wal_bytes / kMoveBytesPerSync ? 2 * syncs : 0;
 }
 
-void Visits::RecordCostly(uint64_t now_nanos, uint64_t move_bytes) {
-  const uint64_t last_nanos = last_nanos_;
-  const uint64_t gap_nanos = now_nanos - std::min(now_nanos, last_nanos);
-  const bool has_paid =
-      last_nanos == 0 || (gap_nanos >= kShortestGainNanos &&
-                          syncs_since_last_ >= move_bytes / kMoveBytesPerSync);
-  // A reader that keeps its pace then never leaves a gap that is long enough.
-  hold_nanos_ = has_paid
-                    ? kLeftAloneNanos
-                    : std::clamp(2 * gap_nanos, kLeftAloneNanos, kMaxHoldNanos);
-  Record(now_nanos);
+bool Visits::AllowPadding(uint64_t now_nanos) const {
+  return now_nanos >= last_nanos_ + hold_nanos_ &&
+         syncs_since_last_ >= hold_syncs_;
 }
 
 }  // namespace prewal::core

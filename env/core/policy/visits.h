@@ -16,24 +16,23 @@ constexpr uint64_t kLeftAloneNanos = 500 * kMillisecondNanos;
 // Thread-safe.
 class Visits {
  public:
-  // Someone has opened a WAL, or is about to. `move_bytes` is the size of the
-  // copy that this costs, if it is the visit that ends a WAL's padding.
-  void Record(uint64_t now_nanos);
-  void RecordCostly(uint64_t now_nanos, uint64_t move_bytes);
+  // Someone has opened a WAL of this size, or is about to.
+  void Record(uint64_t now_nanos, uint64_t wal_bytes);
 
   void CountSync() { ++syncs_since_last_; }
 
   // Whether readers have stayed away for long enough to pad again.
-  bool AllowPadding(uint64_t now_nanos) const {
-    return last_nanos_ == 0 || now_nanos >= last_nanos_ + hold_nanos_;
-  }
+  bool AllowPadding(uint64_t now_nanos) const;
 
   uint64_t last_nanos() const { return last_nanos_; }  // 0 for never.
 
  private:
   std::atomic<uint64_t> last_nanos_{0};
   std::atomic<uint64_t> syncs_since_last_{0};
-  std::atomic<uint64_t> hold_nanos_{kLeftAloneNanos};
+
+  // How long the present gap has to be.
+  std::atomic<uint64_t> hold_nanos_{0};
+  std::atomic<uint64_t> hold_syncs_{0};
 };
 
 }  // namespace prewal::core
