@@ -101,6 +101,17 @@ TEST_F(MoveTest, ReaderKeepsItsFileAndTheWalGoesOnAsStock) {
   EXPECT_EQ(wal.Stats().lease_breaks, 1U);
 }
 
+TEST_F(MoveTest, FileHasNoHoleWhereExtentsAreFragile) {
+  TestWal wal(path_, "mode=zeros");
+  if (!wal.writer().volume().needs_dense_files) {
+    GTEST_SKIP() << "this file system has a journal";
+  }
+  wal.Commit(30, 70000);
+  const core::ScopedFd reader(open(path_.c_str(), O_RDONLY | O_CLOEXEC));
+  wal.Commit(1);
+  EXPECT_EQ(lseek(reader.get(), 0, SEEK_HOLE), FileSize(path_));
+}
+
 TEST_F(MoveTest, QuietWalStaysAsItsReaderFoundIt) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);

@@ -185,6 +185,7 @@ class LiveWal final : public Watched,
   // In live_wal_move.cc: replacing the file by a fresh copy.
   std::string PathOf(int fd) const;
   bool IsMoveDue() PREWAL_REQUIRES(mutex_);
+  void ReserveIfDense(const FreshCopy& copy) const;
   Errno CopyUnlocked(bool is_for_move, FreshCopy* copy);
   void MoveInBackground();
   Errno Move() PREWAL_REQUIRES(mutex_);

@@ -47,7 +47,7 @@ Errno LiveWal::TakeOver() {
   must_skip_ = was_opened_ && file_.has_tail();
   wants_move_ = false;
   fill_from_ = kNever;
-  zeros_end_ = file_.size_bytes();
+  zeros_end_ = 0;
   has_chores_ = false;
   is_final_ = false;
   directory_->Publish();

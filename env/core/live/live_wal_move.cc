@@ -50,6 +50,13 @@ bool LiveWal::IsMoveDue() {
                                 now_nanos >= skipped_nanos_ + kMaxSkippedNanos);
 }
 
+// The engine's preallocation then adjoins the records, as it did.
+void LiveWal::ReserveIfDense(const FreshCopy& copy) const {
+  if (volume_.needs_dense_files && !is_closing_) {
+    file_.RestoreReservation(copy.fd(), 0);
+  }
+}
+
 // Fails with ECANCELED if the WAL has changed its file meanwhile.
 Errno LiveWal::CopyUnlocked(bool is_for_move, FreshCopy* copy) {
   const FileId id = descriptor_.id();
@@ -68,6 +75,7 @@ Errno LiveWal::CopyUnlocked(bool is_for_move, FreshCopy* copy) {
   // too.
   if (!HasSpareRoom(fd.get(), end())) return ENOSPC;
   Errno error = copy->Create(ParentOf(PathOf(fd.get())));
+  if (error == 0 && is_for_move) ReserveIfDense(*copy);
   // The second round leaves little for the step that commits wait for.
   for (int round = 0; round < 2 && error == 0; ++round) {
     const uint64_t copied_bytes = copy->end();
@@ -105,6 +113,7 @@ Errno LiveWal::Move() {
     return 0;
   }
   Errno error = copy.Create(ParentOf(PathOf(fd.get())));
+  if (error == 0) ReserveIfDense(copy);
   if (error == 0) error = SwitchTo(&copy);
   EndMove(error);
   return error;

@@ -178,8 +178,8 @@ void LiveWal::BeginTail(uint64_t append_bytes) {
       zeros_end_ = file_.writes_zeros() ? window.FirstZerosEnd() : 0;
       fill_from_ = kNever;
       uint64_t zero_bytes = 0;
-      error = file_.Zero(fd.get(), from, zeros_end_, window.piece_bytes(),
-                         &zero_bytes);
+      error = file_.Zero(fd.get(), volume_.needs_dense_files ? end() : from,
+                         zeros_end_, window.piece_bytes(), &zero_bytes);
       directory_->counters().zero_bytes += zero_bytes;
     }
     if (error != 0) Object({Reason::kFillFailed, error});
@@ -238,8 +238,9 @@ void LiveWal::Fill() {
   const bool writes_zeros = file_.writes_zeros();
   // Zeros keep so far ahead that a write which bypasses us is unlikely to meet
   // them.
+  const bool keeps_distance = writes_zeros && !volume_.needs_dense_files;
   const uint64_t from =
-      std::max(zeros_end_, end() + (writes_zeros ? kBlockBytes : 0));
+      std::max(zeros_end_, end() + (keeps_distance ? kBlockBytes : 0));
   const uint64_t to = window.NextZerosEnd(zeros_end_);
   if (to <= from) return;
   Objection refusal;
@@ -359,7 +360,8 @@ void LiveWal::Work() {
     DropUnreadFiles();
     if (owes_reservation_.exchange(false)) {
       const MutexLock before_close(&shared_->fill_mutex);
-      if (!is_closed_) file_.RestoreReservation(descriptor_.Check().get());
+      if (!is_closed_)
+        file_.RestoreReservation(descriptor_.Check().get(), end());
     }
     const MutexLock lock(&mutex_);
     if (is_owner() && !is_closed_) {

@@ -81,9 +81,17 @@ Errno LiveWal::Skip(std::string_view* data) {
     return 0;
   }
   const MutexLock wait_for_fill(&shared_->fill_mutex);
-  if (Errno error = file_.Skip(descriptor_.Check().get(), *stretched, data)) {
-    return error;
+  const CheckedFd fd = descriptor_.Check();
+  if (volume_.needs_dense_files) {
+    // The reader sees zeros there either way.
+    uint64_t zero_bytes = 0;
+    const Errno error = WriteZeros(
+        fd.get(), std::max(file_.writes_zeros() ? zeros_end_ : 0, end()),
+        file_.size_bytes(), kNever, &zero_bytes);
+    directory_->counters().zero_bytes += zero_bytes;
+    if (error != 0) return error;
   }
+  if (Errno error = file_.Skip(fd.get(), *stretched, data)) return error;
   must_skip_ = false;
   is_between_records_ = false;
   skipped_nanos_ = kernel().NowNanos();

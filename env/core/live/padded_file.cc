@@ -248,8 +248,7 @@ Errno PaddedFile::ReserveForEngine(int fd, uint64_t from, uint64_t to) {
   return allow_fallocate_ ? Reserve(fd, from, to) : 0;
 }
 
-void PaddedFile::RestoreReservation(int fd) const {
-  const uint64_t from = end_;
+void PaddedFile::RestoreReservation(int fd, uint64_t from) const {
   if (!allow_fallocate_ || reserved_end_ <= from) return;
   static_cast<void>(Reserve(fd, from, reserved_end_));
 }

@@ -137,7 +137,9 @@ class PaddedFile {
   // even if fallocate is not allowed, since RocksDB still truncates at close.
   [[nodiscard]] Errno ReserveForEngine(int fd, uint64_t from, uint64_t to);
   bool has_reservation() const { return reserved_end_ != 0; }
-  void RestoreReservation(int fd) const;  // At any time.
+
+  // Makes it again in `fd`, which has `from` bytes. At any time.
+  void RestoreReservation(int fd, uint64_t from) const;
 
   // Bracket a sync that the engine asked for. FinishSync takes its result and
   // returns the one to report.

@@ -80,6 +80,14 @@ bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
   return !may_be_ext4 || WorstExt4Journal() <= tolerable;
 }
 
+bool MayLackJournal(int fd, uint32_t magic) {
+  if (magic == kOverlayMagic)
+    return WorstExt4Journal() != Ext4Journal::kInternal;
+  struct stat status {};
+  return magic == kExt4Magic && StatOf(fd, &status) == 0 &&
+         Ext4JournalOn(status.st_dev) != Ext4Journal::kInternal;
+}
+
 bool MayForgetOverwrites(int fd, uint32_t magic) {
   if (magic == kOverlayMagic) {
     return FastCommitMayLoseOverwrites(fd, std::nullopt);
@@ -96,6 +104,7 @@ Volume IdentifyVolume(int fd) {
   if (StatVolume(fd, &status) != 0) status.f_type = 0;
   Volume volume = Identify(fd, status);
   const auto magic = static_cast<uint32_t>(status.f_type);
+  volume.needs_dense_files = MayLackJournal(fd, magic);
   if (!SurelyFlushesOverwrites(fd, magic)) {
     volume.objection = Reason::kNoJournal;
   } else if (MayForgetOverwrites(fd, magic)) {

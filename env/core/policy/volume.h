@@ -12,6 +12,11 @@ struct Volume {
   Reason objection;         // Why pre-sizing does not pay here, or kNone.
   bool ignores_range_sync = false;
 
+  // Whether a file must be written without gaps, as stock's is. Without a
+  // journal, a crash can destroy an ext4 file that has more than four extents:
+  // nothing orders the block that then lists them with the inode.
+  bool needs_dense_files = false;
+
   // Whether it would not even be safe, so that no mode may override it.
   bool forbids_tails() const {
     return objection == Reason::kNetworkFs || objection == Reason::kNoJournal ||
