@@ -20,7 +20,9 @@ int SyncOr(int fd, core::SyncKind kind, const Real& real) {
   // The real call is a cancellation point, and the core has none. No caller
   // may have a destructor to run: see cancellation.h.
   pthread_testcancel();
-  const std::optional<int> result = IsKnown(fd) ? Sync(fd, kind) : std::nullopt;
+  const std::optional<int> result =
+      IsKnown(fd) ? EvenInHandler([&] { return Sync(fd, kind); })
+                  : std::nullopt;
   if (result || !IsSampledSync(fd) || !IsHostCall())
     return result ? *result : real();
   const uint64_t start_nanos = core::kernel().NowNanos();
@@ -54,7 +56,8 @@ int Fstat(int fd, struct stat* status, const Real& real) {
 PREWAL_HOOK(write, ssize_t, (int fd, const void* data, size_t bytes)) {
   if (IsKnown(fd)) {
     pthread_testcancel();
-    if (const auto result = Write(fd, data, bytes)) return *result;
+    const auto result = EvenInHandler([&] { return Write(fd, data, bytes); });
+    if (result) return *result;
   }
   return next_write(fd, data, bytes);
 }
@@ -128,10 +131,11 @@ PREWAL_HOOK(statx, int,
   return outcome;
 }
 
-#define PREWAL_HOOK_FTRUNCATE(name)                        \
-  PREWAL_HOOK(name, int, (int fd, off_t size)) {           \
-    if (IsKnown(fd) && !HandBackToTruncate(fd)) return -1; \
-    return next_##name(fd, size);                          \
+#define PREWAL_HOOK_FTRUNCATE(name)                                            \
+  PREWAL_HOOK(name, int, (int fd, off_t size)) {                               \
+    if (IsKnown(fd) && !EvenInHandler([&] { return HandBackToTruncate(fd); })) \
+      return -1;                                                               \
+    return next_##name(fd, size);                                              \
   }
 PREWAL_HOOK_FTRUNCATE(ftruncate)
 PREWAL_HOOK_FTRUNCATE(ftruncate64)
@@ -139,9 +143,31 @@ PREWAL_HOOK_FTRUNCATE(ftruncate64)
 PREWAL_HOOK(close, int, (int fd)) {
   if (HasReadLimit(fd)) ForgetReadLimit(fd);
   if (!IsKnown(fd)) return next_close(fd);
-  const core::Errno error = Forget(fd);
+  const core::Errno error = EvenInHandler([&] { return Forget(fd); });
   const int result = next_close(fd);
   return error != 0 ? ResultOf(error) : result;
 }
+
+namespace {
+
+// A signal may interrupt the core, and its handler may close the database. The
+// calls that this takes must be told from the core's own, so those go past us.
+class KernelPastHooks final : public core::Kernel {
+  ssize_t Write(int fd, const void* data, size_t bytes) override {
+    return next_write(fd, data, bytes);
+  }
+  int Fdatasync(int fd) override { return next_fdatasync(fd); }
+  int Fsync(int fd) override { return next_fsync(fd); }
+  int Ftruncate(int fd, uint64_t size_bytes) override {
+    return next_ftruncate(fd, static_cast<off_t>(size_bytes));
+  }
+  int Close(int fd) override { return next_close(fd); }
+};
+
+__attribute__((constructor)) void InstallKernel() {
+  core::SetKernel(new KernelPastHooks);
+}
+
+}  // namespace
 
 }  // namespace prewal::preload

@@ -16,9 +16,23 @@ namespace prewal::preload {
 const Options& options();
 core::LogSink Sink();
 
+// Set while this thread must keep out of the core. See stream_forks.h.
+inline thread_local bool passes_core_by = false;
+
 // False before our constructor has run, for the core's own calls, and in a
 // child that did not run the fork handlers: after vfork it shares our memory.
 bool IsHostCall();
+
+// For the hooks that the core's own calls go past; see engine_hooks.cc. Inside
+// the core, their caller is a signal handler, whose call is the host's too.
+template <typename Work>
+auto EvenInHandler(const Work& work) {
+  const bool was_inside = core::is_inside_core;
+  if (!core::Mutex::IsAnyHeldByThisThread()) core::is_inside_core = false;
+  const auto result = work();
+  core::is_inside_core = was_inside;
+  return result;
+}
 
 // Runs `work`, which returns an errno value, with errno kept, no cancellation
 // and no exception let out.

@@ -7,6 +7,7 @@
 
 #include "env/core/os/process.h"
 #include "plugin/preload/cancellation.h"
+#include "plugin/preload/host.h"
 
 namespace prewal::preload {
 namespace {
@@ -54,20 +55,20 @@ __attribute__((constructor)) void WatchForks() {
 
 // Passes the core by after `max_naps` behind a fork that has the table.
 StreamCall Begin(int max_naps) {
-  StreamCall call = {0, core::is_inside_core};
+  StreamCall call = {0, passes_core_by};
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &call.cancel_state);
   // A fork waits for the outer call, and so cannot be waited for.
   if (own_depth++ > 0) return call;
   ++calls;
   if (is_forking) {
     // A fork handler that runs between ours has the table itself.
-    if (core::Mutex::IsAnyHeldByThisThread()) core::is_inside_core = true;
+    if (core::Mutex::IsAnyHeldByThisThread()) passes_core_by = true;
     return call;
   }
   for (int64_t naps = 0; forks_waiting > 0; ++naps) {
     if (naps >= kNapsOfACall && forks_admitted == 0) break;
     if (naps >= max_naps && core::forks_at_table > 0) {
-      core::is_inside_core = true;  // That ends pre-sizing for this WAL.
+      passes_core_by = true;  // That ends pre-sizing for this WAL.
       break;
     }
     --calls;
@@ -84,7 +85,7 @@ StreamCall BeginStreamCall() { return Begin(kNapsOfACall); }
 void EndStreamCall(const StreamCall& call) {
   if (own_depth == 1) --calls;
   --own_depth;
-  core::is_inside_core = call.was_inside_core;
+  passes_core_by = call.passed_core_by;
   pthread_setcancelstate(call.cancel_state, nullptr);
 }
 

@@ -15,7 +15,7 @@ namespace prewal::preload {
 
 struct StreamCall {
   int cancel_state;
-  bool was_inside_core;
+  bool passed_core_by;
 };
 
 // Bracket a stream's call of a hook, in which the thread cannot be cancelled.

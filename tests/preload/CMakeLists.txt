@@ -1,12 +1,13 @@
 # Runs a whole GoogleTest program under the preload.
 function(prewal_add_preloaded_test name target options filter)
   if(PREWAL_SANITIZER)
-    # It turns vfork into fork, and cp cannot load an instrumented preload. Its
-    # own fork handler deadlocks with fflush(NULL).
+    # It turns vfork into fork, and other programs cannot load an instrumented
+    # preload. Its own fork handler deadlocks with fflush(NULL).
     if(NOT filter MATCHES "-")
       string(APPEND filter "-")
     endif()
-    string(APPEND filter ":*.ChildrenDoNotDisturbTheWal:*.PlainCopy:*.ForksGoOnBeside*")
+    string(APPEND filter ":*.ChildrenDoNotDisturbTheWal:*.PlainCopy:*.ForksGoOnBeside*"
+                  ":*ProcessesTest.*:*.InheritedDescriptor*")
   endif()
   add_test(NAME preload.${name}
     COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
@@ -27,9 +28,13 @@ prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros
 prewal_add_preloaded_test(unguarded preloaded_calls
   "mode=zeros$<SEMICOLON>guard_readers=false" "UnguardedTest.*")
 
-add_executable(preloaded_engines crashed_rocksdb_test.cc)
+add_executable(preloaded_engines crashed_rocksdb_test.cc processes_test.cc)
 target_link_libraries(preloaded_engines PRIVATE test_db GTest::gtest_main)
+add_dependencies(preloaded_engines prewal_command)
+target_compile_definitions(preloaded_engines PRIVATE
+  PREWAL_COMMAND="$<TARGET_FILE:prewal_command>")
 if(PREWAL_WITH_LEVELDB)
+  target_compile_definitions(preloaded_engines PRIVATE PREWAL_TEST_LEVELDB)
   target_sources(preloaded_engines PRIVATE crashed_leveldb_test.cc)
   target_link_libraries(preloaded_engines PRIVATE prewal_leveldb_env)
 endif()
