@@ -81,6 +81,24 @@ class MoveTest : public CoreTest {
   std::atomic<bool> has_acted_{false};
 };
 
+TEST_F(MoveTest, WriteThatBypassesAMoveIsKept) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  ReadFile(path_);
+  wal.Commit(1);
+  const ScopedHook hook(
+      kernel_, After([](const Call& call) { return call.op == Op::kLink; },
+                     [&] {
+                       EXPECT_EQ(write(wal.writer().descriptor().number(),
+                                       wal.log().Add(100).data(), 107),
+                                 107);
+                     }));
+  EXPECT_EQ(wal.writer().Seal(core::Reason::kSealed), EAGAIN);
+  EXPECT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  EXPECT_EQ(wal.Sync(), 0);
+  ExpectStock(wal);
+}
+
 TEST_F(MoveTest, ReaderKeepsItsFileAndTheWalGoesOnAsStock) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(300);

@@ -95,6 +95,47 @@ TEST_F(CallsTest, ParentAndChildShareTheOffset) {
   EXPECT_EQ(ReadAsOutsider(), log_.bytes());
 }
 
+// A shell that writes each line of its input to `fd`, and prints the outcome.
+Subprocess RelayTo(int fd) {
+  return Subprocess({"bash", "-c",
+                     "while read -r line; do printf %s \"$line\" 2>/dev/null "
+                     ">&$0; echo $?; done",
+                     std::to_string(fd)});
+}
+
+TEST_F(CallsTest, InheritedDescriptorWritesAtTheEndOfTheLog) {
+  Create();
+  Commit();
+  Subprocess heir = RelayTo(fd_);
+  Commit();
+  ASSERT_TRUE(HasTail());
+  heir.WriteLine("text");
+  EXPECT_EQ(heir.ReadLine(), "0");
+  EXPECT_TRUE(CloseAndRead() == log_.bytes() + "text");
+}
+
+TEST_F(CallsTest, InheritedDescriptorTakesNoWriteOnceTheWalHasMoved) {
+  Create();
+  Commit();
+  Subprocess heir = RelayTo(fd_);
+  SkipAndMove();
+  heir.WriteLine("text");
+  EXPECT_EQ(heir.ReadLine(), "1");
+  EXPECT_TRUE(CloseAndRead() == log_.bytes());
+}
+
+TEST_F(CallsTest, InheritedDescriptorThatWasMeantToBeStaysTheWals) {
+  Create(O_WRONLY | O_CLOEXEC);
+  Commit();
+  Skip();
+  ASSERT_EQ(fcntl(fd_, F_SETFD, 0), 0);
+  Subprocess heir = RelayTo(fd_);
+  Skip();
+  heir.WriteLine("text");
+  EXPECT_EQ(heir.ReadLine(), "0");
+  EXPECT_TRUE(CloseAndRead() == log_.bytes() + "text");
+}
+
 TEST_F(CallsTest, TailStaysWhileAChildHasTheDescriptor) {
   Create();
   Commit();

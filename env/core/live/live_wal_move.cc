@@ -180,7 +180,10 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   // would free the old file before the new name is durable, and ext4 without a
   // journal then loses both.
   shared_->next_id = copy->id();
-  Errno error = descriptor_.Replace(fresh.get(), copy->id());
+  // The copy lacks whatever has bypassed us since it caught up.
+  Errno error = file_.EndWithBypasses(old.get()) > end()
+                    ? EAGAIN
+                    : descriptor_.Replace(fresh.get(), copy->id());
   if (error == 0 && (error = Exchange(draft, path)) != 0) {
     static_cast<void>(descriptor_.Replace(old.get(), old_id));
   }
@@ -191,6 +194,9 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
     return error;
   }
   if (file_.WasBypassed(old.get())) file_.FearLoss();
+  // A program that inherited the descriptor cannot follow. Its writes must fail
+  // rather than go to a file that is no longer the WAL.
+  SeekToLimit(old.get());
   const FedFile left = {
       file_.has_tail() ? FedFile::Kind::kPadded : FedFile::Kind::kFed, old_id,
       end(), std::max(file_.size_bytes(), file_.file_end())};

@@ -132,6 +132,13 @@ Errno ReadExactlyAt(int fd, uint64_t offset, size_t bytes, char* data) {
 
 uint64_t OffsetOf(int fd) { return std::max<off_t>(lseek(fd, 0, SEEK_CUR), 0); }
 
+void SeekToLimit(int fd) {
+  off_t offset = 0;
+  for (off_t step = off_t{1} << 62; step > 0; step /= 2) {
+    if (lseek(fd, offset + step, SEEK_SET) >= 0) offset += step;
+  }
+}
+
 Errno StatOf(int fd, struct stat* status) {
   return Retry([&] { return kernel().Fstat(fd, status); });
 }

@@ -98,6 +98,10 @@ constexpr uint64_t kOwnOffset = UINT64_MAX;
 // 0 if `fd` has none.
 uint64_t OffsetOf(int fd);
 
+// Moves the offset to the file system's limit, so that `write` fails for all
+// who share it. Writes that name an offset still work.
+void SeekToLimit(int fd);
+
 [[nodiscard]] Errno StatOf(int fd, struct stat* status);
 [[nodiscard]] Errno StatVolume(int fd, struct statfs* status);
 [[nodiscard]] Errno Resize(int fd, uint64_t size_bytes);
