@@ -84,6 +84,7 @@ Errno WalWriter::Open(const std::string& path, const NewWal::Opener& open,
                        /*is_in_database=*/true, &file, &new_wal)) {
     return error;
   }
+  MarkAsPlugins(file.get());
   return Adopt(&file, path, std::move(new_wal), config, result);
 }
 

@@ -43,10 +43,11 @@ bool StartsWithARecord(const std::string& path) {
 }
 
 Reason Judge(int fd, const std::string& path, const core::FileId& id) {
-  // The plugin and the Env report their own WALs. Reading a file that the host
-  // has locked would release that lock.
+  // The plugin and the Env report their own WALs, and would take our open for a
+  // reader's. A program that links them statically may export no symbol. And
+  // reading a file that the host has locked would release that lock.
   if (dlsym(RTLD_DEFAULT, "prewal_version") != nullptr ||
-      OwnUseOf(id).value_or(OwnUse()).locks) {
+      core::IsMarkedAsPlugins(fd) || OwnUseOf(id).value_or(OwnUse()).locks) {
     return Reason::kNone;
   }
   if (!StartsWithARecord(path))

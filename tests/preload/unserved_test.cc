@@ -54,6 +54,11 @@ TEST_F(UnservedTest, AnotherProgramsLogIsNotReported) {
   EXPECT_FALSE(std::filesystem::exists(log_file_));
 }
 
+TEST_F(UnservedTest, WalOfAStaticallyLinkedPluginIsLeftToIt) {
+  RunWriter("StaticPlugin");
+  EXPECT_FALSE(std::filesystem::exists(log_file_)) << ReadFile(log_file_);
+}
+
 TEST_F(UnservedTest, WalDirIsAnnouncedAtOnceButACheckpointIsNot) {
   RunWriter("Checkpoint");
   EXPECT_FALSE(std::filesystem::exists(log_file_));

@@ -9,6 +9,7 @@
 
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
+#include "tests/support/test_wal.h"
 
 namespace prewal::test {
 namespace {
@@ -135,6 +136,27 @@ TEST_F(UnservedWriter, Encrypting) {
   Create();
   ASSERT_EQ(write(fd_, "ciphertext", 10), 10);
   CommitOften();
+}
+
+// This program has a copy of the core, and exports none of it.
+TEST_F(UnservedWriter, StaticPlugin) {
+  WriteFile(dir_ / "LOCK", "");
+  HookedKernel::Install().StopClock();
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(100);
+  EXPECT_EQ(wal.Stats().lease_breaks, 0U);
+  ReadAsOutsider();
+  wal.Commit(1);
+  wal.AwaitMove();
+  wal.PassTime(core::kSecondNanos);
+  wal.Commit(100);
+  EXPECT_EQ(wal.Stats().lease_breaks, 1U);
+  EXPECT_TRUE(wal.Stats().presizing);
+
+  // This one is created under its own name, as the preload's candidates are.
+  TestWal unguarded(dir_ / "000006.log", "mode=zeros;guard_readers=false");
+  unguarded.Commit(100);
+  EXPECT_TRUE(unguarded.Stats().presizing);
 }
 
 TEST_F(UnservedWriter, NoDatabase) {

@@ -13,6 +13,8 @@ namespace {
 // kernel's table starts with: to grow that stalls for milliseconds.
 constexpr int kLowestDuplicate = 48;
 
+constexpr int kPluginMark = 60;
+
 int Duplicate(int fd) {
   const int high = kernel().Fcntl(fd, F_DUPFD_CLOEXEC, kLowestDuplicate);
   return high >= 0 ? high
@@ -27,6 +29,10 @@ bool IsOpenOn(int fd, const FileId& id) {
   // A file system that has failed answers EIO.
   return error == 0 ? IdOf(status) == id : error != EBADF;
 }
+
+void MarkAsPlugins(int fd) { fcntl(fd, F_SETSIG, kPluginMark); }
+
+bool IsMarkedAsPlugins(int fd) { return fcntl(fd, F_GETSIG) == kPluginMark; }
 
 // Closing a duplicate of another file would drop the host's locks on it, so the
 // number is checked first too.
@@ -48,6 +54,7 @@ void Descriptor::ForgetFormer(const FileId& id) {
 
 Errno Descriptor::Replace(int fd, const FileId& id) {
   const int flags = (fcntl(number_, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0;
+  if (IsMarkedAsPlugins(number_)) MarkAsPlugins(fd);
   // So that neither a fork nor FindLive sees the change half made.
   const MutexLock lock(&table_mutex);
   if (Errno error = Retry([&] { return kernel().Dup3(fd, number_, flags); })) {

@@ -13,6 +13,11 @@ namespace prewal::core {
 
 bool IsOpenOn(int fd, const FileId& id);
 
+// The plugin marks its WALs' descriptors, so that a preload in the same process
+// knows them. The mark is an F_SETSIG, whose signal is never sent.
+void MarkAsPlugins(int fd);
+bool IsMarkedAsPlugins(int fd);
+
 // For one operation: a duplicate of `fd` that is known to be open on `id`. If
 // the process has no number left, it is `fd` itself, checked just now.
 class CheckedFd {
