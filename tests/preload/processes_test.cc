@@ -167,7 +167,7 @@ TEST_P(ProcessesTest, ChildWritesToTheFileThatItsParentHasMovedTo) {
   });
 }
 
-// Each database takes four descriptors on stock.
+// Stock RocksDB takes more descriptors than LevelDB, and cannot open 230.
 TEST_P(ProcessesTest, HundredsOfDatabasesFitTheUsualDescriptorLimit) {
   const int count = GetParam() == OpenRocksDb ? 160 : 230;
   EXPECT_EQ(WaitFor(Fork([&] {
