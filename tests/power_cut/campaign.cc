@@ -1,6 +1,10 @@
 #include "tests/power_cut/campaign.h"
 
+#include <fcntl.h>
+#include <linux/fiemap.h>
+#include <linux/fs.h>
 #include <linux/magic.h>
+#include <sys/ioctl.h>
 #include <sys/statfs.h>
 
 #include <algorithm>
@@ -25,6 +29,17 @@ bool IsExt4(const std::string& path) {
   struct statfs volume {};
   return statfs(path.c_str(), &volume) == 0 &&
          volume.f_type == EXT4_SUPER_MAGIC;
+}
+
+// Whether its extents need a tree outside an ext4 inode.
+bool IsFragmented(const std::string& path) {
+  constexpr uint32_t kExtentsInInode = 4;
+  core::ScopedFd file;
+  fiemap extents{};
+  extents.fm_length = FIEMAP_MAX_OFFSET;
+  return file.Open(path, O_RDONLY) == 0 &&
+         ioctl(file.get(), FS_IOC_FIEMAP, &extents) == 0 &&
+         extents.fm_mapped_extents > kExtentsInInode;
 }
 
 // What the next writer finds must last, and nothing else is owed any longer.
@@ -160,12 +175,14 @@ std::string Campaign::Examine() {
   bool is_marked = false;
   bool is_torn = false;
   bool is_discarded = false;
+  bool is_fragmented = false;
   aftermath_.wals.clear();
   for (const auto& [name, bytes] : snapshot.wals()) {
     const CrashedWal& wal = aftermath_.wals.emplace_back(name, bytes);
     wals_text += "  " + wal.ToString() + "\n";
     is_marked |= wal.scan.marked;
     is_torn |= wal.scan.marked && wal.IsDamaged();
+    is_fragmented |= IsFragmented(directory_ + "/" + name);
     is_discarded |= aftermath_.lacks_journal &&
                     volume_->HasDiscardedExtentsOf(directory_ + "/" + name);
   }
@@ -173,6 +190,7 @@ std::string Campaign::Examine() {
   tally_.torn += is_torn;
   const bool is_stale = HasStaleRecords(aftermath_);
   tally_.stale += is_stale;
+  tally_.fragmented += is_fragmented;
   tally_.discarded += is_discarded;
 
   std::string violations = JudgeWals(aftermath_);

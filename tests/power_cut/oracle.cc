@@ -1,6 +1,7 @@
 #include "tests/power_cut/oracle.h"
 
 #include <algorithm>
+#include <set>
 
 namespace prewal::test {
 namespace {
@@ -76,6 +77,12 @@ bool MeetsTear(const Aftermath& aftermath, Way way) {
     is_shown = is_shown || wal->scan.records > 0;
   }
   return false;
+}
+
+// Without a journal, what lies behind damage may be another file's records.
+bool MayShowStaleDebris(const Aftermath& aftermath, const Opening& opening) {
+  return aftermath.lacks_journal &&
+         (HasScrambledEnd(aftermath) || MeetsZeros(aftermath, opening.way));
 }
 
 // Whether a WAL has lost an unsynced end that the next one knows of.
@@ -219,12 +226,15 @@ bool HidesTear(const Aftermath& aftermath, const Opening& opening) {
 bool HasStaleRecords(const Aftermath& aftermath) {
   if (!aftermath.lacks_journal) return false;
   Write previous;
+  std::set<size_t> seen;
   for (const CrashedWal& wal : aftermath.wals) {
+    // A MANIFEST has the same format.
+    if (wal.scan.records > wal.writes.size()) return true;
     for (size_t i = 0; i < wal.writes.size(); ++i) {
       if (wal.writes[i] >= aftermath.writes.size()) return true;
       const Write& write = aftermath.writes[wal.writes[i]];
       if (write.began == 0 || write.value_bytes != wal.value_bytes[i] ||
-          Precedes(write, previous)) {
+          Precedes(write, previous) || !seen.insert(wal.writes[i]).second) {
         return true;
       }
       previous = write;
@@ -247,7 +257,9 @@ Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
   if (!judgement.lost.empty()) {
     judgement.violation = "lost " + std::to_string(judgement.lost.size()) +
                           " writes, first " + KeyOf(judgement.lost.front());
-  } else if (HasStaleRecords(aftermath)) {
+  } else if (HasStaleRecords(aftermath) ||
+             (!recovery.defect.empty() &&
+              MayShowStaleDebris(aftermath, opening))) {
     return judgement;
   } else if (!recovery.defect.empty()) {
     judgement.violation = recovery.defect;

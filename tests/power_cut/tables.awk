@@ -99,10 +99,10 @@ function require_stages(row,  part, stage, n, i) {
 
 END {
   print "\n| Accident | Route | Rounds | Tracked WALs | Left a tail | Left a tear |" \
-        " Left stale records | Lost blocks to `e2fsck` | Acknowledged writes | Synced | Lost |"
-  print "|---|---|---|---|---|---|---|---|---|---|---|"
+        " Left stale records | Over 4 extents | Lost blocks to `e2fsck` | Acknowledged writes | Synced | Lost |"
+  print "|---|---|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {
-    print heading(rows[r]) cells(rows[r], "rounds tracked marked torn stale discarded " \
+    print heading(rows[r]) cells(rows[r], "rounds tracked marked torn stale fragmented discarded " \
                                  "acknowledged_writes synced_writes lost_writes")
   }
 

@@ -18,8 +18,8 @@ std::ostream& operator<<(std::ostream& out, const Tally& tally) {
       << " tracked=" << tally.tracked << " forked=" << tally.forked
       << " marked=" << tally.marked << " torn=" << tally.torn
       << " stale=" << tally.stale << " discarded=" << tally.discarded
-      << " hung=" << tally.hung << " crashed=" << tally.crashed
-      << " violations=" << tally.violations
+      << " fragmented=" << tally.fragmented << " hung=" << tally.hung
+      << " crashed=" << tally.crashed << " violations=" << tally.violations
       << " acknowledged_writes=" << tally.acknowledged_writes
       << " synced_writes=" << tally.synced_writes
       << " lost_writes=" << tally.lost_writes;

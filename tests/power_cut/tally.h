@@ -27,10 +27,11 @@ struct Tally {
   uint64_t tracked = 0;      // RocksDB verified its WALs.
   uint64_t forked = 0;       // A child had a write acknowledged.
   uint64_t marked = 0;
-  uint64_t torn = 0;       // A marked WAL.
-  uint64_t stale = 0;      // See HasStaleRecords.
-  uint64_t discarded = 0;  // e2fsck took blocks from a WAL.
-  uint64_t hung = 0;       // In exit().
+  uint64_t torn = 0;        // A marked WAL.
+  uint64_t stale = 0;       // See HasStaleRecords.
+  uint64_t discarded = 0;   // e2fsck took blocks from a WAL.
+  uint64_t fragmented = 0;  // A WAL had more extents than an ext4 inode holds.
+  uint64_t hung = 0;        // In exit().
   uint64_t crashed = 0;
   uint64_t violations = 0;
 
