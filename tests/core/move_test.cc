@@ -10,6 +10,7 @@
 #include <list>
 
 #include "env/core/format/skip.h"
+#include "env/core/live/live_table.h"
 #include "env/core/os/names.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
@@ -166,6 +167,17 @@ TEST_F(MoveTest, EngineIsToldNoSizeOfASkippedFile) {
   ASSERT_EQ(core::ShownSize(path_, &size_bytes), 0);
   EXPECT_EQ(size_bytes, wal.expected().size());
   ExpectStock(wal);
+}
+
+TEST_F(MoveTest, TruncationMovesASkippedWalFirst) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  ReadFile(path_);
+  wal.Commit(1);
+  const std::string kept = wal.expected();
+  wal.Commit(1);
+  ASSERT_EQ(wal.writer().Truncate(kept.size()), 0);
+  EXPECT_TRUE(ReadFile(path_) == kept);
 }
 
 TEST_F(MoveTest, ReaderInThisProcessSeesNoSkip) {
@@ -456,6 +468,8 @@ TEST_F(MoveTest, FailedMoveLosesNothingAndFailsASwitchUntilOneSucceeds) {
     EXPECT_EQ(wal.Stats().reason, "cannot_move");
     EXPECT_PRED_FORMAT2(IsSubstring, "cannot replace", wal.InfoLog());
     EXPECT_EQ(next.Write(record), ENOSPC);
+    // What comes before a link or a rename.
+    EXPECT_EQ(core::SealIfLive(path_, core::Reason::kSealed), ENOSPC);
     EXPECT_TRUE(PeekFile(path_) == WithSkip(seen, end, wal.expected()));
   }
   EXPECT_EQ(next.Write(record), 0);

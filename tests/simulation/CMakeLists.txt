@@ -9,7 +9,9 @@ prewal_add_test(simulation
 
 # A program of its own, since these fork, and RocksDB's threads do not survive
 # that. Debian's 7.8.3 aborts on an assertion after any failed WAL write.
-prewal_add_test(faults SOURCES core_fault_test.cc LIBRARIES test_simulation)
+prewal_add_test(faults
+  SOURCES core_fault_test.cc move_fault_test.cc move_run.cc
+  LIBRARIES test_simulation)
 if(RocksDB_VERSION VERSION_GREATER_EQUAL 10)
   target_sources(faults_test PRIVATE engine_fault_test.cc)
   target_link_libraries(faults_test PRIVATE test_db)

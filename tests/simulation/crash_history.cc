@@ -22,7 +22,15 @@ CrashHistory::Tally CrashHistory::CrashAtEveryStep(
       synced_bytes[acknowledged->name] = acknowledged->bytes;
     }
     if (step < first_step) continue;
-    for (int i = crashes * (disk.HasUnsyncedNames() ? 3 : 1); i > 0; --i) {
+    // A removal shows only in the crashes that also undo a change of name.
+    const int factor = !disk.HasUnsyncedNames()                  ? 1
+                       : events[step].kind == DiskEvent::kUnlink ? 12
+                                                                 : 3;
+    for (int i = 0; i < factor * crashes; ++i) {
+      if (disk.has_failed_wal_sync()) {
+        ExpectSyncedBytes(disk.Crash(random), written, synced_bytes);
+        continue;
+      }
       const Shape shape =
           ExpectAllRecoverable(disk.Crash(random), written, synced_bytes);
       if (shape == Shape::kMarked) ++tally.marked;

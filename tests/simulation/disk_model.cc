@@ -73,7 +73,9 @@ void DiskModel::Apply(const DiskEvent& event) {
       EndSync(event);
       break;
     case DiskEvent::kSyncFailure:
-      if (file && !file->was_wal) file->is_spoiled = true;
+      if (file && !file->content.is_durable()) {
+        (file->was_wal ? has_failed_wal_sync_ : file->is_spoiled) = true;
+      }
       break;
   }
 }

@@ -64,6 +64,8 @@ class DiskModel {
   // Whether a crash can undo a change of the name of a WAL.
   bool HasUnsyncedNames() const;
 
+  bool has_failed_wal_sync() const { return has_failed_wal_sync_; }
+
  private:
   struct File {
     FileModel content;
@@ -93,6 +95,7 @@ class DiskModel {
   std::map<std::string, std::vector<Entry>> names_;
   std::map<uint64_t, uint64_t> sequence_at_sync_begin_;
   uint64_t sequence_ = 0;
+  bool has_failed_wal_sync_ = false;
 };
 
 }  // namespace prewal::test

@@ -87,9 +87,18 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
 
   void CheckCrash(const Files& wals) {
     const Files stock_wals = StockEquivalents(wals, written_);
+    // With track_and_verify_wals, stock too refuses a database that has lost
+    // its first WAL before anything was synced.
+    if (stock_wals.empty() && state_.acknowledged.empty()) return;
     constexpr RecoveryMode kDefault = RecoveryMode::kPointInTimeRecovery;
     ExpectAcknowledged(Reopen(StockOptions(), kDefault, wals));
-    if (stock_wals == wals) return;
+    if (std::includes(wals.begin(), wals.end(), stock_wals.begin(),
+                      stock_wals.end())) {
+      // They are stock files, but a draft may lie beside them.
+      if (stock_wals != wals)
+        ExpectAcknowledged(Reopen(plugin_, kDefault, wals));
+      return;
+    }
     ++padded_crashes_;
     for (const RecoveryMode mode : kRecoveryModes) {
       SCOPED_TRACE("recovery mode " + std::to_string(static_cast<int>(mode)));
@@ -134,6 +143,8 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     if (state_.others.empty()) state_ = milestones_.front();
     auto milestone = milestones_.begin();
     Files previous;
+    Files judged = written_;
+    judged.erase(recovered_with_skip_);
     for (size_t step = 0; step < events.size() && !HasFailure(); ++step) {
       SCOPED_TRACE("after step " + std::to_string(step));
       disk_.Apply(events[step]);
@@ -143,7 +154,9 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
       }
       // Judging the bytes is much cheaper than opening them.
       for (int i = 0; i < 16; ++i) {
-        ExpectAllRecoverable(disk_.Crash(&random_), written_, {});
+        const Shape shape =
+            ExpectAllRecoverable(disk_.Crash(&random_), judged, {});
+        if (shape == Shape::kSkipped) ++skipped_crashes_;
       }
       const Files wals = disk_.Crash(&random_);
       if (wals != previous) CheckCrash(wals);
@@ -193,6 +206,10 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   Keys unsynced_;
   int64_t next_key_ = 0;
   int padded_crashes_ = 0;
+  int skipped_crashes_ = 0;
+  // Recovery leaves a skip in place, since no later WAL records that one's
+  // size.
+  std::string recovered_with_skip_;
 };
 
 INSTANTIATE_TEST_SUITE_P(Modes, EngineCrashTest,
@@ -241,6 +258,61 @@ TEST_P(EngineCrashTest, RecoveryAfterATornWriteAndAgain) {
     Lay(state_.others, wals);
   }
   EXPECT_GT(padded_crashes_, 10);
+}
+
+class EngineMoveCrashTest : public EngineCrashTest {
+ protected:
+  // Leaves an unsynced record before the skip, and an acknowledged one in it.
+  void Skip() {
+    Put(700, true);
+    Put(1500, false);
+    ASSERT_TRUE(StatsOf(path_).presizing);
+    ReadFile(WalsIn(path_).back());
+    Put(40000, true);
+  }
+
+  uint64_t Inode() const { return InodeOf(WalsIn(path_).front()); }
+};
+
+INSTANTIATE_TEST_SUITE_P(Modes, EngineMoveCrashTest,
+                         testing::Values("mode=sparse"));
+
+TEST_P(EngineMoveCrashTest, MoveInTheBackgroundAndAtASwitch) {
+  Run([&] {
+    for (const bool switches : {false, true}) {
+      const uint64_t inode = Inode();
+      Skip();
+      Put(1500, false);
+      switches ? SwitchWal() : PassTime(3 * core::kSecondNanos);
+      Put(700, true);
+      EXPECT_NE(Inode(), inode);
+    }
+  });
+  EXPECT_GT(skipped_crashes_, 100);
+}
+
+TEST_P(EngineMoveCrashTest, MoveWithoutASkipAtASwitch) {
+  Run([&] {
+    Put(700, true);
+    Put(1500, false);
+    const uint64_t inode = Inode();
+    ReadFile(WalsIn(path_).back());
+    SwitchWal();
+    Put(700, true);
+    EXPECT_NE(Inode(), inode);
+  });
+}
+
+TEST_P(EngineMoveCrashTest, RecoveryAfterAKillBehindASkip) {
+  const Files killed = Run([&] { Skip(); });
+  EXPECT_GT(skipped_crashes_, 10);
+  recovered_with_skip_ = written_.rbegin()->first;
+  Lay(state_.others, killed);
+  Run([&] {
+    Put(700, true);
+    SwitchWal();
+    Put(700, true);
+  });
 }
 
 }  // namespace

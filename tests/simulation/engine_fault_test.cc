@@ -1,5 +1,5 @@
 // Fails each of the core's system calls in turn under real RocksDB, from its
-// recovery of a padded WAL to its close.
+// recovery of a padded WAL to its close, and from a skip to the next WAL.
 
 #include <optional>
 
@@ -49,6 +49,45 @@ void RecoverAndWrite(Fault* fault) {
   }
 }
 
+// No flush removes the first WAL, whose size the second records.
+void SkipAndSwitch(Fault* fault) {
+  HookedKernel::Get().StopClock();
+  const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
+  rdb::Options options = PluginOptions("mode=sparse");
+  options.max_bgerror_resume_count = 0;
+  options.max_write_buffer_number = 4;
+  options.avoid_flush_during_shutdown = true;
+  options.track_and_verify_wals = true;
+  Db db = Open(options, dir.path());
+  ASSERT_OK(db->PauseBackgroundWork());
+  PutRange(db.get(), 0, kOldKeys);
+  AwaitBackground();
+  ReadFile(WalsIn(dir.path()).back());
+
+  int64_t acknowledged = kOldKeys;
+  {
+    const ScopedHook hook(HookedKernel::Get(), fault->AsHook());
+    rdb::FlushOptions no_wait;
+    no_wait.wait = false;
+    no_wait.allow_write_stall = true;
+    // It goes on after an error, as a program may.
+    for (int i = 0; i < 4; ++i) {
+      const rdb::Status status =
+          i == 1 ? db->Flush(no_wait) : Put(db.get(), acknowledged, 700, true);
+      EXPECT_TRUE(status.ok() || fault->HasFired()) << status.ToString();
+      if (status.ok() && i != 1) ++acknowledged;
+      AwaitBackground();
+    }
+  }
+  // As a kill leaves it, since closing would try the move again.
+  rdb::Options stock = StockOptions();
+  stock.track_and_verify_wals = true;
+  for (const rdb::Options& reader : {options, stock}) {
+    EXPECT_GE(Recover(reader, dir.path(), RecoveryMode::kPointInTimeRecovery),
+              acknowledged);
+  }
+}
+
 class EngineFaultTest : public testing::TestWithParam<FaultPlan> {};
 
 // The errors that the engine tells apart, and those of reading. The core's own
@@ -63,6 +102,11 @@ INSTANTIATE_TEST_SUITE_P(Faults, EngineFaultTest, testing::ValuesIn(kPlans));
 
 TEST_P(EngineFaultTest, LosesNothingAndHidesNothing) {
   EXPECT_GT(ForEachFault(GetParam(), RecoverAndWrite), 0);
+}
+
+TEST(EngineMoveFaultTest, LosesNothingAcrossASwitch) {
+  EXPECT_GT(ForEachFault({EIO, Persistence::kSameKind}, SkipAndSwitch), 0);
+  EXPECT_GT(ForEachFault({ENOSPC, Persistence::kOnce}, SkipAndSwitch), 0);
 }
 
 }  // namespace

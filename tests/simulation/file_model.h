@@ -25,6 +25,7 @@ class FileModel {
   void Write(uint64_t sequence, uint64_t offset, const std::string& data);
   void Resize(uint64_t sequence, uint64_t size_bytes);
   void SyncBefore(uint64_t sequence);
+  bool is_durable() const { return pending_.empty(); }
 
   std::string Crash(std::mt19937_64* random) const;
 

@@ -179,6 +179,16 @@ Shape ExpectAllRecoverable(const Files& images, const Files& written,
   return shape;
 }
 
+void ExpectSyncedBytes(Files images, const Files& written,
+                       const std::map<std::string, size_t>& synced_bytes) {
+  for (const auto& [name, bytes] : synced_bytes) {
+    const std::string& log = written.at(name);
+    const std::string& image = images[name];
+    EXPECT_GE(CommonPrefix(WithoutSkip(image, log).value_or(image), log), bytes)
+        << "synced data is lost in " << name;
+  }
+}
+
 void ExpectRecoverable(const std::string& image, const std::string& written,
                        size_t synced_bytes) {
   core::LogScan scan = Scan(image);

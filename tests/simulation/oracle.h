@@ -30,6 +30,11 @@ Files StockEquivalents(const Files& images, const Files& written);
 Shape ExpectAllRecoverable(const Files& images, const Files& written,
                            std::map<std::string, size_t> synced_bytes);
 
+// Expects only that what was synced is there. After a failed sync, a stock file
+// may have holes behind that too.
+void ExpectSyncedBytes(Files images, const Files& written,
+                       const std::map<std::string, size_t>& synced_bytes);
+
 // Expects that the first `synced_bytes` are there for any reader, and that
 // prewal shows a prefix of the log, torn where the stock equivalent is: both
 // as an older WAL and as the newest.
