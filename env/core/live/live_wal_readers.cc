@@ -69,6 +69,11 @@ Objection LiveWal::PrepareForReaders() {
 
 // Takes nothing from `*data` if the record has to go elsewhere.
 Errno LiveWal::Skip(std::string_view* data) {
+  // If this fails too, the tail is overwritten after all.
+  const auto move_instead = [&]() PREWAL_REQUIRES(mutex_) -> Errno {
+    if (kernel().NowNanos() >= move_retry_nanos_) Move();
+    return 0;
+  };
   const std::optional<Stretched> stretched =
       IsLasting(objection_.reason) && objection_.reason != Reason::kClosed
           ? std::nullopt
@@ -76,22 +81,27 @@ Errno LiveWal::Skip(std::string_view* data) {
   if (!stretched ||
       CheckSizeLimit(file_.size_bytes() + stretched->bytes.size() +
                      data->size()) != 0) {
-    // If this fails too, the tail is overwritten after all.
-    if (kernel().NowNanos() >= move_retry_nanos_) Move();
-    return 0;
+    return move_instead();
   }
-  const MutexLock wait_for_fill(&shared_->fill_mutex);
-  const CheckedFd fd = descriptor_.Check();
-  if (volume_.needs_dense_files) {
-    // The reader sees zeros there either way.
-    uint64_t zero_bytes = 0;
-    const Errno error = WriteZeros(
-        fd.get(), std::max(file_.writes_zeros() ? zeros_end_ : 0, end()),
-        file_.size_bytes(), kNever, &zero_bytes);
-    directory_->counters().zero_bytes += zero_bytes;
-    if (error != 0) return error;
+  Errno zeros_error = 0;
+  {
+    const MutexLock wait_for_fill(&shared_->fill_mutex);
+    const CheckedFd fd = descriptor_.Check();
+    if (volume_.needs_dense_files) {
+      // The reader sees zeros there either way.
+      uint64_t zero_bytes = 0;
+      zeros_error = WriteZeros(
+          fd.get(), std::max(file_.writes_zeros() ? zeros_end_ : 0, end()),
+          file_.size_bytes(), kNever, &zero_bytes);
+      directory_->counters().zero_bytes += zero_bytes;
+    }
+    if (Errno error =
+            zeros_error == 0 ? file_.Skip(fd.get(), *stretched, data) : 0) {
+      return error;
+    }
   }
-  if (Errno error = file_.Skip(fd.get(), *stretched, data)) return error;
+  // Stock writes no zeros, so their failure must not fail the append.
+  if (zeros_error != 0) return move_instead();
   must_skip_ = false;
   is_between_records_ = false;
   skipped_nanos_ = kernel().NowNanos();
