@@ -90,6 +90,7 @@ void OpenBefore(Op op, MoveRun* run) {
 void MoveInDoubt(MoveRun* run) {
   Prepare(run);
   OpenBefore(Op::kPwrite, run);
+  run->ExpectDoubt();
   run->Arm();
   run->Commit(700);
   run->Commit(700);

@@ -101,7 +101,7 @@ void MoveRun::Sync() {
   // A failure that belongs to an older WAL may wait for that one's close.
   const bool must_fail =
       fault_ != nullptr && wals_.size() == 1 && fault_->TakeFailedSync();
-  Check(wal.Sync(), /*needs_move=*/false);
+  Check(wal.Sync(), /*needs_move=*/is_in_doubt_);
   if (has_failed_) return;
   EXPECT_FALSE(must_fail) << "acknowledged after a failed sync";
   history_.acknowledgements.push_back(

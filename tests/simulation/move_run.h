@@ -26,6 +26,9 @@ class MoveRun {
   void Arm() { is_armed_ = fault_ != nullptr; }
   void Disarm() { is_armed_ = false; }
 
+  // From now on a commit waits for a move, and so may fail with it.
+  void ExpectDoubt() { is_in_doubt_ = true; }
+
   // These act on the newest WAL.
   void NewWal();
   void Append(size_t payload_bytes);
@@ -67,6 +70,7 @@ class MoveRun {
   const ScratchDir dir_{ScratchDir::Medium::kMemoryIfPossible};
   const std::string options_;
   Fault* const fault_;
+  bool is_in_doubt_ = false;
   std::atomic<bool> is_armed_{false};
   std::atomic<bool> has_failed_{false};
   std::atomic<size_t> events_before_fault_{0};
