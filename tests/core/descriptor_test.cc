@@ -128,6 +128,21 @@ TEST_F(DescriptorTest, UnseenWriteBehindASkipIsMovedToo) {
   EXPECT_EQ(PeekFile(path_), wal.expected());
 }
 
+TEST_F(DescriptorTest, ReaderLearnsThatItMayHaveMissedAnUnseenWrite) {
+  core::checks_invariants = false;
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
+  const uint64_t size_bytes = FileSize(path_);
+  const std::string record = wal.log().Add(100);
+  ASSERT_EQ(write(wal.writer().descriptor().number(), record.data(), 107), 107);
+  wal.Commit(1);
+  EXPECT_EQ(PeekFile(path_), wal.expected());
+  EXPECT_EQ(ReadFile(core::LinkTo(reader.get())).substr(size_bytes),
+            core::LoneLastFragment());
+}
+
 // The two races that no system call can rule out.
 TEST_F(DescriptorTest, UnseenWriteThatMayHaveBeenLostIsNeverAcknowledged) {
   for (const bool meets_trim : {false, true}) {

@@ -318,6 +318,24 @@ TEST_F(MoveTest, ReaderInDoubtGetsNothingBehindItsGapIfTheMoveFails) {
   EXPECT_EQ(FileSize(path_), size_bytes);
 }
 
+TEST_F(MoveTest, FileThatTheDiskMayCallTheWalGetsNoLoneFragment) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  const uint64_t size_bytes = FileSize(path_);
+  std::optional<Holder> reader;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && !reader) {
+      reader.emplace(path_);
+      kernel_.AdvanceClock(core::kMillisecondNanos);
+    }
+    has_acted_ = has_acted_ || IsExchange(call);
+    return has_acted_ && call.op == Op::kFsync ? Fail(EIO) : proceed();
+  });
+  EXPECT_EQ(wal.Append(100), 0);
+  EXPECT_EQ(wal.Sync(), EIO);
+  EXPECT_EQ(reader->Bytes().size(), size_bytes);
+}
+
 TEST_F(MoveTest, GainReturnsAfterAGapThatDidNotPay) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(40, 50000);

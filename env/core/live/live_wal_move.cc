@@ -160,6 +160,10 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   }
   kernel().Unlink(draft.c_str());
 
+  // Nobody asked for readers around a write that bypassed us.
+  if (file_.has_tail() && file_.WasBypassed(old.get())) {
+    shared_->is_in_doubt = true;
+  }
   file_.CountBypasses(old.get());
   const auto read = [&](uint64_t offset, size_t bytes, char* data) {
     return file_.Read(old.get(), offset, bytes, data);

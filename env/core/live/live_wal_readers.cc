@@ -141,7 +141,8 @@ void LiveWal::LeaveToReaders(FedFile file, int fd) {
     // An error is better for a secondary than a gap that it does not notice.
     const uint64_t offset = RoundUp(file.file_end, kBlockBytes);
     size_t written_bytes = 0;
-    if (CheckSizeLimit(offset + kBlockBytes) == 0) {
+    // While it has the draft's name, the disk may still call this file the WAL.
+    if (!shared_->has_draft && CheckSizeLimit(offset + kBlockBytes) == 0) {
       static_cast<void>(
           WriteAt(fd, offset, LoneLastFragment(), &written_bytes));
     }
