@@ -120,6 +120,8 @@ bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
     case Strictness::kParanoid:
       return MeetsZeros(aftermath, opening.way) || has_rot ||
              MissesTrackedBytes(aftermath);
+    case Strictness::kSkipAny:
+      return MayShowStaleDebris(aftermath, opening);
     default:
       return false;
   }
