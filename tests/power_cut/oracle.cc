@@ -99,6 +99,9 @@ bool MissesTrackedBytes(const Aftermath& aftermath) {
 
 bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
   if (HasRepeatedItself(aftermath) && !opening.is_trim_refused) return true;
+  const bool reads_past_damage = opening.strictness == Strictness::kSkipAny ||
+                                 opening.strictness == Strictness::kLenient;
+  if (reads_past_damage && MayShowStaleDebris(aftermath, opening)) return true;
   if (!opening.recovery.defect.empty()) return false;
   const bool has_rot =
       HasScrambledEnd(aftermath) ||
@@ -120,8 +123,6 @@ bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
     case Strictness::kParanoid:
       return MeetsZeros(aftermath, opening.way) || has_rot ||
              MissesTrackedBytes(aftermath);
-    case Strictness::kSkipAny:
-      return MayShowStaleDebris(aftermath, opening);
     default:
       return false;
   }
