@@ -105,8 +105,12 @@ TEST_F(ReadersTest, SecondaryInAnotherProcess) {
     }
     ASSERT_EQ(secondary.Wait(), 0);
     kernel_.AdvanceClock(2 * core::kSecondNanos);
-    PutRange(db_.get(), count, count + 40);
-    count += 40;
+    // The background must first move the WAL that the secondary had opened.
+    ASSERT_TRUE(Eventually([&] {
+      PutRange(db_.get(), count, count + 40);
+      count += 40;
+      return IsPreloaded() || HasPaddedSize(Wal());
+    }));
   }
 }
 
