@@ -17,7 +17,8 @@ done
 }
 )sh";
 
-// Each copies the directory `db` into the directory $1, and may use the path $2.
+// Each copies the directory `db` into the directory $1, and may use the path
+// $2.
 struct Archiver {
   const char* name;
   const char* script;
