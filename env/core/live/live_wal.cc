@@ -35,7 +35,6 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
   // Otherwise a parent or a child has been first, since the file was opened.
   if (shared_->turn != 0) return;
   turn_ = ++shared_->turn;
-  shared_->owner_pid = pid_;
   framing_ = Framing(end());
 }
 

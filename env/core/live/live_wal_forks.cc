@@ -39,7 +39,6 @@ Errno LiveWal::TakeOver() {
     file_.CountBypasses(fd.get());
     lseek(fd.get(), static_cast<off_t>(file_.file_end()), SEEK_SET);
     turn_ = ++shared_->turn;
-    shared_->owner_pid = getpid();
   }
   // The last owner's watch was its own, so anyone may have opened the file.
   was_opened_ = config_.options.guard_readers;

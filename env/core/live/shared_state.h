@@ -1,8 +1,6 @@
 #ifndef PREWAL_ENV_CORE_LIVE_SHARED_STATE_H_
 #define PREWAL_ENV_CORE_LIVE_SHARED_STATE_H_
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -39,7 +37,6 @@ struct SharedState {
 
   // Each process that takes the WAL over counts it up. 0 before the first.
   std::atomic<uint64_t> turn{0};
-  pid_t owner_pid = 0;
 
   FileId id;
   FileId next_id;  // Of a copy that may have taken the name; else zeros.
