@@ -336,6 +336,19 @@ TEST_F(MoveTest, FileThatTheDiskMayCallTheWalGetsNoLoneFragment) {
   EXPECT_EQ(reader->Bytes().size(), size_bytes);
 }
 
+TEST_F(MoveTest, ReaderOfASealedWalDoesNotKeepTheNextPlain) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  const Holder reader(path_);
+  ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  TestWal next(dir_ / "000009.log", "mode=zeros");
+  wal.PassTime(core::kLeftAloneNanos);
+  ReadFile(path_);
+  wal.PassTime(0);
+  next.Commit(1);
+  EXPECT_TRUE(next.HasTail());
+}
+
 TEST_F(MoveTest, GainReturnsAfterAGapThatDidNotPay) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(40, 50000);

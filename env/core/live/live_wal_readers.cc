@@ -23,7 +23,8 @@ constexpr useconds_t kDoubtNapMicros = 1000;
 }  // namespace
 
 void LiveWal::NoticeReaders() {
-  if (!config_.options.guard_readers || is_closed_) return;
+  // Reading a sealed WAL costs nothing, so it must not keep the next one plain.
+  if (!config_.options.guard_readers || is_closed_ || is_final_) return;
   const uint64_t now_nanos = kernel().NowNanos();
   OpenWatch::Collect();
   const bool is_opened = wal_watch_->TakeOpen();
