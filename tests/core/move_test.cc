@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <future>
 #include <list>
+#include <thread>
 
 #include "env/core/format/skip.h"
 #include "env/core/live/live_table.h"
@@ -347,6 +348,39 @@ TEST_F(MoveTest, ReaderOfASealedWalDoesNotKeepTheNextPlain) {
   wal.PassTime(0);
   next.Commit(1);
   EXPECT_TRUE(next.HasTail());
+}
+
+TEST_F(MoveTest, StallAroundTheWriteLeavesNoDoubt) {
+  for (const bool stalls_after_write : {false, true}) {
+    const ScratchDir dir;
+    WriteFile(dir / "CURRENT", "");
+    TestWal wal(dir / "1.log", "mode=zeros");
+    wal.Commit(3);
+    std::optional<Holder> reader;
+    const std::thread::id writer = std::this_thread::get_id();
+    const auto come = [&] {
+      ReadFile(dir / "CURRENT");
+      reader.emplace(wal.path());
+      kernel_.AdvanceClock(5 * core::kMillisecondNanos);
+    };
+    bool has_written = false;
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (std::this_thread::get_id() != writer || reader) return proceed();
+      const bool is_check = call.op == Op::kQueuedBytes;
+      if (is_check && has_written) come();
+      const ssize_t result = proceed();
+      if (is_check && !stalls_after_write) come();
+      if (call.op == Op::kPwrite) {
+        has_written = true;
+        kernel_.AdvanceClock(10 * core::kMicrosecondNanos);
+      }
+      return result;
+    });
+    wal.Commit(2);
+    const std::string bytes = reader->Bytes();
+    EXPECT_EQ(bytes.substr(bytes.size() - 100),
+              wal.expected().substr(wal.expected().size() - 100));
+  }
 }
 
 TEST_F(MoveTest, GainReturnsAfterAGapThatDidNotPay) {

@@ -13,7 +13,7 @@ namespace {
 using SecondariesTest = DbTest;
 
 // Each gets a primary of its own, or it would find a WAL that is plain already.
-void AttachOne() {
+void AttachOne(int* errors) {
   const ScratchDir dir;
   const Db db = Open(PluginOptions("mode=zeros"), dir.path());
   PutRange(db.get(), 0, 1);
@@ -32,6 +32,10 @@ void AttachOne() {
     const int64_t wanted = acknowledged;
     secondary.WriteLine("");
     const std::string answer = secondary.ReadLine().value_or("nothing");
+    if (answer.rfind("Corruption: missing start", 0) == 0) {
+      ++*errors;
+      break;
+    }
     EXPECT_GE(std::strtoll(answer.c_str(), nullptr, 10), wanted) << answer;
     const int64_t seen = acknowledged;
     EXPECT_TRUE(Eventually([&] { return acknowledged > seen + 3; }));
@@ -50,6 +54,7 @@ void AttachOne() {
 TEST_F(SecondariesTest, NoneIsWrongAndNoneFailsBesideFourBusyLoops) {
   const char* rounds = std::getenv("PREWAL_ROUNDS");
   std::atomic<bool> is_done{false};
+  int errors = 0;
   std::vector<std::thread> loops(4);
   for (std::thread& loop : loops) {
     loop = std::thread([&] {
@@ -59,10 +64,11 @@ TEST_F(SecondariesTest, NoneIsWrongAndNoneFailsBesideFourBusyLoops) {
   }
   for (int left = rounds != nullptr ? std::stoi(rounds) : 10; left > 0;
        --left) {
-    AttachOne();
+    AttachOne(&errors);
   }
   is_done = true;
   for (std::thread& loop : loops) loop.join();
+  EXPECT_EQ(errors, 0) << "secondaries were told of a write in doubt";
 }
 
 }  // namespace

@@ -132,7 +132,7 @@ Errno LiveWal::WritePiece(std::string_view* data) {
       fill_from_ = kNever;
       waited_nanos_ += kernel().NowNanos() - now_nanos;
     }
-    NoticeReaders();
+    NoticeReadersJustNow();
     if (must_skip_ && is_between_records_ && !shared_->is_in_doubt) {
       const size_t bytes = data->size();
       const Errno error = Skip(data);

@@ -173,7 +173,8 @@ class LiveWal final : public Watched,
   void WarnOfLostWrite();
 
   // In live_wal_readers.cc: noticing readers, and leaving them the file.
-  void NoticeReaders() PREWAL_REQUIRES(mutex_);
+  bool NoticeReaders() PREWAL_REQUIRES(mutex_);
+  void NoticeReadersJustNow() PREWAL_REQUIRES(mutex_);
   Objection PrepareForReaders() PREWAL_REQUIRES(mutex_);
   Errno Skip(std::string_view* data) PREWAL_REQUIRES(mutex_);
   void NoticeDoubt(uint64_t written_from) PREWAL_REQUIRES(mutex_);

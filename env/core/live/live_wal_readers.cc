@@ -16,15 +16,23 @@ namespace {
 // No reader gets through a file faster than this.
 constexpr uint64_t kMaxReadBytesPerNano = 64;
 
+// No secondary gets from CURRENT to the end of a WAL faster than this.
+constexpr uint64_t kMinSecondaryNanos = 50 * kMicrosecondNanos;
+
+// A check for readers that is older than this was interrupted.
+constexpr uint64_t kFreshCheckNanos = 20 * kMicrosecondNanos;
+constexpr int kMaxChecks = 3;
+
 // An archiver is usually done with the file by then. A secondary keeps it.
 constexpr int kDoubtNaps = 50;
 constexpr useconds_t kDoubtNapMicros = 1000;
 
 }  // namespace
 
-void LiveWal::NoticeReaders() {
+// Returns whether someone has opened CURRENT since the last call.
+bool LiveWal::NoticeReaders() {
   // Reading a sealed WAL costs nothing, so it must not keep the next one plain.
-  if (!config_.options.guard_readers || is_closed_ || is_final_) return;
+  if (!config_.options.guard_readers || is_closed_ || is_final_) return false;
   const uint64_t now_nanos = kernel().NowNanos();
   OpenWatch::Collect();
   const bool is_opened = wal_watch_->TakeOpen();
@@ -32,15 +40,18 @@ void LiveWal::NoticeReaders() {
   if (!was_opened_) unopened_nanos_ = now_nanos;
   const bool is_own = is_opened && std::exchange(expects_own_open_, false);
   // A secondary opens CURRENT well before the WAL, which spares it all doubt.
-  const bool is_visit = current_watch_.TakeOpen() || (is_opened && !is_own);
+  const bool is_announced = current_watch_.TakeOpen();
+  const bool is_visit = is_announced || (is_opened && !is_own);
   if (is_visit) history_->visits.Record(now_nanos, end());
-  if (!file_.has_tail() || must_skip_ || !(was_opened_ || is_visit)) return;
-  must_skip_ = true;
-  if (is_visit) ++directory_->counters().lease_breaks;
-  if (objection_.reason == Reason::kNone) {
-    objection_ = {Reason::kBeingRead};
-    Publish();
+  if (file_.has_tail() && !must_skip_ && (was_opened_ || is_visit)) {
+    must_skip_ = true;
+    if (is_visit) ++directory_->counters().lease_breaks;
+    if (objection_.reason == Reason::kNone) {
+      objection_ = {Reason::kBeingRead};
+      Publish();
+    }
   }
+  return is_announced;
 }
 
 // A tail must not begin unless it could be left to a reader.
@@ -112,12 +123,25 @@ Errno LiveWal::Skip(std::string_view* data) {
   return 0;
 }
 
+// A thread is often descheduled as a system call returns, which would leave a
+// reader all that time to get ahead of the write.
+void LiveWal::NoticeReadersJustNow() {
+  for (int checks = 0; checks < kMaxChecks; ++checks) {
+    NoticeReaders();
+    if (must_skip_ || !config_.options.guard_readers ||
+        kernel().NowNanos() - unopened_nanos_ < kFreshCheckNanos) {
+      return;
+    }
+  }
+}
+
 // A reader that opens the file after this check sees the write. One that came
-// earlier has missed it only if it read that far in the meantime.
+// earlier has missed it only if it read that far before the write returned.
 void LiveWal::NoticeDoubt(uint64_t written_from) {
-  NoticeReaders();
-  if (was_opened_ && written_from / kMaxReadBytesPerNano <=
-                         kernel().NowNanos() - unopened_nanos_) {
+  const uint64_t reader_nanos = kernel().NowNanos() - unopened_nanos_;
+  const bool began_at_current = NoticeReaders();
+  if (was_opened_ && written_from / kMaxReadBytesPerNano <= reader_nanos &&
+      !(began_at_current && reader_nanos < kMinSecondaryNanos)) {
     shared_->is_in_doubt = true;
   }
 }
