@@ -89,12 +89,6 @@ TEST_F(ReadersTest, SecondaryAndReadOnlyInThisProcess) {
 TEST_F(ReadersTest, SecondaryInAnotherProcess) {
   int64_t count = 100;
   for (const char* kind : {"stock", "prewal"}) {
-    if (IsPreloaded()) {
-      // Its clock is not ours to move, but a new WAL starts afresh.
-      ASSERT_OK(db_->Flush({}));
-      PutRange(db_.get(), count, count + 1);
-      ++count;
-    }
     ASSERT_TRUE(HasPaddedSize(Wal()));
     Subprocess secondary({PREWAL_TEST_SECONDARY, kind, path_});
     for (int round = 0; round < 4; ++round, count += 50) {
@@ -107,9 +101,9 @@ TEST_F(ReadersTest, SecondaryInAnotherProcess) {
     kernel_.AdvanceClock(2 * core::kSecondNanos);
     // The background must first move the WAL that the secondary had opened.
     ASSERT_TRUE(Eventually([&] {
-      PutRange(db_.get(), count, count + 40);
-      count += 40;
-      return IsPreloaded() || HasPaddedSize(Wal());
+      PutRange(db_.get(), count, count + 1);
+      ++count;
+      return HasPaddedSize(Wal());
     }));
   }
 }

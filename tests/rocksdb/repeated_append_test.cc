@@ -40,24 +40,25 @@ INSTANTIATE_TEST_SUITE_P(Options, RepeatedAppendTest,
 TEST_P(RepeatedAppendTest, InsideTheFirstIsDroppedAtClose) {
   static std::unique_ptr<rdb::FSWritableFile> file;
   static const std::string record = LogBuilder().Add(100);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              ASSERT_NO_FATAL_FAILURE(CreateWal(&file));
-              ASSERT_NE(signal(SIGUSR1,
-                               [](int) {
-                                 _exit(file->Append(record, {}, nullptr).ok() &&
-                                               file->Close({}, nullptr).ok()
-                                           ? 7
-                                           : 1);
-                               }),
-                        SIG_ERR);
-              kernel_.SetHook([](Call& call, const Proceed& proceed) {
-                if (call.op == Op::kPwrite && call.offset == 0)
-                  EXPECT_EQ(raise(SIGUSR1), 0);
-                return proceed();
-              });
-              EXPECT_OK(file->Append(record, {}, nullptr));
-            })),
-            7);
+  EXPECT_EQ(
+      WaitFor(Fork([&] {
+        ASSERT_NO_FATAL_FAILURE(CreateWal(&file));
+        ASSERT_NE(signal(SIGUSR1,
+                         [](int) {
+                           _exit(file->Append(record, {}, nullptr).ok() &&
+                                         file->Close({}, nullptr).ok()
+                                     ? 7
+                                     : 1);
+                         }),
+                  SIG_ERR);
+        kernel_.SetHook([](Call& call, const Proceed& proceed) {
+          if (call.op == Op::kPwrite && call.offset == 0 && !call.WritesZeros())
+            EXPECT_EQ(raise(SIGUSR1), 0);
+          return proceed();
+        });
+        EXPECT_OK(file->Append(record, {}, nullptr));
+      })),
+      7);
   EXPECT_EQ(ReadFile(wal_), record);
 }
 
@@ -70,7 +71,7 @@ TEST_P(RepeatedAppendTest, OfAnotherThreadIsDroppedAtClose) {
   std::thread closer;
   std::atomic<pid_t> closer_id{0};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op == Op::kPwrite && call.offset == 0) {
+    if (call.op == Op::kPwrite && call.offset == 0 && !call.WritesZeros()) {
       closer = std::thread([&] {
         closer_id = gettid();
         EXPECT_OK(file->Append(record, {}, nullptr));

@@ -47,6 +47,11 @@ bool Fault::HasFired() {
 bool Fault::MayFailWork() {
   const std::lock_guard lock(mutex_);
   if (plan_.error < 0 || plan_.error == EINTR) return false;
+  // A lost watch counts as an open, and a move that then fails fails the seal.
+  if (struck_.count({Op::kQueuedBytes, Kind::kOther}) > 0 &&
+      struck_.size() > 1) {
+    return true;
+  }
   return std::any_of(struck_.begin(), struck_.end(), [](const auto& struck) {
     const auto [op, kind] = struck;
     return kind == Kind::kShrink || op == Op::kFdatasync || op == Op::kFsync ||
