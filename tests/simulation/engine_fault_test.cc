@@ -106,7 +106,8 @@ TEST_P(EngineFaultTest, LosesNothingAndHidesNothing) {
 
 TEST(EngineMoveFaultTest, LosesNothingAcrossASwitch) {
   EXPECT_GT(ForEachFault({EIO, Persistence::kSameKind}, SkipAndSwitch), 0);
-  EXPECT_GT(ForEachFault({ENOSPC, Persistence::kOnce}, SkipAndSwitch), 0);
+  // After ENOSPC, RocksDB would wait for ever for a flush that is paused.
+  EXPECT_GT(ForEachFault({EDQUOT, Persistence::kOnce}, SkipAndSwitch), 0);
 }
 
 }  // namespace
