@@ -85,6 +85,9 @@ TEST_F(ForkTest, DaemonGoesOnPresizingTheSameWal) {
 
 // The parent ends inside each call of a move in turn.
 TEST_F(ForkTest, ChildThatIsForkedInMidMoveLosesNothing) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer does not let a child reuse a thread's id";
+#endif
   for (const bool parent_dies : {false, true}) {
     for (int last_call = 1; !HasFailure(); ++last_call) {
       const ScratchDir dir;
