@@ -23,7 +23,7 @@ bool MayBePadded(const std::string& path, const Options& options) {
       directory.Open(ParentOf(path), O_PATH | O_DIRECTORY) != 0) {
     return false;
   }
-  const Volume volume = IdentifyVolume(directory.get());
+  const Volume volume = IdentifyVolumeType(directory.get());
   // It takes a file to see through an overlay.
   return !volume.forbids_tails() &&
          (options.mode != Mode::kAuto || volume.objection == Reason::kNone ||

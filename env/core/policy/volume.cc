@@ -99,6 +99,12 @@ bool MayForgetOverwrites(int fd, uint32_t magic) {
 
 }  // namespace
 
+Volume IdentifyVolumeType(int fd) {
+  struct statfs status {};
+  if (StatVolume(fd, &status) != 0) status.f_type = 0;
+  return Identify(fd, status);
+}
+
 Volume IdentifyVolume(int fd) {
   struct statfs status {};
   if (StatVolume(fd, &status) != 0) status.f_type = 0;

@@ -26,6 +26,9 @@ struct Volume {
 
 Volume IdentifyVolume(int fd);
 
+// By its type alone, which is much quicker.
+Volume IdentifyVolumeType(int fd);
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_POLICY_VOLUME_H_
