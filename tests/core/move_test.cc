@@ -383,6 +383,26 @@ TEST_F(MoveTest, StallAroundTheWriteLeavesNoDoubt) {
   }
 }
 
+TEST_F(MoveTest, CommitsDoNotFeedAFileThatNobodyHolds) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ReadFile(path_);
+  wal.Commit(1);
+  wal.AwaitMove();
+  wal.PassTime(kSecondNanos);
+  const std::thread::id writer = std::this_thread::get_id();
+  int writes = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kPwrite && !call.WritesZeros() &&
+        std::this_thread::get_id() == writer) {
+      ++writes;
+    }
+    return proceed();
+  });
+  wal.Commit(10);
+  EXPECT_EQ(writes, 10);
+}
+
 TEST_F(MoveTest, GainReturnsAfterAGapThatDidNotPay) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(40, 50000);

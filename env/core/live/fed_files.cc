@@ -14,7 +14,15 @@
 namespace prewal::core {
 namespace {
 
-constexpr uint64_t kProbeIntervalNanos = 2 * kSecondNanos;
+// Until the next probe of a file that was held, and of one that was not.
+constexpr uint64_t kHeldProbeNanos = 100 * kMillisecondNanos;
+constexpr uint64_t kUnreadProbeNanos = 2 * kSecondNanos;
+
+// Each append knows a fed file's descriptor by this F_SETSIG. An fstat would
+// make the kernel update the file's times, through the journal, at every write.
+// It is also the signal of a broken probe, and is ignored by default.
+constexpr int kFedSignal = SIGURG;
+
 constexpr uint64_t kFeedPieceBytes = 256 * kKiB;
 static_assert(kFeedPieceBytes >= PaddedFile::kMaxReplacedBytes);
 
@@ -51,12 +59,13 @@ bool IsUnread(int fd) {
   struct stat status {};
   if (StatOf(fd, &status) != 0 || status.st_nlink > 0) return false;
   // Only a file's sole user gets a write lease. An open in the moment that we
-  // have it raises a signal, so we choose one that is ignored by default.
-  if (kernel().Fcntl(fd, F_SETSIG, SIGURG) != 0 ||
+  // have it raises a signal, and its release forgets which.
+  if (kernel().Fcntl(fd, F_SETSIG, kFedSignal) != 0 ||
       kernel().Fcntl(fd, F_SETLEASE, F_WRLCK) != 0) {
     return false;
   }
   kernel().Fcntl(fd, F_SETLEASE, F_UNLCK);
+  fcntl(fd, F_SETSIG, kFedSignal);
   return true;
 }
 
@@ -85,6 +94,7 @@ uint64_t FedFiles::total_bytes() const {
 void FedFiles::Add(const FedFile& file, int fd) {
   for (size_t i = 0; i < table_.size(); ++i) {
     if (table_[i].kind != FedFile::Kind::kNone) continue;
+    fcntl(fd, F_SETSIG, kFedSignal);
     std::exchange(held_[i], {fd, file.id}).Close();
     table_[i] = file;
     return;
@@ -119,9 +129,11 @@ Errno FedFiles::Feed(const LogReader& read, uint64_t end,
         (file.kind == FedFile::Kind::kMirror && held_[i].id != file.id)) {
       continue;
     }
-    if (Errno error = FeedOne(read_or_copy, end, DescriptorOf(i), &file)) {
-      result = error;
-    }
+    if (file.was_unread && !last_bytes.empty()) continue;
+    const bool is_marked = !last_bytes.empty() && held_[i].id == file.id &&
+                           fcntl(held_[i].fd, F_GETSIG) == kFedSignal;
+    const int fd = is_marked ? held_[i].fd : DescriptorOf(i);
+    if (Errno error = FeedOne(read_or_copy, end, fd, &file)) result = error;
   }
   return result;
 }
@@ -131,7 +143,8 @@ std::vector<FedFiles::Held> FedFiles::TakeUnread(uint64_t now_nanos) {
   for (size_t i = 0; i < table_.size(); ++i) {
     FedFile& file = table_[i];
     if (file.kind == FedFile::Kind::kNone ||
-        now_nanos < file.probed_nanos + kProbeIntervalNanos) {
+        now_nanos < file.probed_nanos + (file.was_unread ? kUnreadProbeNanos
+                                                         : kHeldProbeNanos)) {
       continue;
     }
     file.probed_nanos = now_nanos;

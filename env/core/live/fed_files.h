@@ -63,9 +63,9 @@ class FedFiles {
   // Its descriptor, or -1. A mirror that is asked for is kept a while longer.
   int FindMirror();
 
-  // Brings each file up to `end`; the log ends with `last_bytes`. A file that
-  // fails is tried again at the next call, and until then its error is the
-  // result.
+  // Brings each file up to `end`. An append gives its `last_bytes`, and passes
+  // over the files that nobody seems to hold. A file that fails is tried again
+  // at the next call, and until then its error is the result.
   Errno Feed(const LogReader& read, uint64_t end, std::string_view last_bytes);
 
   // Removes the files that two probes, seconds apart, have found unread. The

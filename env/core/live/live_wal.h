@@ -233,7 +233,10 @@ class LiveWal final : public Watched,
   // Whether another program may hold the file, and a time at which none did.
   bool was_opened_ PREWAL_GUARDED_BY(mutex_) = false;
   uint64_t unopened_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-  bool expects_own_open_ PREWAL_GUARDED_BY(mutex_) = false;
+
+  // When a reader in this process was last sent to the file itself, or 0. It
+  // will get a mirror next time, so its open is no visit.
+  uint64_t own_open_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   // Whether the tail is a reader's, who has opened it or is about to.
   bool must_skip_ PREWAL_GUARDED_BY(mutex_) = false;

@@ -210,7 +210,7 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   NoteMoved();
   wal_watch_ = std::move(watch);
   was_opened_ = must_skip_ = false;
-  unopened_nanos_ = 0;
+  unopened_nanos_ = own_open_nanos_ = 0;
   former_size_bytes_ = std::min(left.file_end, end() + kMaxKeptTailBytes);
   owes_reservation_ =
       file_.has_reservation() && objection_.reason != Reason::kClosed;

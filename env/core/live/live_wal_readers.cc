@@ -38,7 +38,11 @@ bool LiveWal::NoticeReaders() {
   const bool is_opened = wal_watch_->TakeOpen();
   was_opened_ = was_opened_ || is_opened || !wal_watch_->is_active();
   if (!was_opened_) unopened_nanos_ = now_nanos;
-  const bool is_own = is_opened && std::exchange(expects_own_open_, false);
+  // Its event may come late, or as several.
+  const bool is_own = is_opened && own_open_nanos_ != 0;
+  if (is_own && now_nanos >= own_open_nanos_ + kLeftAloneNanos) {
+    own_open_nanos_ = 0;
+  }
   // A secondary opens CURRENT well before the WAL, which spares it all doubt.
   const bool is_announced = current_watch_.TakeOpen();
   const bool is_visit = is_announced || (is_opened && !is_own);
@@ -233,10 +237,11 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
          history_->policy.Advise(kernel().NowNanos()).objection ==
              Reason::kNone);
     const CheckedFd fd = descriptor_.Check();
-    expects_own_open_ =
-        (file_.is_plain() && !may_be_padded) || !fed_files_.has_room() ||
-        space_.TrySet(fd.get(), space_.bytes() + end()) != Reason::kNone;
-    if (expects_own_open_) return;
+    if ((file_.is_plain() && !may_be_padded) || !fed_files_.has_room() ||
+        space_.TrySet(fd.get(), space_.bytes() + end()) != Reason::kNone) {
+      own_open_nanos_ = kernel().NowNanos();
+      return;
+    }
   }
   const Errno error = CopyUnlocked(/*is_for_move=*/false, &copy);
   const MutexLock lock(&mutex_);
