@@ -10,7 +10,8 @@
 
 DEFINE_string(
     loads, "commit",
-    "Any of commit, unsynced, bursty, raft, compaction, switch, short_lived, "
+    "Any of commit, distinct (keys), first_wal, cold (a new database's first "
+    "six WALs), unsynced, bursty, raft, compaction, switch, short_lived, "
     "crash_open and, if it was built with that engine, leveldb");
 DEFINE_string(arms, "auto,floor",
               "Besides stock and its control, any of auto, zeros, fallocate, "
@@ -18,11 +19,15 @@ DEFINE_string(arms, "auto,floor",
               "recycled_cold, recycled_warm and floor (raw overwrite and "
               "fdatasync; one synced writer only); or all");
 DEFINE_string(sizes, "100,2.5K,25K,64K,128K,256K,1M,4M", "Bytes in each write");
-DEFINE_string(writers, "1", "Threads of commit, unsynced and compaction");
+DEFINE_string(writers, "1",
+              "Threads that write, in the loads that can have several");
 DEFINE_string(gaps, "1,3,10", "Seconds between two bursts of bursty");
 DEFINE_string(options, "", "More prewal options for the plugin's arms");
 DEFINE_uint64(commits, 0,
               "Of each writer in each repetition; 0 picks by the size");
+DEFINE_string(write_buffer_sizes, "",
+              "RocksDB's write_buffer_size, and so the size of a WAL. By "
+              "default it follows from --commits");
 DEFINE_string(wal_bytes, "64M", "The size of the WAL that crash_open replays");
 
 namespace prewal::bench {
@@ -38,6 +43,9 @@ struct Load {
 
 constexpr Load kLoads[] = {
     {"commit", CommitLoad, true},
+    {"distinct", DistinctLoad, true},
+    {"first_wal", ColdLoad, true},
+    {"cold", ColdLoad, true},
     {"unsynced", UnsyncedLoad, true},
     {"bursty", BurstyLoad, false},
     {"raft", RaftLoad, false},
@@ -73,7 +81,7 @@ std::vector<std::string> ArmNames() {
   return names;
 }
 
-uint64_t CommitsFor(const Load& load, const LoadSpec& spec) {
+uint64_t UsualCommitsFor(const Load& load, const LoadSpec& spec) {
   if (FLAGS_commits != 0) return FLAGS_commits;
   if (load.prepare == BurstyLoad) return 200;
   const uint64_t most = load.prepare == UnsyncedLoad ? 20000 : 500;
@@ -81,8 +89,30 @@ uint64_t CommitsFor(const Load& load, const LoadSpec& spec) {
   return std::max<uint64_t>(commits / (1 + spec.writers / 4), 4);
 }
 
+// Six WALs leave four switches even to an arm that begins with a warm-up.
+void FitCommitsToWals(const Load& load, int repetitions, LoadSpec* spec) {
+  constexpr uint64_t kWals = 6;
+  const uint64_t wal_bytes = spec->write_buffer_bytes =
+      spec->WriteBufferBytes();
+  if (FLAGS_commits != 0) return;
+  if (load.name == std::string_view("first_wal")) {
+    spec->commits =
+        std::min(spec->commits, spec->CommitsToWrite(wal_bytes * 3 / 4));
+  } else if (load.prepare == ColdLoad) {
+    spec->commits = spec->CommitsToWrite(kWals * wal_bytes);
+  } else if (!FLAGS_write_buffer_sizes.empty() && load.prepare != BurstyLoad) {
+    spec->commits =
+        std::max(spec->commits,
+                 spec->CommitsToWrite(kWals * wal_bytes / (repetitions + 1)));
+  }
+}
+
 void Measure(const Load& load, LoadSpec spec, Session* session) {
-  spec.commits = CommitsFor(load, spec);
+  std::string title = load.name + (", " + ReadableSize(spec.value_bytes));
+  if (spec.write_buffer_bytes > 0)
+    title += ", WALs of " + ReadableSize(spec.write_buffer_bytes);
+  spec.commits = UsualCommitsFor(load, spec);
+  FitCommitsToWals(load, session->method().repetitions, &spec);
   const bool is_sweep = load.prepare == CommitLoad && spec.writers == 1;
   std::vector<Arm> arms;
   for (const std::string& name : ArmNames()) {
@@ -90,7 +120,6 @@ void Measure(const Load& load, LoadSpec spec, Session* session) {
     if (name != "floor" || is_sweep)
       arms.push_back(WithProcessCosts(load.prepare(spec)));
   }
-  std::string title = load.name + (", " + ReadableSize(spec.value_bytes));
   if (spec.writers > 1)
     title += ", " + std::to_string(spec.writers) + " writers";
   if (spec.gap_seconds > 0)
@@ -108,6 +137,11 @@ std::string Run(Session* session, const std::vector<std::string>& rest) {
   const auto sizes = ParseSizes("sizes", FLAGS_sizes, 64 * kMiB);
   const auto writer_counts = ParseSizes("writers", FLAGS_writers, 1024);
   const auto gaps = ParseSizes("gaps", FLAGS_gaps, 3600);
+  const auto write_buffers =
+      FLAGS_write_buffer_sizes.empty()
+          ? std::vector<uint64_t>{0}
+          : ParseSizes("write_buffer_sizes", FLAGS_write_buffer_sizes,
+                       core::kGiB);
   std::vector<Load> loads;
   for (const std::string& name : SplitList(FLAGS_loads)) {
     loads.push_back(FindLoad(name));
@@ -121,7 +155,10 @@ std::string Run(Session* session, const std::vector<std::string>& rest) {
         for (const uint64_t gap_seconds :
              load.prepare == BurstyLoad ? gaps : std::vector<uint64_t>{0}) {
           spec.gap_seconds = gap_seconds;
-          Measure(load, spec, session);
+          for (const uint64_t write_buffer_bytes : write_buffers) {
+            spec.write_buffer_bytes = write_buffer_bytes;
+            Measure(load, spec, session);
+          }
         }
       }
     }

@@ -72,14 +72,13 @@ Sample Database::Measure(const std::function<Sample()>& load) {
                             ? MeasureWithProof(
                                   path_, [] { return GetStats(); }, load)
                             : load();
-  for (uint64_t memtables = 0;
-       db_ &&
-       db_->GetAggregatedIntProperty("rocksdb.num-immutable-mem-table",
-                                     &memtables) &&
-       memtables > 0;) {
-    uint64_t errors = 0;
-    db_->GetIntProperty("rocksdb.background-errors", &errors);
-    if (errors > 0)
+  const auto has = [&](const char* property) {
+    uint64_t count = 0;
+    return db_ && db_->GetAggregatedIntProperty(property, &count) && count > 0;
+  };
+  while (has("rocksdb.num-immutable-mem-table") ||
+         has("rocksdb.num-running-compactions")) {
+    if (has("rocksdb.background-errors"))
       throw std::runtime_error("a flush failed; is the disk full?");
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }

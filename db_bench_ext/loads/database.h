@@ -47,8 +47,8 @@ class Database {
   // Starts a new WAL without waiting for the flush.
   void SwitchWal();
 
-  // Runs `load`, then waits for flushes, which would disturb the next arm. In a
-  // plugin's arm, throws unless the plugin was there.
+  // Runs `load`, then waits for flushes and compactions, which would disturb
+  // the next arm. In a plugin's arm, throws unless the plugin was there.
   Sample Measure(const std::function<Sample()>& load);
 
  private:

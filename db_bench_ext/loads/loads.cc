@@ -45,6 +45,14 @@ std::shared_ptr<Database> OpenDatabase(const LoadSpec& spec) {
   return db;
 }
 
+Sample TimePuts(const LoadSpec& spec, bool sync, Database& db) {
+  const std::string value(spec.value_bytes, 'v');
+  return db.Measure([&] {
+    return TimeWriters(spec,
+                       [&](uint64_t index) { db.Put(index, value, sync); });
+  });
+}
+
 Arm WriteLoad(const LoadSpec& spec, bool sync) {
   if (spec.arm == "floor") {
     const RawLoad load = {spec.value_bytes + kRecordOverheadBytes,
@@ -57,16 +65,17 @@ Arm WriteLoad(const LoadSpec& spec, bool sync) {
     return {spec.arm, [=, keep = remover] { return Overwrite(path, load); }};
   }
   const auto db = OpenDatabase(spec);
-  return {spec.arm, [=, value = std::string(spec.value_bytes, 'v')] {
+  return {spec.arm, [=] {
             if (spec.arm == "recycled_cold") {
               db->Destroy();
               db->Open();
             }
-            return db->Measure([&] {
-              return TimeWriters(
-                  spec, [&](uint64_t index) { db->Put(index, value, sync); });
-            });
+            return TimePuts(spec, sync, *db);
           }};
+}
+
+std::string ScatteredKey(uint64_t index) {
+  return std::to_string(index * 2654435761 % 1000000007);
 }
 
 Sample SampleOfBusyTime(const std::vector<double>& latencies_micros) {
@@ -88,7 +97,12 @@ void Churn(Database& db, const std::atomic<bool>& stop) {
 
 }  // namespace
 
+uint64_t LoadSpec::CommitsToWrite(uint64_t bytes) const {
+  return bytes / (writers * (value_bytes + kRecordOverheadBytes)) + 1;
+}
+
 uint64_t LoadSpec::WriteBufferBytes() const {
+  if (write_buffer_bytes != 0) return write_buffer_bytes;
   return std::clamp(
       4 * commits * writers * (value_bytes + kRecordOverheadBytes), 64 * kKiB,
       64 * kMiB);
@@ -119,6 +133,27 @@ Sample TimeWriters(const LoadSpec& spec,
 Arm CommitLoad(const LoadSpec& spec) { return WriteLoad(spec, true); }
 
 Arm UnsyncedLoad(const LoadSpec& spec) { return WriteLoad(spec, false); }
+
+Arm DistinctLoad(const LoadSpec& spec) {
+  const auto db = OpenDatabase(spec);
+  // A key returns only after a few WALs, which bounds the database's size.
+  const uint64_t keys =
+      spec.writers * spec.CommitsToWrite(3 * spec.WriteBufferBytes());
+  const auto puts = std::make_shared<std::atomic<uint64_t>>(0);
+  const auto put = [=, value = std::string(spec.value_bytes, 'v')](uint64_t) {
+    rdb::WriteOptions options;
+    options.sync = true;
+    Check((*db)->Put(options, ScatteredKey((*puts)++ % keys), value));
+  };
+  return {spec.arm,
+          [=] { return db->Measure([&] { return TimeWriters(spec, put); }); }};
+}
+
+Arm ColdLoad(const LoadSpec& spec) {
+  if (spec.arm == "recycled_warm") return CommitLoad(spec);
+  return {spec.arm,
+          [spec] { return TimePuts(spec, true, *OpenDatabase(spec)); }};
+}
 
 Arm BurstyLoad(const LoadSpec& spec) {
   // The other arms have their bursts in this one's gap.
@@ -240,7 +275,7 @@ Arm CrashOpenLoad(const LoadSpec& spec) {
   db->Open();
   const std::string value(spec.value_bytes, 'v');
   for (uint64_t i = 0; i * (value.size() + 32) < spec.wal_bytes; ++i) {
-    Check((*db)->Put({}, std::to_string(i * 2654435761 % 1000000007), value));
+    Check((*db)->Put({}, ScatteredKey(i), value));
   }
   Check((*db)->SyncWAL());
   db->Close();

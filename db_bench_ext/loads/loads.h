@@ -21,14 +21,25 @@ struct LoadSpec {
   uint64_t commits = 0;      // Of one writer in one repetition.
   uint64_t gap_seconds = 0;  // Between two bursts.
   uint64_t wal_bytes = 0;    // Of the crashed database.
+  uint64_t write_buffer_bytes = 0;
 
-  // Such that the 16 slices of a default run span four WAL switches or more.
+  // Of one writer, for the log to grow by `bytes`.
+  uint64_t CommitsToWrite(uint64_t bytes) const;
+
+  // write_buffer_bytes, which is about the size of a WAL. If that is 0, such
+  // that the 16 slices of a default run span four WAL switches or more.
   uint64_t WriteBufferBytes() const;
 };
 
 // Synced writes in a closed loop.
 Arm CommitLoad(const LoadSpec& spec);
 Arm UnsyncedLoad(const LoadSpec& spec);
+
+// CommitLoad with many keys, so that flushes and compactions are real ones.
+Arm DistinctLoad(const LoadSpec& spec);
+
+// CommitLoad on a new database in each repetition. Opening it is not timed.
+Arm ColdLoad(const LoadSpec& spec);
 
 // Batches over three column families with manual_wal_flush, in bursts after
 // pauses. The pauses are not timed.
