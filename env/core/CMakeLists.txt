@@ -21,9 +21,12 @@ add_library(prewal_core STATIC
   live/live_wal_move.cc
   live/live_wal_padding.cc
   live/live_wal_readers.cc
+  live/live_wal_succession.cc
   live/new_wal.cc
   live/padded_file.cc
   live/shared_state.cc
+  live/spare.cc
+  live/unnamed_file.cc
   os/background.cc
   os/ext4_journal.cc
   os/io.cc

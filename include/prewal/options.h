@@ -26,7 +26,7 @@ struct Options {
 
   // kAuto stands aside while the mean of the bytes written between two syncs
   // is above this. From 1 byte to 1 GiB.
-  uint64_t max_flush_bytes = uint64_t{160} << 10;
+  uint64_t max_flush_bytes = uint64_t{512} << 10;
 
   // Watch for other programs that open a live WAL, and never change what they
   // may have seen. With false you vouch that live WALs are read only through

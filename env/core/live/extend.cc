@@ -11,10 +11,14 @@
 namespace prewal::core {
 namespace {
 
-constexpr uint64_t kMaxPieceBytes = 256 * kKiB;
+constexpr uint64_t kMaxPieceBytes = kMiB;
 
-// Never written. Not const, so that it takes no room in the binary.
-char zeros[kMaxPieceBytes];
+// FALLOC_FL_WRITE_ZEROES, which older headers lack.
+constexpr int kFallocateWriteZeroes = 0x80;
+
+// Never written. Not const, so that it takes no room in the binary. It is
+// aligned for direct writes.
+alignas(4 * kKiB) char zeros[kMaxPieceBytes];
 
 }  // namespace
 
@@ -35,6 +39,12 @@ Errno WriteZeros(int fd, uint64_t from, uint64_t to, uint64_t piece_bytes,
     kernel().SyncFileRange(fd, from, to - from, SYNC_FILE_RANGE_WRITE);
   }
   return 0;
+}
+
+Errno CacheZeros(int fd, uint64_t offset, uint64_t bytes) {
+  size_t written_bytes = 0;
+  return WriteAt(fd, offset, {zeros, std::min(bytes, kMaxPieceBytes)},
+                 &written_bytes);
 }
 
 Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
@@ -60,6 +70,12 @@ Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
     if (!IsUnsupported(error)) return error;
   }
   return WriteZeros(fd, from, to, kMaxPieceBytes, zero_bytes);
+}
+
+Errno ZeroOnDisk(int fd, uint64_t bytes) {
+  const Errno error = Retry(
+      [&] { return kernel().Fallocate(fd, kFallocateWriteZeroes, 0, bytes); });
+  return error != 0 ? error : SyncFile(fd, SyncKind::kData);
 }
 
 Errno Reserve(int fd, uint64_t from, uint64_t to) {

@@ -5,8 +5,8 @@
 
 #include "env/core/os/io.h"
 
-// Giving a file room. These functions keep no state and never sync: a sync
-// would take the write error that is due to the descriptor's next commit.
+// Giving a file room. These functions keep no state. Those for a live WAL never
+// sync: that would take the write error that is due to its next commit.
 
 namespace prewal::core {
 
@@ -31,10 +31,17 @@ enum class Mechanism { kZeros, kFallocate, kSparse };
 [[nodiscard]] Errno WriteZeros(int fd, uint64_t from, uint64_t to,
                                uint64_t piece_bytes, uint64_t* zero_bytes);
 
+// Writes one piece of zeros, and leaves it to the next sync.
+[[nodiscard]] Errno CacheZeros(int fd, uint64_t offset, uint64_t bytes);
+
+// Has the disk itself zero the first `bytes`, durably, so that none are
+// transferred. Unsupported unless both the kernel and the disk can do that.
+[[nodiscard]] Errno ZeroOnDisk(int fd, uint64_t bytes);
+
 // Allocates [from, to) and changes neither the size nor any data.
 [[nodiscard]] Errno Reserve(int fd, uint64_t from, uint64_t to);
 
-// Whether `error`, from Reserve, says that there is no such call here.
+// Whether `error`, from the last two, says that there is no such call here.
 bool IsUnsupported(Errno error);
 
 }  // namespace prewal::core

@@ -5,9 +5,7 @@
 
 #include <algorithm>
 
-#include "env/core/live/descriptor.h"
 #include "env/core/os/kernel.h"
-#include "env/core/os/names.h"
 #include "env/core/os/units.h"
 
 namespace prewal::core {
@@ -28,19 +26,6 @@ Errno WriteBackUpTo(int fd, uint64_t end) {
 
 }  // namespace
 
-FreshCopy::~FreshCopy() {
-  if (!IsOpenOn(file_.get(), id_)) file_.Release();
-}
-
-Errno FreshCopy::Create(const std::string& directory) {
-  struct stat status {};
-  if (Errno error = OpenUnnamed(directory, &file_)) return error;
-  const Errno error = StatOf(file_.get(), &status);
-  if (error != 0) kernel().Close(file_.Release());
-  id_ = IdOf(status);
-  return error;
-}
-
 Errno FreshCopy::CatchUp(const LogReader& read, uint64_t end,
                          bool writes_back) {
   if (Errno error = CheckSizeLimit(end)) return error;
@@ -48,7 +33,7 @@ Errno FreshCopy::CatchUp(const LogReader& read, uint64_t end,
   while (end_ < end) {
     piece.resize(std::min(end, RoundUp(end_ + 1, kCopyPieceBytes)) - end_);
     if (Errno error = read(end_, piece.size(), piece.data())) return error;
-    const CheckedFd fd(file_.get(), id_);
+    const CheckedFd fd = Check();
     size_t written_bytes = 0;
     if (Errno error = WriteAt(fd.get(), end_, piece, &written_bytes)) {
       return error;
@@ -62,20 +47,15 @@ Errno FreshCopy::CatchUp(const LogReader& read, uint64_t end,
 }
 
 Errno FreshCopy::Sync() const {
-  return SyncFile(CheckedFd(file_.get(), id_).get(), SyncKind::kData);
+  return SyncFile(Check().get(), SyncKind::kData);
 }
 
 Errno FreshCopy::Name(const std::string& draft_path, int like_fd,
                       ScopedFd* named) const {
-  const CheckedFd fd(file_.get(), id_);
-  if (fd.get() < 0) return EBADF;
-  if (Errno error = LinkUnnamed(fd.get(), draft_path)) return error;
-  // Tools that list a process's files would call the first descriptor deleted.
-  Errno error = named->Open(draft_path, O_RDWR | O_NOFOLLOW);
-  if (error == 0 && !IsOpenOn(named->get(), id_)) error = EEXIST;
-  if (error == 0) error = CopyAttributes(like_fd, fd.get());
+  if (Errno error = file_.Name(draft_path, like_fd, O_RDWR, named))
+    return error;
   // After the link, since without a journal nothing else writes its count.
-  if (error == 0) error = SyncFile(fd.get(), SyncKind::kDataAndMetadata);
+  const Errno error = SyncFile(Check().get(), SyncKind::kDataAndMetadata);
   if (error == 0) lseek(named->get(), static_cast<off_t>(end_), SEEK_SET);
   if (error != 0) kernel().Unlink(draft_path.c_str());
   return error;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 
+#include "env/core/live/unnamed_file.h"
 #include "env/core/os/io.h"
 
 namespace prewal::core {
@@ -16,12 +17,9 @@ using LogReader = std::function<Errno(uint64_t offset, size_t bytes, char*)>;
 // abandoned, which any error must lead to. Not thread-safe.
 class FreshCopy {
  public:
-  FreshCopy() = default;
-  FreshCopy(const FreshCopy&) = delete;
-  ~FreshCopy();
-
-  [[nodiscard]] Errno Create(const std::string& directory);
-  bool is_created() const { return file_.get() >= 0; }
+  [[nodiscard]] Errno Create(const std::string& directory) {
+    return file_.Create(directory);
+  }
 
   // Copies what it lacks of the log's first `end` bytes. With `writes_back`, it
   // keeps only a little on its way to the disk, so no commit queues behind it.
@@ -36,14 +34,13 @@ class FreshCopy {
   [[nodiscard]] Errno Name(const std::string& draft_path, int like_fd,
                            ScopedFd* named) const;
 
-  const FileId& id() const { return id_; }
+  const FileId& id() const { return file_.id(); }
   uint64_t end() const { return end_; }
-  int fd() const { return file_.get(); }
+  CheckedFd Check() const { return file_.Check(); }
   int Release() { return file_.Release(); }
 
  private:
-  ScopedFd file_;
-  FileId id_;
+  UnnamedFile file_;
   uint64_t end_ = 0;
 };
 

@@ -150,6 +150,20 @@ Errno SealIfLive(const std::string& path, Reason reason) {
   return wal ? wal->Seal(reason) : 0;
 }
 
+Handover HandOverTo(const std::string& newer_path) {
+  Handover best;
+  if (Mutex::IsAnyHeldByThisThread()) return best;
+  for (const auto& wal : LiveIn(Directory::Containing(newer_path).get())) {
+    if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
+    Handover handover = wal->HandOver();
+    if (handover.spare) best.spare = std::move(handover.spare);
+    best.forerunner = {
+        best.forerunner.exists || handover.forerunner.exists,
+        std::max(best.forerunner.wal_bytes, handover.forerunner.wal_bytes)};
+  }
+  return best;
+}
+
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {
   for (const auto& wal : LiveIn(&directory)) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;

@@ -35,6 +35,9 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 // the file another name, or change it behind its writer's back.
 [[nodiscard]] Errno SealIfLive(const std::string& path, Reason reason);
 
+// Tells the older WALs beside `newer_path` that it is about to be created.
+Handover HandOverTo(const std::string& newer_path);
+
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.
 [[nodiscard]] Errno SealOlderWals(const Directory& directory,

@@ -28,6 +28,8 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       turn_(kNever),
       pid_(getpid()),
       space_(id.first),
+      has_forerunner_(new_wal.forerunner.exists),
+      spare_(NewSpare(new_wal.forerunner.wal_bytes)),
       flushed_end_(end()),
       fed_files_(&shared_->fed_files),
       wal_watch_(std::move(new_wal.watch)) {
@@ -91,11 +93,11 @@ Errno LiveWal::AppendUnderLock(std::string_view* data) {
   if (Mutex::IsAnyHeldByThisThread()) {
     return file_.Write(descriptor_.number(), kNever, data);
   }
-  if (Errno error = end() == 0 ? SealOlderWals(*directory_, name_) : 0)
-    return error;
+  if (Errno error = end() == 0 ? BeginLog(*data) : 0) return error;
   const MutexLock lock(&mutex_);
   if (is_closed_) return EBADF;
   if (Errno error = TakeOver()) return error;
+  is_retired_ = false;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();
   is_between_records_ = !framing_.InRecord();
@@ -131,6 +133,11 @@ Errno LiveWal::WritePiece(std::string_view* data) {
       const MutexLock wait_for_fill(&shared_->fill_mutex);
       fill_from_ = kNever;
       waited_nanos_ += kernel().NowNanos() - now_nanos;
+    }
+    if (end() < spare_end_ && !must_skip_) {
+      file_.CacheLastPage(descriptor_.number(),
+                          std::min<uint64_t>(data->size(), file_.RoomBytes()),
+                          spare_end_);
     }
     NoticeReadersJustNow();
     if (must_skip_ && is_between_records_ && !shared_->is_in_doubt) {
@@ -186,19 +193,22 @@ Errno LiveWal::Sync(SyncKind kind) {
   MetricsFile::TakeOverIfOrphaned();
   PaddedFile::SyncPoint point{};
   SyncRecord record;
+  bool commits_name = false;
   {
     const MutexLock lock(&mutex_);
     if (is_closed_) return EBADF;
     if (Errno error = is_owner() ? 0 : FollowMove()) return error;
     if (!file_.is_plain()) NoticeBypass();
     point = file_.StartSync();
+    commits_name = shared_->has_unsynced_name && volume_.has_ordered_journal;
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
     if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
   }
   record.presized = point.size_bytes != 0;
+  record.prepares_spare = spare_ && spare_->is_preparing();
   record.start_nanos = kernel().NowNanos();
-  Errno error = SyncFile(fd, kind);
+  Errno error = SyncFile(fd, commits_name ? SyncKind::kDataAndMetadata : kind);
   record.end_nanos = kernel().NowNanos();
   directory_->counters().AddSync(record);
   directory_->ReleaseNotes(record.end_nanos);
@@ -207,10 +217,15 @@ Errno LiveWal::Sync(SyncKind kind) {
     // Private syncs hold mutex_, so any that took our error has kept it by now.
     // So does a move, which makes all before it durable in both files.
     const MutexLock lock(&mutex_);
+    if (error == 0 && commits_name && !shared_->has_draft) {
+      shared_->has_unsynced_name = false;
+    }
     if (error == 0) error = SyncNameIfNeeded();
     error = file_.FinishSync(point, error);
     if (error != 0) Object({Reason::kIoError, error});
-    RequestFillIfLow(history_->policy.RecordSync(record));
+    const Advice advice = history_->policy.RecordSync(record);
+    RequestFillIfLow(advice);
+    TendSpare(record, advice);
     if (!is_final_) appends_need_lock_ = true;
   }
   return Finish(error);
@@ -296,7 +311,7 @@ Errno LiveWal::SealAsOwner(const Objection& why) {
     if (is_closed_) return 0;
     error = TakeOver();
     if (error == 0) error = Object(why);
-    if (error == 0 && file_.has_unsynced_trim()) {
+    if (error == 0 && file_.has_unsynced_trim() && !MayKeepTailOnDisk()) {
       error = file_.SyncPrivately(descriptor_.Check().get());
     }
     // A later WAL may record this one's size, which only the new file has.
@@ -335,6 +350,7 @@ Errno LiveWal::Close(uint64_t size_bytes) {
   wal_watch_->Stop();
   current_watch_.Stop();
   space_.Set(0);
+  if (spare_ && was_owned) has_successor_ ? spare_->End() : spare_->AwaitEnd();
   Background::Get().Unwatch(shared_from_this());
   // Readers and fork must find it for as long as it has a tail or is locked.
   const bool was_last = RemoveLive(*this);

@@ -4,12 +4,14 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "env/core/format/framing.h"
 #include "env/core/live/descriptor.h"
 #include "env/core/live/new_wal.h"
+#include "env/core/live/spare.h"
 #include "env/core/os/background.h"
 #include "env/core/policy/policy.h"
 #include "env/core/policy/space.h"
@@ -30,6 +32,15 @@ struct History {
   Policy policy;
   Visits visits;
   std::atomic<int64_t> proven_uid{-1};  // Who has shown that a move works.
+
+  // False once the engine has shown that a new WAL does not describe the last.
+  std::atomic<bool> may_record_sizes{true};
+};
+
+// What a WAL leaves to the one that is being created after it.
+struct Handover {
+  Forerunner forerunner;
+  std::optional<ReadySpare> spare;
 };
 
 // Why a WAL should have no tail.
@@ -44,7 +55,8 @@ struct Objection {
 // left to its reader: appends skip the tail, and the WAL moves to a fresh copy.
 //
 // Thread-safe, and a signal handler may enter it again. Locks are taken in this
-// order: mutex_, the fill's, the policy's, table_mutex.
+// order: mutex_, the fill's, the policy's, table_mutex. The spare's comes
+// before table_mutex, and with none of the others.
 class LiveWal final : public Watched,
                       public std::enable_shared_from_this<LiveWal> {
  public:
@@ -116,8 +128,16 @@ class LiveWal final : public Watched,
   // With kClosed, a WAL that another process has is left to it.
   [[nodiscard]] Errno Seal(Reason reason, Errno cause = 0);
 
-  // Seals it for a newer WAL of this process, whichever process has it.
+  // Seals it for a newer WAL of this process, whichever process has it. Where
+  // that is safe, the background does so.
   [[nodiscard]] Errno SealForSuccessor();
+
+  // A newer WAL is about to be created.
+  Handover HandOver();
+
+  // For an empty WAL that was `spare`, before it has its name. If this fails,
+  // the file must be given up.
+  [[nodiscard]] bool BeginInSpare(const ReadySpare& spare);
 
   // Seals. If Reserve was used, then truncates to `size_bytes`, as the engine's
   // own file would. Only Read works afterwards.
@@ -164,6 +184,7 @@ class LiveWal final : public Watched,
   void BeginTail(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
   Objection PrepareForTail(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
   Reason ClaimRoom(int fd, uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  bool WantsFill(const Advice& advice) const PREWAL_REQUIRES(mutex_);
   void RequestFillIfLow(const Advice& advice) PREWAL_REQUIRES(mutex_);
   void Fill() PREWAL_REQUIRES(mutex_);
   Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
@@ -196,6 +217,16 @@ class LiveWal final : public Watched,
   Errno SyncName(int directory_fd) PREWAL_REQUIRES(mutex_);
   Errno SyncNameIfNeeded() PREWAL_REQUIRES(mutex_);
 
+  // In live_wal_succession.cc: the spare, and giving way to the next WAL.
+  std::shared_ptr<Spare> NewSpare(uint64_t wal_bytes) const;
+  void TendSpare(const SyncRecord& sync, const Advice& advice)
+      PREWAL_REQUIRES(mutex_);
+  bool IsSteady(uint64_t now_nanos) const PREWAL_REQUIRES(mutex_);
+  bool WantsSpare(const Advice& advice) const PREWAL_REQUIRES(mutex_);
+  Errno BeginLog(std::string_view first_bytes);
+  bool MayKeepTailOnDisk() const;
+  bool LeaveTrimToBackground();
+
   // In live_wal_forks.cc: passing the WAL between processes.
   Errno TakeOver() PREWAL_REQUIRES(mutex_);
   Errno FollowMove() PREWAL_REQUIRES(mutex_);
@@ -224,6 +255,20 @@ class LiveWal final : public Watched,
   // The zeros reach this far, and those from fill_from_ on are being written.
   uint64_t zeros_end_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;
+
+  // If the WAL began in a spare: its size then, and how far the zeros reach
+  // that are not cached.
+  uint64_t born_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t spare_end_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  const bool has_forerunner_;
+  const std::shared_ptr<Spare> spare_;  // Null if the next WAL is to have none.
+  uint64_t first_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  bool was_quiet_ PREWAL_GUARDED_BY(mutex_) = false;  // Between those two.
+  bool has_handed_over_ PREWAL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> has_successor_{false};
+  std::atomic<bool> is_retired_{false};  // The background is to seal it.
 
   // The end at the engine's last sync, and the time since spent waiting for
   // zeros.

@@ -16,15 +16,10 @@ void LiveWal::ResetInChild() {
   is_appending_ = false;
   appending_thread_ = pthread_t{};
   has_chores_ = false;
+  is_retired_ = false;
+  if (spare_) spare_->ResetInChild();
   history_->policy.ResetInChild();
   if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
-}
-
-Errno LiveWal::SealForSuccessor() {
-  if (is_owner()) return SealAsOwner({Reason::kClosed});
-  // The database may have been closed and opened again since the fork.
-  const Errno error = file_.is_plain() ? 0 : SealAsOwner({Reason::kClosed});
-  return error == ENOENT || error == EBADF ? 0 : error;
 }
 
 Errno LiveWal::TakeOver() {
@@ -46,7 +41,7 @@ Errno LiveWal::TakeOver() {
   must_skip_ = was_opened_ && file_.has_tail();
   wants_move_ = false;
   fill_from_ = kNever;
-  zeros_end_ = 0;
+  zeros_end_ = spare_end_ = 0;
   has_chores_ = false;
   is_final_ = false;
   directory_->Publish();

@@ -53,7 +53,7 @@ bool LiveWal::IsMoveDue() {
 // The engine's preallocation then adjoins the records, as it did.
 void LiveWal::ReserveIfDense(const FreshCopy& copy) const {
   if (volume_.needs_dense_files && !is_closing_) {
-    file_.RestoreReservation(copy.fd(), 0);
+    file_.RestoreReservation(copy.Check().get(), 0);
   }
 }
 
@@ -211,7 +211,9 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   wal_watch_ = std::move(watch);
   was_opened_ = must_skip_ = false;
   unopened_nanos_ = own_open_nanos_ = 0;
-  former_size_bytes_ = std::min(left.file_end, end() + kMaxKeptTailBytes);
+  former_size_bytes_ = std::min(
+      left.file_end, std::max(end(), born_size_bytes_) + kMaxKeptTailBytes);
+  spare_end_ = 0;
   owes_reservation_ =
       file_.has_reservation() && objection_.reason != Reason::kClosed;
 

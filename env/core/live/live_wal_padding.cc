@@ -121,7 +121,13 @@ void LiveWal::Reconsider(uint64_t append_bytes, bool continues_fragment) {
     const bool is_large =
         file_.unsynced_bytes() + append_bytes > config_.options.max_flush_bytes;
     suits_a_tail = suits_a_tail && !is_large && !continues_fragment;
-    reason = history_->policy.Advise(now_nanos).objection;
+    const Advice advice = history_->policy.Advise(now_nanos);
+    reason = advice.objection;
+    // Such commits gain only as far as a spare's zeros reach.
+    if (reason == Reason::kNone && !advice.suits_live_zeros() &&
+        !(file_.has_tail() && end() < zeros_end_)) {
+      reason = Reason::kLargeFlushes;
+    }
     // A tail that outlasts a silence was kept for an archiver's sake.
     if (file_.has_tail() && reason == Reason::kRarelySynced &&
         now_nanos < listed_nanos_ + kIdleNanos) {
@@ -160,7 +166,12 @@ void LiveWal::BeginTail(uint64_t append_bytes) {
   const uint64_t size_bytes =
       std::max({window.NewSizeBytes(), RoundUp(former_size_bytes_, kBlockBytes),
                 RoundUp(config_.options.prealloc_bytes, kBlockBytes)});
-  const Objection refusal = PrepareForTail(size_bytes);
+  // Another descriptor may have lengthened it.
+  struct stat status {};
+  const bool is_longer = StatOf(descriptor_.Check().get(), &status) == 0 &&
+                         static_cast<uint64_t>(status.st_size) > end();
+  const Objection refusal =
+      is_longer ? Objection{Reason::kSealed} : PrepareForTail(size_bytes);
   former_size_bytes_ = wants_move_ ? former_size_bytes_ : 0;
   if (refusal.reason != Reason::kNone) {
     Object(refusal);
@@ -177,6 +188,7 @@ void LiveWal::BeginTail(uint64_t append_bytes) {
       // bypasses us, so they are not left to the background.
       zeros_end_ = file_.writes_zeros() ? window.FirstZerosEnd() : 0;
       fill_from_ = kNever;
+      spare_end_ = 0;
       uint64_t zero_bytes = 0;
       error = file_.Zero(fd.get(), volume_.needs_dense_files ? end() : from,
                          zeros_end_, window.piece_bytes(), &zero_bytes);
@@ -189,14 +201,9 @@ void LiveWal::BeginTail(uint64_t append_bytes) {
 
 Objection LiveWal::PrepareForTail(uint64_t size_bytes) {
   NoticeReaders();
-  struct stat status {};
   {
     const CheckedFd fd = descriptor_.Check();
-    // Another descriptor may have lengthened it.
-    if (fd.get() < 0 || (StatOf(fd.get(), &status) == 0 &&
-                         static_cast<uint64_t>(status.st_size) > end())) {
-      return {Reason::kSealed};
-    }
+    if (fd.get() < 0) return {Reason::kSealed};
     ScopedFd directory;
     if (Errno error = directory.Open(ParentOf(PathOf(fd.get())),
                                      O_RDONLY | O_DIRECTORY)) {
@@ -226,15 +233,24 @@ Reason LiveWal::ClaimRoom(int fd, uint64_t size_bytes) {
                        size_bytes - uncopied_bytes + fed_files_.total_bytes());
 }
 
+// A spare is a little longer than its WAL is expected to get, so zeros behind
+// it are written only when they are about to be needed.
+bool LiveWal::WantsFill(const Advice& advice) const {
+  return (config_.options.mode != Mode::kAuto || advice.suits_live_zeros()) &&
+         end() + kBlockBytes >= spare_end_ &&
+         Window(advice, end()).NextZerosEnd(zeros_end_) > zeros_end_;
+}
+
 void LiveWal::RequestFillIfLow(const Advice& advice) {
-  if (objection_.reason == Reason::kNone &&
-      Window(advice, end()).NextZerosEnd(zeros_end_) > zeros_end_) {
+  if (objection_.reason == Reason::kNone && WantsFill(advice)) {
     Background::Get().Request(this);
   }
 }
 
 void LiveWal::Fill() {
-  const Window window(history_->policy.Advise(kernel().NowNanos()), end());
+  const Advice advice = history_->policy.Advise(kernel().NowNanos());
+  if (!WantsFill(advice)) return;
+  const Window window(advice, end());
   const bool writes_zeros = file_.writes_zeros();
   // Zeros keep so far ahead that a write which bypasses us is unlikely to meet
   // them.
@@ -302,10 +318,14 @@ Errno LiveWal::Trim() {
       return 0;
     }
     must_skip_ = false;
-    if (!IsLasting(objection_.reason)) {
+    // Large commits that have outgrown one spare may still gain from the next.
+    if (!IsLasting(objection_.reason) &&
+        objection_.reason != Reason::kLargeFlushes) {
       history_->policy.Interrupt(objection_.reason);
     }
-    if (file_.has_unsynced_trim()) error = file_.SyncPrivately(fd.get());
+    if (file_.has_unsynced_trim() && !MayKeepTailOnDisk()) {
+      error = file_.SyncPrivately(fd.get());
+    }
     owes_reservation_ =
         file_.has_reservation() && objection_.reason != Reason::kClosed;
   }
@@ -381,6 +401,10 @@ void LiveWal::TendTail() {
     Object(objection_);  // Its trim has failed.
   } else if (now_nanos < idle_nanos_) {
     if (!must_skip_) Fill();
+  } else if (end() == 0 &&
+             history_->policy.Advise(now_nanos).objection == Reason::kNone) {
+    // The engine has created it ahead of time, and is still filling the last.
+    idle_nanos_ = now_nanos + kIdleNanos;
   } else if (now_nanos < listed_nanos_ + kIdleNanos) {
     // An archiver may have taken the size, and would fail if the file shrank.
     idle_nanos_ = listed_nanos_ + kIdleNanos;

@@ -246,7 +246,7 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
   const Errno error = CopyUnlocked(/*is_for_move=*/false, &copy);
   const MutexLock lock(&mutex_);
   if (error != 0 || !is_owner() || is_closed_ || open_existing() ||
-      CopyAttributes(descriptor_.Check().get(), copy.fd()) != 0) {
+      CopyAttributes(descriptor_.Check().get(), copy.Check().get()) != 0) {
     return;
   }
   fed_files_.Add({FedFile::Kind::kMirror, copy.id(), copy.end(), copy.end(),

@@ -95,16 +95,20 @@ Errno PaddedFile::BeginTail(int fd, uint64_t size_bytes) {
   if (unsynced_bytes() > 0 || has_unsynced_trim_ || was_resumed_) {
     if (Errno error = SyncPrivately(fd)) return error;
   }
+  // The shape comes first, so that Recover never takes a tail for records.
+  InheritTail(size_bytes);
+  const Errno error = Resize(fd, size_bytes);
+  if (error != 0) shape_ = Shape::kPlain;
+  return error;
+}
+
+void PaddedFile::InheritTail(uint64_t size_bytes) {
   ++epoch_;
   size_bytes_ = size_bytes;
   // No sync is needed before the first write: a crash that keeps the old size
   // hides all of it.
   writable_end_ = size_bytes - kBlockBytes;
-  // The shape comes first, so that Recover never takes a tail for records.
   shape_ = Shape::kPadded;
-  const Errno error = Resize(fd, size_bytes);
-  if (error != 0) shape_ = Shape::kPlain;
-  return error;
 }
 
 Errno PaddedFile::Grow(int fd, uint64_t size_bytes) {
@@ -124,6 +128,17 @@ Errno PaddedFile::Zero(int fd, uint64_t from, uint64_t to, uint64_t piece_bytes,
   // A write that bypassed us has come this far, and may have lost to the zeros.
   if (OffsetOf(fd) > from) FearLoss();
   return error;
+}
+
+void PaddedFile::CacheLastPage(int fd, uint64_t bytes, uint64_t zeros_end) {
+  const auto page_bytes = static_cast<uint64_t>(getpagesize());
+  const uint64_t from = RoundDown(end_ + bytes, page_bytes);
+  if (from < end_ || from == end_ + bytes || from + page_bytes > zeros_end) {
+    return;
+  }
+  // The append that follows meets any error again.
+  static_cast<void>(CacheZeros(fd, from, page_bytes));
+  if (OffsetOf(fd) > from) FearLoss();
 }
 
 Errno PaddedFile::Allocate(int fd, uint64_t from, uint64_t to) {

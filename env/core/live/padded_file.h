@@ -104,9 +104,17 @@ class PaddedFile {
   [[nodiscard]] Errno BeginTail(int fd, uint64_t size_bytes);
   [[nodiscard]] Errno Grow(int fd, uint64_t size_bytes);
 
+  // The same, for an empty log whose file has that size already.
+  void InheritTail(uint64_t size_bytes);
+
   // Writes zeros where no append can be yet. It may run beside Write and Grow.
   [[nodiscard]] Errno Zero(int fd, uint64_t from, uint64_t to,
                            uint64_t piece_bytes, uint64_t* zero_bytes);
+
+  // Call before a Write of `bytes` into zeros that are not cached. It writes
+  // the last page whole, or else the kernel would read that from the disk
+  // first.
+  void CacheLastPage(int fd, uint64_t bytes, uint64_t zeros_end);
 
   // What the other mechanisms do in its place. At any time. Where there is no
   // fallocate, writes_zeros() becomes true.

@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <initializer_list>
 
 // Clang's thread-safety analysis, which scripts/lint runs.
 #ifdef __clang__

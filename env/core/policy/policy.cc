@@ -6,11 +6,12 @@
 namespace prewal::core {
 namespace {
 
-constexpr uint64_t kMaxWarmUpSyncs = 4096;
-// A tail that served this many syncs was clearly worth having. It takes more to
-// show that when the writes themselves ended it, as its trim then delays one.
-constexpr uint64_t kPaidSyncs = 24;
-constexpr uint64_t kPaidSyncsIfWritesChanged = 256;
+constexpr uint64_t kMaxWarmUpSyncs = 16384;
+
+// A tail that saved this many syncs was worth having. It takes more when the
+// writes themselves ended it, as its trim then delays one of them.
+constexpr double kPaidSyncs = 12;
+constexpr double kPaidSyncsIfWritesChanged = 128;
 
 // The mean covers about 16 syncs. One outlier counts as at most 8 times the
 // limit, so it cannot end a tail on its own.
@@ -20,59 +21,52 @@ constexpr double kOutlierFactor = 8;
 // The time constant of Advice::recent_bytes.
 constexpr double kRecentNanos = 4.0 * kSecondNanos;
 
-// Few small commits meet a fill, so a slow one is the disk's doing: most must
-// take less than this share of a plain one's time. Of larger commits many meet
-// one, so their mean counts. The rest pays for the zeros' CPU time.
-constexpr double kSmallFlushBytes = 16 * kKiB;
-constexpr double kWorthwhileShare = 0.85;
-constexpr double kWorthwhileMeanShare = 0.95;
+// A pre-sized sync saves what it takes less than this share of a plain one. The
+// rest pays for the zeros' CPU time and for handing a spare over.
+constexpr double kWorthwhileShare = 0.9;
 
-// A tail starts with some credit, in syncs, and may save up more. Neither one
-// stall of the disk nor a busy spell can use up a full account.
-constexpr double kFirstCreditSyncs = 16;
-constexpr double kMaxDebitSyncs = 8;
-constexpr double kMaxCreditSyncs = 256;
-constexpr double kSmallFlushStake = 1.0 / 16;
+// A spare whose zeros slow plain syncs beyond this share will not earn it back.
+constexpr double kPreparingShare = 1.25;
 
-// This much credit proves the gain. Small syncs get it at once when the quick
-// ones lead by 64, so that a short spell without gain does not end their tail.
-constexpr double kProvenCreditSyncs = 4 * kFirstCreditSyncs;
-constexpr double kClearLeadSyncs = kFirstCreditSyncs + 64 * kSmallFlushStake;
+// Enough to outlast a stall of the disk, yet soon spent if it is throttled.
+constexpr double kMaxSavedSyncs = 1024;
 
 }  // namespace
 
+void Policy::MeasurePlain(double nanos) {
+  plain_syncs_ = std::min(plain_syncs_ + 1, kMaxWarmUpSyncs);
+  // One stall must not pass for the rule, or a loss would look like a gain. So
+  // the mean starts from the quickest, and no sync raises it by much.
+  if (plain_syncs_ <= kResumeSyncs) {
+    if (plain_syncs_ == 1 || nanos < mean_plain_nanos_)
+      mean_plain_nanos_ = nanos;
+    return;
+  }
+  mean_plain_nanos_ +=
+      std::min((nanos - mean_plain_nanos_) / static_cast<double>(plain_syncs_),
+               kMeanWeight * mean_plain_nanos_);
+}
+
 bool Policy::KeepsGaining(const SyncRecord& sync) {
-  const auto nanos = static_cast<double>(sync.end_nanos - sync.start_nanos +
-                                         sync.waited_nanos);
-  if (!sync.presized) {
-    plain_nanos_[plain_syncs_++ % kWarmUpSyncs] = nanos;
-    credit_syncs_ = kFirstCreditSyncs;
-    has_gained_ = false;
-    median_plain_nanos_ = 0;
+  const double nanos = std::max<double>(
+      1, sync.end_nanos - sync.start_nanos + sync.waited_nanos);
+  if (!sync.presized && !sync.prepares_spare) {
+    MeasurePlain(nanos);
     return true;
   }
-  if (plain_syncs_ < kWarmUpSyncs) return true;
-  if (median_plain_nanos_ == 0) {
-    auto sorted = plain_nanos_;
-    std::sort(sorted.begin(), sorted.end());
-    median_plain_nanos_ = std::max(sorted[kWarmUpSyncs / 2 - 1], 1.0);
-  }
+  if (plain_syncs_ <= kResumeSyncs) return true;
   // If the flushes have grown, the next warm-up measures plain ones again.
-  const double share = nanos / median_plain_nanos_;
-  if (mean_flush_bytes_ > kSmallFlushBytes) {
-    credit_syncs_ += std::max(kWorthwhileMeanShare - share, -kMaxDebitSyncs);
-  } else if (share < kWorthwhileShare) {
-    credit_syncs_ += kSmallFlushStake;
-    if (!has_gained_ && credit_syncs_ >= kClearLeadSyncs) {
-      credit_syncs_ = kProvenCreditSyncs;
-    }
-  } else {
-    // Zeros hardly make a small sync much slower. A neighbour on the disk does.
-    credit_syncs_ -= share < 1.5 ? kSmallFlushStake : kSmallFlushStake / 8;
-  }
-  credit_syncs_ = std::min(credit_syncs_, kMaxCreditSyncs);
-  if (credit_syncs_ >= kProvenCreditSyncs) has_gained_ = true;
-  return credit_syncs_ >= 0;
+  double share = nanos / mean_plain_nanos_;
+  // Zeros hardly make a small sync slower. A neighbour on the disk does.
+  if (mean_flush_bytes_ <= kSmallCommitBytes) share = std::min(share, 1.0);
+  saved_syncs_ =
+      sync.presized
+          ? std::min(saved_syncs_ + kWorthwhileShare - share, kMaxSavedSyncs)
+          : std::min(saved_syncs_ + kPreparingShare - share, most_saved_syncs_);
+  most_saved_syncs_ = std::max(most_saved_syncs_, saved_syncs_);
+  // The longer a trial had to wait, the more it may lose.
+  return saved_syncs_ >=
+         -static_cast<double>(kWarmUpSyncs + warm_up_syncs_ / 64);
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
@@ -121,22 +115,25 @@ void Policy::Interrupt(Reason reason) {
 }
 
 void Policy::EndStreak(Reason reason) {
+  const bool writes_changed =
+      reason >= Reason::kRarelySynced && reason <= Reason::kSplitRecords;
   if (objection_ == Reason::kNone) {
-    const bool writes_changed =
-        reason >= Reason::kRarelySynced && reason <= Reason::kSplitRecords;
-    // A trial that loses costs more than a tail that is merely short.
-    const uint64_t factor = reason == Reason::kNoGain ? 8 : 2;
-    const uint64_t paid_syncs =
-        writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs;
-    if (reason == Reason::kNoGain
-            ? !has_gained_
-            : streak_syncs_ < warm_up_syncs_ + paid_syncs) {
-      warm_up_syncs_ =
-          std::clamp(factor * warm_up_syncs_, kWarmUpSyncs, kMaxWarmUpSyncs);
-    } else {
+    if (most_saved_syncs_ >=
+        (writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs)) {
       warm_up_syncs_ = writes_changed ? kWarmUpSyncs : kResumeSyncs;
+    } else {
+      // A trial that loses costs more than a tail that is merely short.
+      const uint64_t next_syncs =
+          reason == Reason::kNoGain ? 8 * streak_syncs_ : 2 * warm_up_syncs_;
+      warm_up_syncs_ = std::clamp(next_syncs, kWarmUpSyncs, kMaxWarmUpSyncs);
     }
   }
+  // The plain syncs that were measured are no longer like today's.
+  if (reason == Reason::kLargeFlushes || reason == Reason::kNoGain) {
+    plain_syncs_ = 0;
+    warm_up_syncs_ = std::max(warm_up_syncs_, kWarmUpSyncs);
+  }
+  saved_syncs_ = most_saved_syncs_ = 0;
   objection_ = reason;
   streak_syncs_ = 0;
 }

@@ -1,7 +1,6 @@
 #ifndef PREWAL_ENV_CORE_POLICY_POLICY_H_
 #define PREWAL_ENV_CORE_POLICY_POLICY_H_
 
-#include <array>
 #include <cstdint>
 
 #include "env/core/os/mutex.h"
@@ -13,11 +12,23 @@ namespace prewal::core {
 // A tail that nothing was written to for this long is trimmed.
 constexpr uint64_t kIdleNanos = 2 * kSecondNanos;
 
+// Up to this size, a commit's zeros add fewer bytes than the journal saves.
+constexpr uint64_t kSmallCommitBytes = 6 * kKiB;
+
+// Above this size, so many commits meet a fill of the live file, and pay its
+// journal commit, that their p99 is worse than stock's.
+constexpr uint64_t kMaxLiveZerosCommitBytes = 32 * kKiB;
+
 // What a database's syncs say about pre-sizing its WALs.
 struct Advice {
   Reason objection = Reason::kRarelySynced;  // Binds only `auto`.
   uint64_t recent_bytes = 0;                 // Written in the last few seconds.
   uint64_t flush_bytes = 0;                  // The mean of the last few syncs.
+
+  // If not, only a spare gains.
+  bool suits_live_zeros() const {
+    return flush_bytes <= kMaxLiveZerosCommitBytes;
+  }
 };
 
 struct SyncRecord {
@@ -26,9 +37,13 @@ struct SyncRecord {
   uint64_t start_nanos = 0;
   uint64_t end_nanos = 0;
   uint64_t waited_nanos = 0;  // For zeros, by the appends before it.
+  bool prepares_spare = false;
 };
 
-// Follows one database's workload, across its WALs. Does no I/O. Thread-safe.
+// Follows one database's workload, across its WALs. A warm-up of plain syncs
+// shows what one of them takes. From then on an account holds the time that
+// pre-sizing has saved, counted in such syncs, and pre-sizing ends when that is
+// spent. Does no I/O. Thread-safe.
 class Policy {
  public:
   // Small syncs in a row, at one a second or more, that earn a tail. Starting
@@ -43,7 +58,7 @@ class Policy {
   Advice RecordSync(const SyncRecord& sync);
 
   // The tail has ended, and the next needs another warm-up: a short one if this
-  // tail has paid, else one twice as long as the last, so nothing flaps.
+  // tail has paid, else one longer than the last, so nothing flaps.
   void Interrupt(Reason reason);
 
   Advice Advise(uint64_t now_nanos);
@@ -52,6 +67,7 @@ class Policy {
 
  private:
   void Follow(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
+  void MeasurePlain(double nanos) PREWAL_REQUIRES(mutex_);
   bool KeepsGaining(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
   void EndStreak(Reason reason) PREWAL_REQUIRES(mutex_);
 
@@ -60,12 +76,11 @@ class Policy {
   Reason objection_ PREWAL_GUARDED_BY(mutex_) = Reason::kRarelySynced;
   double mean_flush_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
   double recent_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
-  // The times of the last plain syncs, and their median once a tail needs it.
-  std::array<double, kWarmUpSyncs> plain_nanos_ PREWAL_GUARDED_BY(mutex_) = {};
-  uint64_t plain_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
-  double median_plain_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-  double credit_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
-  bool has_gained_ PREWAL_GUARDED_BY(mutex_) = false;  // Beyond doubt.
+  double mean_plain_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t plain_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;  // In that mean.
+  // The account of this streak, and the most that it has held.
+  double saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  double most_saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;

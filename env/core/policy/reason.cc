@@ -13,7 +13,11 @@ constexpr ReasonInfo kReasons[] = {
     {"off", "the mode is off", kNever},
     {"closed", "no WAL is open", kNever},
     {"rarely_synced", "the WAL has not yet been synced often enough to gain"},
-    {"large_flushes", "syncs carry more than max_flush_bytes"},
+    {"large_flushes",
+     "syncs carry more than max_flush_bytes, or too much for a WAL that was "
+     "not "
+     "prepared ahead of time",
+     kShortRetryNanos},
     {"no_gain", "pre-sizing did not make these syncs faster"},
     {"split_records", "the engine splits records across writes"},
     {"idle", "nothing was written for two seconds"},

@@ -12,6 +12,7 @@ namespace prewal::core {
 namespace {
 
 constexpr uint32_t kExt4Magic = 0x0000ef53;
+constexpr uint32_t kXfsMagic = 0x58465342;
 constexpr uint32_t kOverlayMagic = 0x794c7630;
 
 struct KnownVolume {
@@ -21,7 +22,7 @@ struct KnownVolume {
 
 constexpr KnownVolume kKnownVolumes[] = {
     {kExt4Magic, {"ext4", Reason::kNone}},
-    {0x58465342, {"xfs", Reason::kNone}},
+    {kXfsMagic, {"xfs", Reason::kNone}},
     {0x9123683e, {"btrfs", Reason::kCopyOnWriteFs}},
     {0x2fc12fc1, {"zfs", Reason::kCopyOnWriteFs, true}},
     {0xca451a4e, {"bcachefs", Reason::kCopyOnWriteFs}},
@@ -88,6 +89,16 @@ bool MayLackJournal(int fd, uint32_t magic) {
          Ext4JournalOn(status.st_dev) != Ext4Journal::kInternal;
 }
 
+// A fast commit logs a link apart from the file, which may still be an orphan.
+bool HasOrderedJournal(int fd, uint32_t magic, const Volume& volume) {
+  if (volume.objection != Reason::kNone || volume.needs_dense_files)
+    return false;
+  if (magic == kOverlayMagic) return !UsesFastCommits(std::nullopt);
+  struct stat status {};
+  return magic == kXfsMagic ||
+         (StatOf(fd, &status) == 0 && !UsesFastCommits(status.st_dev));
+}
+
 bool MayForgetOverwrites(int fd, uint32_t magic) {
   if (magic == kOverlayMagic) {
     return FastCommitMayLoseOverwrites(fd, std::nullopt);
@@ -116,6 +127,7 @@ Volume IdentifyVolume(int fd) {
   } else if (MayForgetOverwrites(fd, magic)) {
     volume.objection = Reason::kFastCommit;
   }
+  volume.has_ordered_journal = HasOrderedJournal(fd, magic, volume);
   return volume;
 }
 

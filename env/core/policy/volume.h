@@ -17,6 +17,10 @@ struct Volume {
   // nothing orders the block that then lists them with the inode.
   bool needs_dense_files = false;
 
+  // Whether a journal commits all changes in their order, so that a file's
+  // fsync also commits the link and the rename that named it.
+  bool has_ordered_journal = false;
+
   // Whether it would not even be safe, so that no mode may override it.
   bool forbids_tails() const {
     return objection == Reason::kNetworkFs || objection == Reason::kNoJournal ||

@@ -10,7 +10,6 @@ namespace {
 // Keeps a quiet database's padding under 256 KiB.
 constexpr uint64_t kMinStepBytes = 64 * kKiB;
 
-constexpr uint64_t kSmallCommitBytes = 6 * kKiB;
 constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
 // The commit that meets a fill queues behind its zeros at the disk, and it or
@@ -61,6 +60,16 @@ uint64_t Window::FirstZerosEnd() const {
 uint64_t Window::NextZerosEnd(uint64_t zeros_end) const {
   const uint64_t wanted_end = end_ + lead_bytes_;
   return zeros_end >= wanted_end ? zeros_end : RoundUp(wanted_end, step_bytes_);
+}
+
+// WALs differ by a commit or two, and by what a memtable happens to hold.
+uint64_t SpareBytes(uint64_t wal_bytes, uint64_t flush_bytes) {
+  return RoundUp(wal_bytes + wal_bytes / 64 + flush_bytes + kBlockBytes,
+                 kMinStepBytes);
+}
+
+uint64_t SparePieceBytes(uint64_t flush_bytes) {
+  return MaxStepBytes(flush_bytes);
 }
 
 }  // namespace prewal::core

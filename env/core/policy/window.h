@@ -34,6 +34,12 @@ class Window {
   uint64_t piece_bytes_;
 };
 
+// How far a spare's zeros are to reach, if the last WAL had `wal_bytes`.
+uint64_t SpareBytes(uint64_t wal_bytes, uint64_t flush_bytes);
+
+// How many of them are written at a time.
+uint64_t SparePieceBytes(uint64_t flush_bytes);
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_POLICY_WINDOW_H_
