@@ -151,17 +151,13 @@ Errno SealIfLive(const std::string& path, Reason reason) {
 }
 
 Handover HandOverTo(const std::string& newer_path) {
-  Handover best;
-  if (Mutex::IsAnyHeldByThisThread()) return best;
+  Handover handover;
+  if (Mutex::IsAnyHeldByThisThread()) return handover;
   for (const auto& wal : LiveIn(Directory::Containing(newer_path).get())) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    Handover handover = wal->HandOver();
-    if (handover.spare) best.spare = std::move(handover.spare);
-    best.forerunner = {
-        best.forerunner.exists || handover.forerunner.exists,
-        std::max(best.forerunner.wal_bytes, handover.forerunner.wal_bytes)};
+    wal->HandOver(&handover);
   }
-  return best;
+  return handover;
 }
 
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {

@@ -132,8 +132,8 @@ class LiveWal final : public Watched,
   // that is safe, the background does so.
   [[nodiscard]] Errno SealForSuccessor();
 
-  // A newer WAL is about to be created.
-  Handover HandOver();
+  // A newer WAL is about to be created. Adds what this one has for it.
+  void HandOver(Handover* handover);
 
   // For an empty WAL that was `spare`, before it has its name. If this fails,
   // the file must be given up.

@@ -17,6 +17,9 @@ constexpr uint64_t kMinSpareWalBytes = 256 * kKiB;
 // A slower one would hold its spare's room for long, and gain little from it.
 constexpr uint64_t kMaxSpareWalNanos = 60 * kSecondNanos;
 
+// A remount is noticed by the first WAL that begins this much later.
+constexpr uint64_t kFreshVolumeNanos = 2 * kSecondNanos;
+
 // RocksDB records the size of a WAL only before the next one's first data.
 bool BeginsWithData(std::string_view first_bytes) {
   return first_bytes.size() >= kHeaderBytes &&
@@ -65,20 +68,24 @@ bool LiveWal::WantsSpare(const Advice& advice) const {
           advice.objection == Reason::kNone);
 }
 
-Handover LiveWal::HandOver() {
-  Handover handover;
-  handover.forerunner.exists = true;
+void LiveWal::HandOver(Handover* handover) {
+  Forerunner& forerunner = handover->forerunner;
   {
     const MutexLock lock(&mutex_);
-    if (!is_owner() || is_closed_ || getpid() != pid_) return {};
-    has_successor_ = true;
-    if (has_handed_over_ || end() < kMinSpareWalBytes) return handover;
+    if (!is_owner() || is_closed_ || getpid() != pid_) return;
+    has_successor_ = forerunner.exists = true;
+    const uint64_t now_nanos = kernel().NowNanos();
+    // A first WAL may have looked before any sync had shown fast commits.
+    if (has_forerunner_ &&
+        now_nanos < volume_.identified_nanos + kFreshVolumeNanos) {
+      forerunner.volume = volume_;
+    }
+    if (has_handed_over_ || end() < kMinSpareWalBytes) return;
     has_handed_over_ = true;
     NoticeReaders();
-    if (IsSteady(kernel().NowNanos())) handover.forerunner.wal_bytes = end();
+    if (IsSteady(now_nanos)) forerunner.wal_bytes = end();
   }
-  if (spare_) handover.spare = spare_->Take();
-  return handover;
+  if (spare_) handover->spare = spare_->Take();
 }
 
 bool LiveWal::BeginInSpare(const ReadySpare& spare) {

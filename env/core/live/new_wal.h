@@ -3,11 +3,13 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "env/core/live/shared_state.h"
 #include "env/core/live/spare.h"
 #include "env/core/os/open_watch.h"
+#include "env/core/policy/volume.h"
 #include "prewal/options.h"
 
 namespace prewal::core {
@@ -16,6 +18,9 @@ namespace prewal::core {
 struct Forerunner {
   bool exists = false;     // And was still being written by this process.
   uint64_t wal_bytes = 0;  // 0 unless it was filled quickly and undisturbed.
+
+  // Its file system, if that is known well enough to spare the writers a look.
+  std::optional<Volume> volume;
 };
 
 // What has to exist from the moment that a WAL is opened for writing, although

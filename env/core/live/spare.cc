@@ -33,8 +33,10 @@ void Spare::Follow(uint64_t wal_end, uint64_t flush_bytes) {
     // to commit the spare's creation too.
     return;
   }
-  const double share = static_cast<double>(wal_end - first_wal_end_) /
-                       static_cast<double>(wal_bytes_);
+  // It stays two commits ahead, so that a switch finds it at rest.
+  const double share =
+      static_cast<double>(wal_end - first_wal_end_ + 2 * flush_bytes) /
+      static_cast<double>(wal_bytes_);
   const auto due_bytes = static_cast<uint64_t>(share * full_end_);
   wanted_end_ = std::min(full_end_, RoundUp(due_bytes, piece_bytes_));
   if (is_preparing() && wanted_end_ > zeros_end_) {

@@ -48,6 +48,7 @@ std::optional<std::string> AttributeOf(int fd, const char* name) {
 }
 
 Errno CopyExtendedAttributes(int from_fd, int to_fd) {
+  if (flistxattr(from_fd, nullptr, 0) == 0) return 0;
   std::string names(XATTR_LIST_MAX, '\0');
   const ssize_t bytes = flistxattr(from_fd, names.data(), names.size());
   if (bytes < 0) return UnlessForbidden(-1);

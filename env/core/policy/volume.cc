@@ -127,6 +127,7 @@ Volume IdentifyVolume(int fd) {
   } else if (MayForgetOverwrites(fd, magic)) {
     volume.objection = Reason::kFastCommit;
   }
+  volume.identified_nanos = kernel().NowNanos();
   volume.has_ordered_journal = HasOrderedJournal(fd, magic, volume);
   return volume;
 }

@@ -1,6 +1,8 @@
 #ifndef PREWAL_ENV_CORE_POLICY_VOLUME_H_
 #define PREWAL_ENV_CORE_POLICY_VOLUME_H_
 
+#include <cstdint>
+
 #include "env/core/policy/reason.h"
 
 // What the file system under a descriptor is.
@@ -20,6 +22,8 @@ struct Volume {
   // Whether a journal commits all changes in their order, so that a file's
   // fsync also commits the link and the rename that named it.
   bool has_ordered_journal = false;
+
+  uint64_t identified_nanos = 0;
 
   // Whether it would not even be safe, so that no mode may override it.
   bool forbids_tails() const {
