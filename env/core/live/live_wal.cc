@@ -201,13 +201,14 @@ Errno LiveWal::Sync(SyncKind kind) {
     if (Errno error = is_owner() ? 0 : FollowMove()) return error;
     if (!file_.is_plain()) NoticeBypass();
     point = file_.StartSync();
+    record.invests = spare_ && spare_->is_preparing() &&
+                     (!file_.has_tail() || point.end > spare_end_);
     commits_name = shared_->has_unsynced_name && volume_.has_ordered_journal;
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
     if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
   }
   record.presized = point.size_bytes != 0;
-  record.prepares_spare = spare_ && spare_->is_preparing();
   record.start_nanos = kernel().NowNanos();
   Errno error = SyncFile(fd, commits_name ? SyncKind::kDataAndMetadata : kind);
   record.end_nanos = kernel().NowNanos();

@@ -123,6 +123,10 @@ void LiveWal::Reconsider(uint64_t append_bytes, bool continues_fragment) {
     suits_a_tail = suits_a_tail && !is_large && !continues_fragment;
     const Advice advice = history_->policy.Advise(now_nanos);
     reason = advice.objection;
+    // A spare's zeros are paid for already.
+    if (reason == Reason::kNoGain && file_.has_tail() && end() < spare_end_) {
+      reason = Reason::kNone;
+    }
     // Such commits gain only as far as a spare's zeros reach.
     if (reason == Reason::kNone && !advice.suits_live_zeros() &&
         !(file_.has_tail() && end() < zeros_end_)) {
@@ -236,7 +240,8 @@ Reason LiveWal::ClaimRoom(int fd, uint64_t size_bytes) {
 // A spare is a little longer than its WAL is expected to get, so zeros behind
 // it are written only when they are about to be needed.
 bool LiveWal::WantsFill(const Advice& advice) const {
-  return (config_.options.mode != Mode::kAuto || advice.suits_live_zeros()) &&
+  return (config_.options.mode != Mode::kAuto ||
+          (advice.suits_live_zeros() && advice.objection != Reason::kNoGain)) &&
          end() + kBlockBytes >= spare_end_ &&
          Window(advice, end()).NextZerosEnd(zeros_end_) > zeros_end_;
 }

@@ -26,9 +26,11 @@ constexpr double kRecentNanos = 4.0 * kSecondNanos;
 constexpr double kWorthwhileShare = 0.9;
 
 // A spare whose zeros slow plain syncs beyond this share will not earn it back.
-constexpr double kPreparingShare = 1.25;
+constexpr double kInvestingShare = 1.25;
 
-// Enough to outlast a stall of the disk, yet soon spent if it is throttled.
+// The account's limits. A full one outlasts a busy spell of the disk, yet is
+// soon spent if that is throttled.
+constexpr double kTrialSyncs = 16;
 constexpr double kMaxSavedSyncs = 1024;
 
 }  // namespace
@@ -50,7 +52,7 @@ void Policy::MeasurePlain(double nanos) {
 bool Policy::KeepsGaining(const SyncRecord& sync) {
   const double nanos = std::max<double>(
       1, sync.end_nanos - sync.start_nanos + sync.waited_nanos);
-  if (!sync.presized && !sync.prepares_spare) {
+  if (!sync.presized && !sync.invests) {
     MeasurePlain(nanos);
     return true;
   }
@@ -59,14 +61,17 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   double share = nanos / mean_plain_nanos_;
   // Zeros hardly make a small sync slower. A neighbour on the disk does.
   if (mean_flush_bytes_ <= kSmallCommitBytes) share = std::min(share, 1.0);
+  if (sync.invests) ++invested_syncs_;
   saved_syncs_ =
-      sync.presized
-          ? std::min(saved_syncs_ + kWorthwhileShare - share, kMaxSavedSyncs)
-          : std::min(saved_syncs_ + kPreparingShare - share, most_saved_syncs_);
+      std::min(saved_syncs_ +
+                   (sync.invests ? kInvestingShare : kWorthwhileShare) - share,
+               sync.invests ? most_saved_syncs_ : kMaxSavedSyncs);
   most_saved_syncs_ = std::max(most_saved_syncs_, saved_syncs_);
-  // The longer a trial had to wait, the more it may lose.
-  return saved_syncs_ >=
-         -static_cast<double>(kWarmUpSyncs + warm_up_syncs_ / 64);
+  worst_stall_syncs_ = std::max(worst_stall_syncs_, share);
+  // One stall is the disk's doing. The longer a trial had to wait, the more it
+  // may lose.
+  return saved_syncs_ + worst_stall_syncs_ >=
+         -(kTrialSyncs + static_cast<double>(warm_up_syncs_) / 64);
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
@@ -99,6 +104,8 @@ void Policy::Follow(const SyncRecord& sync) {
   }
   if (!gains) return EndStreak(Reason::kNoGain);
 
+  // The last spare is being used up, and shows nothing about plain syncs.
+  if (objection_ == Reason::kNoGain && sync.presized) return;
   if (objection_ != Reason::kNone) {
     if (streak_syncs_ == 0) streak_start_nanos_ = now_nanos;
     if (now_nanos - streak_start_nanos_ > warm_up_syncs_ * kSecondNanos) {
@@ -123,8 +130,9 @@ void Policy::EndStreak(Reason reason) {
       warm_up_syncs_ = writes_changed ? kWarmUpSyncs : kResumeSyncs;
     } else {
       // A trial that loses costs more than a tail that is merely short.
-      const uint64_t next_syncs =
-          reason == Reason::kNoGain ? 8 * streak_syncs_ : 2 * warm_up_syncs_;
+      const uint64_t next_syncs = reason == Reason::kNoGain
+                                      ? 8 * (warm_up_syncs_ + invested_syncs_)
+                                      : 2 * warm_up_syncs_;
       warm_up_syncs_ = std::clamp(next_syncs, kWarmUpSyncs, kMaxWarmUpSyncs);
     }
   }
@@ -133,7 +141,8 @@ void Policy::EndStreak(Reason reason) {
     plain_syncs_ = 0;
     warm_up_syncs_ = std::max(warm_up_syncs_, kWarmUpSyncs);
   }
-  saved_syncs_ = most_saved_syncs_ = 0;
+  saved_syncs_ = most_saved_syncs_ = worst_stall_syncs_ = 0;
+  invested_syncs_ = 0;
   objection_ = reason;
   streak_syncs_ = 0;
 }

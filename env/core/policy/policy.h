@@ -37,7 +37,9 @@ struct SyncRecord {
   uint64_t start_nanos = 0;
   uint64_t end_nanos = 0;
   uint64_t waited_nanos = 0;  // For zeros, by the appends before it.
-  bool prepares_spare = false;
+
+  // A spare is being prepared, and this WAL did not have one.
+  bool invests = false;
 };
 
 // Follows one database's workload, across its WALs. A warm-up of plain syncs
@@ -78,9 +80,12 @@ class Policy {
   double recent_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
   double mean_plain_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t plain_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;  // In that mean.
-  // The account of this streak, and the most that it has held.
+  // The account of this streak, the most that it has held, and the most that
+  // one sync has cost it.
   double saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   double most_saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  double worst_stall_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t invested_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
