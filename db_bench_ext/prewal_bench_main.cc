@@ -97,7 +97,7 @@ void FitCommitsToWals(const Load& load, int repetitions, LoadSpec* spec) {
   if (FLAGS_commits != 0) return;
   if (load.name == std::string_view("first_wal")) {
     spec->commits =
-        std::min(spec->commits, spec->CommitsToWrite(wal_bytes * 3 / 4));
+        std::min(8 * spec->commits, spec->CommitsToWrite(wal_bytes * 3 / 4));
   } else if (load.prepare == ColdLoad) {
     spec->commits = spec->CommitsToWrite(kWals * wal_bytes);
   } else if (!FLAGS_write_buffer_sizes.empty() && load.prepare != BurstyLoad) {

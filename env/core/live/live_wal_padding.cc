@@ -128,7 +128,7 @@ void LiveWal::Reconsider(uint64_t append_bytes, bool continues_fragment) {
       reason = Reason::kNone;
     }
     // Such commits gain only as far as a spare's zeros reach.
-    if (reason == Reason::kNone && !advice.suits_live_zeros() &&
+    if (reason == Reason::kNone && !advice.has_small_commits() &&
         !(file_.has_tail() && end() < zeros_end_)) {
       reason = Reason::kLargeFlushes;
     }
@@ -241,7 +241,8 @@ Reason LiveWal::ClaimRoom(int fd, uint64_t size_bytes) {
 // it are written only when they are about to be needed.
 bool LiveWal::WantsFill(const Advice& advice) const {
   return (config_.options.mode != Mode::kAuto ||
-          (advice.suits_live_zeros() && advice.objection != Reason::kNoGain)) &&
+          (advice.has_small_commits() &&
+           advice.objection != Reason::kNoGain)) &&
          end() + kBlockBytes >= spare_end_ &&
          Window(advice, end()).NextZerosEnd(zeros_end_) > zeros_end_;
 }

@@ -12,12 +12,9 @@ namespace prewal::core {
 // A tail that nothing was written to for this long is trimmed.
 constexpr uint64_t kIdleNanos = 2 * kSecondNanos;
 
-// Up to this size, a commit's zeros add fewer bytes than the journal saves.
-constexpr uint64_t kSmallCommitBytes = 6 * kKiB;
-
-// Above this size, so many commits meet a fill of the live file, and pay its
-// journal commit, that their p99 is worse than stock's.
-constexpr uint64_t kMaxLiveZerosCommitBytes = 32 * kKiB;
+// Zeros in the live file suit commits up to this size. Of larger ones, so many
+// meet a fill that their p99 is worse than stock's, and only a spare gains.
+constexpr uint64_t kSmallCommitBytes = 5 * kKiB;
 
 // What a database's syncs say about pre-sizing its WALs.
 struct Advice {
@@ -25,10 +22,7 @@ struct Advice {
   uint64_t recent_bytes = 0;                 // Written in the last few seconds.
   uint64_t flush_bytes = 0;                  // The mean of the last few syncs.
 
-  // If not, only a spare gains.
-  bool suits_live_zeros() const {
-    return flush_bytes <= kMaxLiveZerosCommitBytes;
-  }
+  bool has_small_commits() const { return flush_bytes <= kSmallCommitBytes; }
 };
 
 struct SyncRecord {

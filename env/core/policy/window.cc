@@ -12,21 +12,18 @@ constexpr uint64_t kMinStepBytes = 64 * kKiB;
 
 constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 
-// The commit that meets a fill queues behind its zeros at the disk, and it or
-// the next one pays a journal commit. Larger steps give more commits a second,
-// but a p99 that is worse than stock's.
-uint64_t MaxStepBytes(uint64_t flush_bytes) {
-  // Well under 1% of the commits are such.
-  if (flush_bytes <= kSmallCommitBytes) return kMiB;
-  // More are, so they must be about as quick as stock's.
-  if (flush_bytes <= 96 * kKiB) return 128 * kKiB;
-  // With less, all would be.
-  return 256 * kKiB;
+// The commit that meets a fill of the live file waits for its zeros and for a
+// journal commit. Well under 1% of small commits meet one of this size.
+constexpr uint64_t kSmallCommitStepBytes = kMiB;
+
+bool IsBusy(const Advice& advice) {
+  return advice.recent_bytes >= 2 * kMinStepBytes;
 }
 
 uint64_t StepBytes(const Advice& advice) {
-  const bool is_busy = advice.recent_bytes >= 8 * kMinStepBytes;
-  return is_busy ? MaxStepBytes(advice.flush_bytes) : kMinStepBytes;
+  if (!IsBusy(advice)) return kMinStepBytes;
+  return advice.has_small_commits() ? kSmallCommitStepBytes
+                                    : SparePieceBytes(advice.flush_bytes);
 }
 
 }  // namespace
@@ -41,9 +38,8 @@ Window::Window(const Advice& advice, uint64_t end)
       headroom_bytes_(3 * lead_bytes_),
       // A commit is charged with every piece that it touches. But pieces of
       // under 16 KiB cost a larger commit up to a tenth of its speed.
-      piece_bytes_(advice.flush_bytes <= kSmallCommitBytes ? 4 * kKiB
-                                                           : 16 * kKiB) {
-  if (step_bytes_ > kMinStepBytes) {
+      piece_bytes_(advice.has_small_commits() ? 4 * kKiB : 16 * kKiB) {
+  if (IsBusy(advice)) {
     headroom_bytes_ = std::max(
         headroom_bytes_, std::min(advice.recent_bytes, kMaxHeadroomBytes));
   }
@@ -68,8 +64,12 @@ uint64_t SpareBytes(uint64_t wal_bytes, uint64_t flush_bytes) {
                  kMinStepBytes);
 }
 
+// A commit that meets a piece queues behind it at the disk. Where more than 1%
+// do, they must still be as quick as stock's.
 uint64_t SparePieceBytes(uint64_t flush_bytes) {
-  return MaxStepBytes(flush_bytes);
+  if (flush_bytes <= kSmallCommitBytes) return kSmallCommitStepBytes;
+  return std::clamp(RoundDown(12 * flush_bytes, kMinStepBytes), kMinStepBytes,
+                    256 * kKiB);
 }
 
 }  // namespace prewal::core
