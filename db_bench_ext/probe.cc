@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "db_bench_ext/harness/machine.h"
 #include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/harness/workspace.h"
 #include "db_bench_ext/loads/raw_log.h"
-#include "env/core/format/log_format.h"
-#include "env/core/policy/text.h"
+#include "env/core/policy/window.h"
 #include "prewal/options.h"
 
 namespace prewal::bench {
@@ -18,34 +18,41 @@ using core::SyncKind;
 
 constexpr uint64_t kSmallFlushBytes = 2560;
 constexpr uint64_t kLargerFlushes[] = {16 * kKiB, 64 * kKiB, 256 * kKiB, kMiB};
-constexpr uint64_t kMaxFileBytes = 32 * kMiB;
+constexpr uint64_t kMaxFileBytes = 16 * kMiB;
 
 // Less than this is not worth a new component under a database.
 constexpr double kWorthwhileGain = 1.15;
 
-constexpr std::pair<const char*, Mode> kMechanisms[] = {
-    {"zeros", Mode::kZeros},
-    {"fallocate", Mode::kFallocate},
-    {"sparse", Mode::kSparse}};
+using Mechanism = std::pair<const char*, Mode>;
 
-Experiment Compare(const Method& method, RawLoad load, size_t mechanisms,
+constexpr Mechanism kMechanisms[] = {{"zeros", Mode::kZeros},
+                                     {"fallocate", Mode::kFallocate},
+                                     {"sparse", Mode::kSparse}};
+
+Experiment Compare(const Method& method, const RawLoad& full_load,
+                   const std::vector<Mechanism>& mechanisms,
                    double arm_seconds) {
-  const std::string path = method.directory + "/log";
-  load.commits = 8;
+  RawLoad load = {full_load.flush_bytes, 8, full_load.sync};
   const double commits_per_second =
-      AppendToNewFile(path, load, Mode::kOff).commits_per_second;
+      AppendToNewLog(method.directory, load, Mode::kOff).commits_per_second;
+  load.earlier_wals = full_load.earlier_wals;
+  const double wal_seconds =
+      arm_seconds / (method.repetitions + 1) / (load.earlier_wals + 1);
   load.commits = std::clamp<uint64_t>(
-      commits_per_second * arm_seconds / (method.repetitions + 1), 2,
+      commits_per_second * wal_seconds,
+      load.earlier_wals == 0 ? 2
+                             : core::kMinSpareWalBytes / load.flush_bytes + 2,
       kMaxFileBytes / std::max(load.flush_bytes, 16 * kKiB));
 
-  const auto arm = [&](const char* name, Mode mode) {
-    return Arm{name, [=] { return AppendToNewFile(path, load, mode); }};
+  const auto arm = [&](const Mechanism& mechanism) {
+    return Arm{mechanism.first, [=] {
+                 return AppendToNewLog(method.directory, load,
+                                       mechanism.second);
+               }};
   };
-  std::vector<Arm> arms = {arm("growing", Mode::kOff),
-                           arm("growing_again", Mode::kOff)};
-  for (size_t i = 0; i < mechanisms; ++i) {
-    arms.push_back(arm(kMechanisms[i].first, kMechanisms[i].second));
-  }
+  std::vector<Arm> arms = {arm({"growing", Mode::kOff}),
+                           arm({"growing_again", Mode::kOff})};
+  for (const Mechanism& mechanism : mechanisms) arms.push_back(arm(mechanism));
   const bool uses_fsync = load.sync != SyncKind::kData;
   Experiment experiment = RunExperiment(
       method,
@@ -60,18 +67,19 @@ std::optional<double> CrossoverOfZeros(const std::vector<Experiment>& probe,
   std::vector<Point> points;
   for (const Experiment& experiment : probe) {
     if (experiment.flush_bytes == 0) continue;
-    const Gain gain = experiment.GainOver(experiment.arms[0],
-                                          *experiment.Find("zeros"), metric);
+    const Gain gain =
+        experiment.GainOver(experiment.arms[0], experiment.arms[2], metric);
     points.push_back(
         {static_cast<double>(experiment.flush_bytes), gain.ratio.value});
   }
-  return Crossover(points);
+  const std::optional<double> bytes = Crossover(points);
+  return bytes || points.size() > 1 ? bytes : core::kSmallCommitBytes;
 }
 
 }  // namespace
 
 std::vector<Experiment> Probe(const std::string& directory, double seconds) {
-  const Workspace workspace(directory, 2 * kMaxFileBytes);
+  const Workspace workspace(directory, 4 * kMaxFileBytes);
   Method method;
   method.directory = workspace.path();
   // Two comparisons of five arms, and the sweep with three.
@@ -79,10 +87,14 @@ std::vector<Experiment> Probe(const std::string& directory, double seconds) {
   std::vector<Experiment> probe;
   for (const SyncKind sync : {SyncKind::kData, SyncKind::kDataAndMetadata}) {
     probe.push_back(Compare(method, {kSmallFlushBytes, 0, sync},
-                            std::size(kMechanisms), arm_seconds));
+                            {std::begin(kMechanisms), std::end(kMechanisms)},
+                            arm_seconds));
   }
+  // Larger commits are pre-sized only by a spare.
+  if (!VolumeOf(directory).has_ordered_journal) return probe;
   for (const uint64_t flush_bytes : kLargerFlushes) {
-    probe.push_back(Compare(method, {flush_bytes}, 1, arm_seconds));
+    probe.push_back(Compare(method, {flush_bytes, 0, SyncKind::kData, 2},
+                            {{"spare", Mode::kZeros}}, arm_seconds));
   }
   return probe;
 }
@@ -116,19 +128,9 @@ ProbeAdvice Advise(const std::vector<Experiment>& probe,
   }
   advice.why = best + " gives " + Fixed(best_gain, 1) + "x the commits/s at " +
                ReadableSize(kSmallFlushBytes);
-  if (best != "zeros" || is_unknown) {
-    advice.options = "id=prewal;mode=" + best;
-    return advice;
-  }
-  // The rate counts the zeros, which the median does not; a little short of
-  // its crossover the gain is still real.
-  const double limit_bytes =
-      CrossoverOfZeros(probe, &Sample::commits_per_second).value_or(kMiB) / 2;
-  advice.options = "prewal";
-  if (limit_bytes < static_cast<double>(Options().max_flush_bytes)) {
-    advice.options = "id=prewal;max_flush_bytes=" +
-                     core::FormatSize(core::RoundUp(limit_bytes, 4 * kKiB));
-  }
+  // `auto` finds for itself the size of commit at which the gain ends.
+  advice.options =
+      best == "zeros" && !is_unknown ? "prewal" : "id=prewal;mode=" + best;
   return advice;
 }
 

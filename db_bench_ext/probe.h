@@ -21,8 +21,9 @@ struct ProbeAdvice {
   std::string why;
 };
 
-// Each mechanism with fdatasync and with fsync, then a sweep of the flush size.
-// Takes about `seconds`, and longer on a disk with very slow syncs.
+// Each mechanism with fdatasync and with fsync, then larger flushes into a
+// spare where the file system can have one. Takes about `seconds`, and longer
+// on a disk with very slow syncs.
 std::vector<Experiment> Probe(const std::string& directory, double seconds);
 
 ProbeAdvice Advise(const std::vector<Experiment>& probe,

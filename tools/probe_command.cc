@@ -13,9 +13,9 @@ namespace prewal::tools {
 namespace {
 
 constexpr char kProbeHelp[] =
-    R"(Compares a growing file with each way of pre-sizing one, sweeps the flush size,
-and prints the option string to use, or why not to. It needs 64 MiB in DIR, and
-a disk that is otherwise quiet.
+    R"(Compares a growing file with each way of pre-sizing one, and for larger commits
+with a spare WAL. Prints the option string to use, or why not to. It needs
+64 MiB in DIR, and a disk that is otherwise quiet.
 )";
 
 std::string DescribeCrossover(const std::optional<double>& bytes) {

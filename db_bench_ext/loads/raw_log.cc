@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "db_bench_ext/harness/errors.h"
 #include "env/core/format/log_format.h"
@@ -36,28 +37,41 @@ void Frame(uint64_t offset, std::string* bytes) {
 
 }  // namespace
 
-Sample AppendToNewFile(const std::string& path, const RawLoad& load,
-                       Mode mode) {
+Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
+                      Mode mode) {
   const auto open = [](const std::string& name, core::ScopedFd* file) {
     return file->Open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
   };
-  core::WalWriter writer;
-  ThrowIfFailed(core::WalWriter::Open(path, open, {{mode}}, &writer), "create",
-                path);
-  unlink(path.c_str());
-  // As in RocksDB, a refusal of this is no error.
-  if (mode != Mode::kSparse)
-    static_cast<void>(writer->Reserve(0, load.flush_bytes * load.commits));
+  std::unique_ptr<core::WalWriter> writer;
+  std::string path;
+  int number = 0;
+  const auto begin_wal = [&] {
+    auto next = std::make_unique<core::WalWriter>();
+    path = directory + "/" + std::to_string(++number) + ".log";
+    ThrowIfFailed(core::WalWriter::Open(path, open, {{mode}}, next.get()),
+                  "create", path);
+    unlink(path.c_str());
+    // As in RocksDB, a refusal of this is no error.
+    if (mode != Mode::kSparse)
+      static_cast<void>((*next)->Reserve(0, load.flush_bytes * load.commits));
+    writer = std::move(next);
+  };
   std::string record;
   const auto commit = [&] {
+    core::LiveWal& wal = **writer;
     record.resize(load.flush_bytes, 'r');
-    Frame(writer->end(), &record);
+    Frame(wal.end(), &record);
     std::string_view rest = record;
-    ThrowIfFailed(writer->Append(&rest), "write", path);
-    ThrowIfFailed(writer->Sync(load.sync), "sync", path);
+    ThrowIfFailed(wal.Append(&rest), "write", path);
+    ThrowIfFailed(wal.Sync(load.sync), "sync", path);
   };
-  // The start of a long log is no part of its steady state.
-  for (uint64_t i = 0; i <= load.commits / 4; ++i) commit();
+  begin_wal();
+  for (int wals = 0; wals < load.earlier_wals; ++wals) {
+    TimeEach(load.commits, commit);
+    begin_wal();
+  }
+  // The start of a database's first WAL is no part of its steady state.
+  if (load.earlier_wals == 0) TimeEach(load.commits / 4 + 1, commit);
   return TimeEach(load.commits, commit);
 }
 

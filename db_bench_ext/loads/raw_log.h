@@ -16,12 +16,16 @@ struct RawLoad {
   uint64_t flush_bytes = 0;
   uint64_t commits = 0;
   core::SyncKind sync = core::SyncKind::kData;
+
+  // Filled first, with as many commits each. After two, a WAL can have a spare.
+  int earlier_wals = 0;
 };
 
-// Appends to a new file at `path` through prewal's own writer, whose zeros are
-// inside the measurement. With Mode::kOff the file grows, as RocksDB's WAL
+// Appends to a new WAL in `directory` through prewal's own writer, whose zeros
+// are inside the measurement. With Mode::kOff the file grows, as RocksDB's WAL
 // does, into preallocated space.
-Sample AppendToNewFile(const std::string& path, const RawLoad& load, Mode mode);
+Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
+                      Mode mode);
 
 // The floor: overwrites zeros that were written and synced beforehand.
 Sample Overwrite(const std::string& path, const RawLoad& load);

@@ -109,7 +109,7 @@ TEST(ProbeTest, AdviceFollowsTheMeasurements) {
   EXPECT_EQ(AdviseOn(3, 1, 600e3, Reason::kNone).options, "prewal");
   const ProbeAdvice narrow = AdviseOn(3, 1, 40e3, Reason::kNone);
   EXPECT_NEAR(narrow.p50_crossover_bytes.value(), 40e3, 8e3);
-  EXPECT_EQ(narrow.options.rfind("id=prewal;max_flush_bytes=2", 0), 0U);
+  EXPECT_EQ(narrow.options, "prewal");
   EXPECT_EQ(AdviseOn(1.2, 2, 600e3, Reason::kNone).options,
             "id=prewal;mode=fallocate");
   EXPECT_EQ(AdviseOn(3, 1, 600e3, Reason::kUnknownFs).options,

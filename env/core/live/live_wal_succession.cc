@@ -7,14 +7,12 @@
 #include "env/core/live/live_table.h"
 #include "env/core/live/live_wal.h"
 #include "env/core/os/kernel.h"
+#include "env/core/policy/window.h"
 
 namespace prewal::core {
 namespace {
 
-// A smaller WAL gains less from a spare than it costs to hand one over.
-constexpr uint64_t kMinSpareWalBytes = 256 * kKiB;
-
-// A slower one would hold its spare's room for long, and gain little from it.
+// A slower WAL would hold its spare's room for long, and gain little from it.
 constexpr uint64_t kMaxSpareWalNanos = 60 * kSecondNanos;
 
 // A remount is noticed by the first WAL that begins this much later.

@@ -34,6 +34,9 @@ class Window {
   uint64_t piece_bytes_;
 };
 
+// A smaller WAL gains less from a spare than it costs to hand one over.
+constexpr uint64_t kMinSpareWalBytes = 256 * kKiB;
+
 // How far a spare's zeros are to reach, if the last WAL had `wal_bytes`.
 uint64_t SpareBytes(uint64_t wal_bytes, uint64_t flush_bytes);
 
