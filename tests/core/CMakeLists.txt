@@ -11,5 +11,6 @@ prewal_add_test(core
     policy_test.cc
     reader_test.cc
     skip_test.cc
+    spare_test.cc
     tail_test.cc
   LIBRARIES test_support)

@@ -15,8 +15,9 @@ class PolicyTest : public testing::Test {
       const bool was_on = Advised() == Reason::kNone;
       now_nanos_ += pause_nanos;
       const uint64_t sync_nanos = was_on ? presized_nanos_ : kPlainNanos;
-      policy_.RecordSync(
-          {was_on, flush_bytes, now_nanos_ - sync_nanos, now_nanos_});
+      policy_.RecordSync({was_on && !invests_, flush_bytes,
+                          now_nanos_ - sync_nanos, now_nanos_, 0,
+                          was_on && invests_});
       if (was_on) ++presized_syncs_;
       if (was_on != (Advised() == Reason::kNone)) ++changes_;
     }
@@ -26,6 +27,7 @@ class PolicyTest : public testing::Test {
 
   static constexpr uint64_t kPlainNanos = 600 * kMicrosecondNanos;
   uint64_t presized_nanos_ = kPlainNanos / 3;
+  bool invests_ = false;
   int presized_syncs_ = 0;
   Policy policy_{64 * kKiB};
   uint64_t now_nanos_ = kSecondNanos;
@@ -61,13 +63,36 @@ TEST_F(PolicyTest, StandsAsideWhileZerosLoseAndRetriesRarely) {
   EXPECT_EQ(Syncs(20000, 50 * kKiB), Reason::kNoGain);
   EXPECT_LT(presized_syncs_, 200);
   presized_nanos_ = kPlainNanos / 2;
-  EXPECT_EQ(Syncs(5000, 50 * kKiB), Reason::kNone);
+  EXPECT_EQ(Syncs(20000, 50 * kKiB), Reason::kNone);
 }
 
 TEST_F(PolicyTest, OneStallOfTheDiskChangesNothing) {
   Syncs(500, 50 * kKiB);
   presized_nanos_ = 500 * kPlainNanos;
   EXPECT_EQ(Syncs(1, 50 * kKiB), Reason::kNone);
+}
+
+// A throttled disk is quick until its budget for the moment is spent.
+TEST_F(PolicyTest, StallsThatOutweighTheGainEndIt) {
+  const uint64_t quick_nanos = presized_nanos_;
+  for (int round = 0; round < 5 && changes_ < 2; ++round) {
+    presized_nanos_ = quick_nanos;
+    Syncs(200, 50 * kKiB);
+    presized_nanos_ = 200 * kPlainNanos;
+    Syncs(1, 50 * kKiB);
+  }
+  EXPECT_EQ(Advised(), Reason::kNoGain);
+}
+
+TEST_F(PolicyTest, ASpareMaySlowItsFirstWalOnlyByWhatItCanEarnBack) {
+  invests_ = true;
+  presized_nanos_ = kPlainNanos * 115 / 100;
+  EXPECT_EQ(Syncs(2000, 50 * kKiB), Reason::kNone);
+  presized_nanos_ = kPlainNanos * 150 / 100;
+  EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNoGain);
+  // The next trial waits many times as long as this one took.
+  EXPECT_EQ(Syncs(10000, 50 * kKiB), Reason::kNoGain);
+  EXPECT_EQ(changes_, 2);
 }
 
 TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {
@@ -78,7 +103,7 @@ TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {
 
 // As on ext4 without a journal, while something polls the WAL's size.
 TEST_F(PolicyTest, SmallFlushesThatHaveGainedOutlastASpellWithoutGain) {
-  Syncs(200, 100);
+  Syncs(300, 100);
   presized_nanos_ = kPlainNanos;
   Syncs(1000, 100);
   EXPECT_EQ(changes_, 1);
@@ -96,11 +121,11 @@ TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {
         {false, 50 * kKiB, now_nanos_ - 20 * kPlainNanos, now_nanos_});
   }
   ASSERT_EQ(Advised(), Reason::kNone);
-  EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNoGain);
+  EXPECT_EQ(Syncs(200, 50 * kKiB), Reason::kNoGain);
 }
 
 TEST_F(PolicyTest, SmallFlushesOutlastABusySpellButNotALastingOne) {
-  Syncs(Policy::kWarmUpSyncs, 2500);
+  Syncs(350, 2500);
   presized_nanos_ = 50 * kPlainNanos;
   Syncs(1500, 2500);
   EXPECT_EQ(changes_, 1);
@@ -157,7 +182,7 @@ TEST_F(PolicyTest, StopsWhenQuietAndSoonResumesOnceItHasPaid) {
 
 TEST(WindowTest, StepOfABusyWalFollowsItsFlushSize) {
   const std::pair<uint64_t, uint64_t> steps_kib[] = {
-      {5, 1024}, {7, 128}, {64, 128}, {128, 256}};
+      {5, 1024}, {7, 64}, {12, 128}, {64, 256}};
   for (const auto& [flush_kib, step_kib] : steps_kib) {
     const Advice advice = {Reason::kNone, 100 * kMiB, flush_kib * kKiB};
     const uint64_t zeros_end = Window(advice, 16 * kMiB).NextZerosEnd(0);

@@ -37,7 +37,7 @@ TEST_F(TailTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
     TestWal wal(path_, std::string("mode=") + mode);
     wal.Commit(40);
     for (int i = 0; i < 60; ++i) {
-      wal.Commit(1, 15000);
+      wal.Commit(4, 4000);
       ExpectMarked(wal);
     }
     ASSERT_EQ(wal.writer().Close(), 0);
@@ -181,6 +181,8 @@ TEST_F(TailTest, AutoFollowsTheFlushSize) {
   EXPECT_FALSE(wal.HasTail());
   EXPECT_EQ(wal.Stats().reason, "large_flushes");
   wal.Commit(100);
+  wal.PassTime(core::kSecondNanos);
+  wal.Commit(1);
   EXPECT_TRUE(wal.HasTail());
   EXPECT_EQ(wal.Stats().fallbacks["large_flushes"], 1U);
 }

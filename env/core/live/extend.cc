@@ -69,7 +69,7 @@ Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
     const Errno error = Reserve(fd, from, to);
     if (!IsUnsupported(error)) return error;
   }
-  return WriteZeros(fd, from, to, kMaxPieceBytes, zero_bytes);
+  return WriteZeros(fd, from, to, 256 * kKiB, zero_bytes);
 }
 
 Errno ZeroOnDisk(int fd, uint64_t bytes) {

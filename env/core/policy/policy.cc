@@ -46,7 +46,7 @@ void Policy::MeasurePlain(double nanos) {
   }
   mean_plain_nanos_ +=
       std::min((nanos - mean_plain_nanos_) / static_cast<double>(plain_syncs_),
-               kMeanWeight * mean_plain_nanos_);
+               mean_plain_nanos_ / kWarmUpSyncs);
 }
 
 bool Policy::KeepsGaining(const SyncRecord& sync) {
@@ -71,7 +71,7 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   // One stall is the disk's doing. The longer a trial had to wait, the more it
   // may lose.
   return saved_syncs_ + worst_stall_syncs_ >=
-         -(kTrialSyncs + static_cast<double>(warm_up_syncs_) / 64);
+         -std::max(kTrialSyncs, static_cast<double>(warm_up_syncs_) / 128);
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {

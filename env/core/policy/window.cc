@@ -16,8 +16,10 @@ constexpr uint64_t kMaxHeadroomBytes = 8 * kMiB;
 // journal commit. Well under 1% of small commits meet one of this size.
 constexpr uint64_t kSmallCommitStepBytes = kMiB;
 
+// The shortest steps will do for longer if few commits meet them.
 bool IsBusy(const Advice& advice) {
-  return advice.recent_bytes >= 2 * kMinStepBytes;
+  return advice.recent_bytes >=
+         (advice.flush_bytes > kKiB ? 2 : 8) * kMinStepBytes;
 }
 
 uint64_t StepBytes(const Advice& advice) {

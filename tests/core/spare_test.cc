@@ -1,0 +1,403 @@
+// A WAL that begins in a spare, and the switch from one WAL to the next.
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <future>
+#include <memory>
+#include <thread>
+
+#include "env/core/format/log_format.h"
+#include "env/core/format/log_scan.h"
+#include "env/core/policy/pause.h"
+#include "env/core/wal_reader.h"
+#include "tests/support/test_wal.h"
+
+namespace prewal::test {
+namespace {
+
+using core::kBlockBytes;
+using core::kKiB;
+using core::kMiB;
+
+constexpr size_t kLargeCommitBytes = 25000;
+constexpr int kCommitsPerWal = 48;
+constexpr uint64_t kWalBytes = kCommitsPerWal * kLargeCommitBytes;
+
+class SpareTest : public CoreTest {
+ protected:
+  SpareTest() {
+    kernel_.file_system_magic = 0x58465342;  // XFS always has a journal.
+    kernel_.StopClock();
+  }
+
+  // As both engines do, it creates the new WAL before it closes the old one.
+  void Switch() {
+    old_wal_ = std::move(wal_);
+    wal_ = std::make_unique<TestWal>(
+        dir_ / (std::to_string(++number_) + ".log"), options_);
+  }
+
+  void FillWals(int count) {
+    for (int i = 0; i < count; ++i) {
+      Switch();
+      wal_->Commit(kCommitsPerWal, kLargeCommitBytes);
+      old_wal_.reset();
+    }
+  }
+
+  // The files without a name that this process has open in the directory.
+  int Spares() const {
+    int count = 0;
+    for (const auto& entry :
+         std::filesystem::directory_iterator("/proc/self/fd")) {
+      std::error_code error;
+      const std::string target = std::filesystem::read_symlink(entry, error);
+      if (target.rfind(dir_ / "#", 0) == 0) ++count;
+    }
+    return count;
+  }
+
+  void AwaitNoSpare() const {
+    for (int naps = 0; naps < 3000 && Spares() > 0; ++naps) usleep(10000);
+    ASSERT_EQ(Spares(), 0);
+  }
+
+  void ExpectClosesAsStock() {
+    ASSERT_EQ(wal_->writer().Close(), 0);
+    EXPECT_TRUE(ReadFile(wal_->path()) == wal_->expected());
+  }
+
+  std::string options_;
+  int number_ = 0;
+  std::unique_ptr<TestWal> wal_;
+  std::unique_ptr<TestWal> old_wal_;
+};
+
+TEST_F(SpareTest, ThirdWalIsBornAtItsFullSizeAndNeverGrows) {
+  FillWals(1);
+  EXPECT_EQ(wal_->Stats().zero_bytes, 0U);
+  EXPECT_EQ(Spares(), 0);
+  FillWals(1);
+  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_EQ(wal_->Stats().reason, "large_flushes");
+  EXPECT_EQ(Spares(), 1);
+  std::vector<std::string> names;
+  ASSERT_EQ(core::ListDirectory(dir_.path(), &names), 0);
+  EXPECT_EQ(names.size(), 2U);
+
+  for (int wals = 0; wals < 3; ++wals) {
+    Switch();
+    const uint64_t size_bytes = FileSize(wal_->path());
+    EXPECT_GE(size_bytes, kWalBytes + kBlockBytes);
+    EXPECT_LE(size_bytes, kWalBytes + 256 * kKiB);
+    EXPECT_EQ(size_bytes % kBlockBytes, 0U);
+    const uint64_t plain_syncs = wal_->Stats().plain_syncs;
+    wal_->Commit(kCommitsPerWal, kLargeCommitBytes);
+    EXPECT_EQ(FileSize(wal_->path()), size_bytes);
+    EXPECT_EQ(wal_->Stats().plain_syncs, plain_syncs);
+  }
+  ExpectClosesAsStock();
+  EXPECT_EQ(Spares(), 0);
+}
+
+TEST_F(SpareTest, EmptyWalLooksEmptyAndClosesEmpty) {
+  FillWals(2);
+  Switch();
+  ASSERT_TRUE(wal_->HasTail());
+  uint64_t size_bytes = 1;
+  ASSERT_EQ(core::ShownSize(wal_->path(), &size_bytes), 0);
+  EXPECT_EQ(size_bytes, 0U);
+  ExpectClosesAsStock();
+}
+
+TEST_F(SpareTest, HasTheModeThatTheEngineGivesANewWal) {
+  FillWals(2);
+  const mode_t old_mask = umask(0027);
+  Switch();
+  umask(old_mask);
+  ASSERT_TRUE(wal_->HasTail());
+  struct stat status {};
+  ASSERT_EQ(stat(wal_->path().c_str(), &status), 0);
+  EXPECT_EQ(status.st_mode & 0777, 0640U);
+}
+
+TEST_F(SpareTest, IsWrittenAtTheWritersPaceAndHalfOfItIsUsed) {
+  FillWals(1);
+  Switch();
+  wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
+  const uint64_t zero_bytes = wal_->Stats().zero_bytes;
+  EXPECT_GE(zero_bytes, kWalBytes / 2);
+  EXPECT_LT(zero_bytes, kWalBytes);
+
+  Switch();
+  wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
+  EXPECT_TRUE(wal_->HasTail());
+  wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
+  EXPECT_FALSE(wal_->HasTail());
+  // Outgrowing one spare does not cost the next.
+  Switch();
+  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(ReadFile(old_wal_->path()) == old_wal_->expected());
+}
+
+TEST_F(SpareTest, SmallCommitsThatOutgrowItGoOnWithZerosInTheLiveFile) {
+  for (int wals = 0; wals < 2; ++wals) {
+    Switch();
+    wal_->Commit(100, 3000);
+  }
+  Switch();
+  ASSERT_TRUE(wal_->HasTail());
+  const uint64_t plain_syncs = wal_->Stats().plain_syncs;
+  wal_->Commit(400, 3000);
+  EXPECT_EQ(wal_->Stats().plain_syncs, plain_syncs);
+  ExpectClosesAsStock();
+}
+
+// The kernel would read a page that an append covers only in part.
+TEST_F(SpareTest, EachAppendEndsInAPageThatWasWrittenBefore) {
+  FillWals(2);
+  Switch();
+  const auto page_bytes = static_cast<uint64_t>(getpagesize());
+  const int fd = wal_->writer().descriptor().number();
+  uint64_t cached_end = 0;
+  int appends = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op != Op::kPwrite || call.fd != fd) return proceed();
+    if (call.WritesZeros()) {
+      EXPECT_GE(call.offset, wal_->writer().end());
+      cached_end = call.offset + call.bytes;
+    } else if ((call.offset + call.bytes) % page_bytes != 0) {
+      EXPECT_EQ(core::RoundUp(call.offset + call.bytes, page_bytes),
+                cached_end);
+      ++appends;
+    }
+    return proceed();
+  });
+  for (const size_t payload_bytes : {100, 4000, 25000})
+    wal_->Commit(10, payload_bytes);
+  EXPECT_GT(appends, 25);
+}
+
+TEST_F(SpareTest, DiskThatZeroesByItselfGetsNoZeros) {
+  std::atomic<int> calls{0};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op != Op::kFallocate || call.flags != 0x80) return proceed();
+    ++calls;
+    return static_cast<ssize_t>(fallocate(call.fd, 0, 0, call.bytes));
+  });
+  FillWals(3);
+  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_EQ(calls, 2);
+  EXPECT_EQ(wal_->Stats().zero_bytes, 0U);
+  ExpectClosesAsStock();
+}
+
+TEST_F(SpareTest, GoesWhenTheDatabaseIsQuiet) {
+  FillWals(2);
+  ASSERT_EQ(Spares(), 1);
+  kernel_.AdvanceClock(core::kIdleNanos);
+  AwaitNoSpare();
+  // A WAL that had a silence is no reason to prepare another.
+  wal_->Commit(40, kLargeCommitBytes);
+  FillWals(1);
+  EXPECT_EQ(Spares(), 0);
+  FillWals(2);
+  EXPECT_TRUE(wal_->HasTail());
+}
+
+TEST_F(SpareTest, NoneFollowsASlowOrASmallWal) {
+  Switch();
+  for (int seconds = 0; seconds < 70; ++seconds) {
+    wal_->Commit(2, 10000);
+    kernel_.AdvanceClock(core::kSecondNanos);
+  }
+  for (int wals = 0; wals < 3; ++wals) {
+    Switch();
+    wal_->Commit(10, 10000);
+  }
+  EXPECT_EQ(wal_->Stats().zero_bytes, 0U);
+}
+
+TEST_F(SpareTest, NoneIsMadeWhereItIsNotWanted) {
+  for (const char* options :
+       {"max_flush_bytes=16K", "mode=off", "mode=fallocate", "mode=sparse"}) {
+    options_ = options;
+    FillWals(2);
+    EXPECT_EQ(Spares(), 0) << options;
+    wal_.reset();
+  }
+}
+
+TEST_F(SpareTest, AutoGoesOnToCommitsOfAQuarterOfAMebibyte) {
+  for (int wals = 0; wals < 3; ++wals) {
+    Switch();
+    wal_->Commit(34, 256 * kKiB);
+  }
+  EXPECT_TRUE(wal_->HasTail());
+}
+
+TEST_F(SpareTest, StaysWithinTheBudgetAndGoesWhenTheDiskFills) {
+  kernel_.free_bytes = 17 * kMiB;
+  FillWals(2);
+  EXPECT_EQ(Spares(), 0);
+  kernel_.free_bytes = 64 * kMiB;
+  Switch();
+  wal_->Commit(4, kLargeCommitBytes);
+  ASSERT_EQ(Spares(), 1);
+  kernel_.free_bytes = 8 * kMiB;
+  wal_->Commit(20, kLargeCommitBytes);
+  EXPECT_EQ(Spares(), 0);
+}
+
+TEST_F(SpareTest, SlowCreationStallsNeitherACommitNorASwitch) {
+  FillWals(1);
+  std::promise<void> has_begun;
+  std::promise<void> may_go_on;
+  std::atomic<bool> is_first{true};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.op == Op::kFallocate && is_first.exchange(false)) {
+      has_begun.set_value();
+      may_go_on.get_future().wait();
+    }
+    return proceed();
+  });
+  Switch();
+  for (int i = 0; i < kCommitsPerWal; ++i) {
+    ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
+    ASSERT_EQ(wal_->Sync(), 0);
+    if (i == 1) has_begun.get_future().wait();
+  }
+  Switch();
+  old_wal_.reset();
+  EXPECT_FALSE(wal_->HasTail());
+  may_go_on.set_value();
+  AwaitNoSpare();
+}
+
+TEST_F(SpareTest, PausedDatabaseGetsAStockWal) {
+  FillWals(2);
+  ASSERT_EQ(Spares(), 1);
+  WriteFile(dir_ / core::kPauseFileName, "");
+  Switch();
+  EXPECT_EQ(FileSize(wal_->path()), 0U);
+  EXPECT_FALSE(std::filesystem::exists(wal_->path() + ".prewal-tmp"));
+  wal_->Commit(4, kLargeCommitBytes);
+  ExpectClosesAsStock();
+}
+
+TEST_F(SpareTest, ReaderOfTheEmptyWalKeepsItsZerosAndGetsEachRecord) {
+  FillWals(2);
+  Switch();
+  const uint64_t size_bytes = FileSize(wal_->path());
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(wal_->path(), O_RDONLY), 0);
+  wal_->Commit(3, kLargeCommitBytes);
+  wal_->AwaitMove();
+  wal_->Commit(3, kLargeCommitBytes);
+
+  std::string seen(size_bytes, 'x');
+  ASSERT_EQ(core::ReadExactlyAt(reader.get(), 0, seen.size(), seen.data()), 0);
+  EXPECT_TRUE(core::IsBlank(seen));
+  const std::string last_bytes = wal_->expected().substr(3 * kBlockBytes);
+  const std::string fed = core::TextOf(core::LinkTo(reader.get()));
+  ASSERT_GE(fed.size(), size_bytes + wal_->expected().size());
+  EXPECT_TRUE(fed.substr(fed.size() - last_bytes.size()) == last_bytes);
+  // The reader may come again, so no zeros are spent on the next WAL.
+  FillWals(1);
+  EXPECT_EQ(Spares(), 0);
+}
+
+TEST_F(SpareTest, WalThatIsCreatedAheadOfTimeKeepsItsZerosWhileItWaits) {
+  FillWals(2);
+  Switch();
+  for (int seconds = 0; seconds < 4; ++seconds) {
+    old_wal_->Commit(1, kLargeCommitBytes);
+    wal_->PassTime(core::kSecondNanos);
+  }
+  EXPECT_TRUE(wal_->HasTail());
+  wal_->PassTime(2 * core::kIdleNanos);
+  EXPECT_FALSE(wal_->HasTail());
+}
+
+TEST_F(SpareTest, ChildDoesNotKeepIt) {
+  FillWals(2);
+  const pid_t child = fork();
+  if (child == 0) _exit(Spares());
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+  Switch();
+  EXPECT_TRUE(wal_->HasTail());
+}
+
+class SwitchTest : public SpareTest {
+ protected:
+  SwitchTest() { FillWals(3); }
+
+  // The syncs and truncations that this thread makes in `action`.
+  std::string CallsOf(const std::function<void()>& action) {
+    std::string calls;
+    const std::thread::id writer = std::this_thread::get_id();
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (std::this_thread::get_id() != writer) return proceed();
+      if (call.op == Op::kFtruncate) calls += "truncate ";
+      if (call.op == Op::kFdatasync) calls += "fdatasync ";
+      if (call.op == Op::kFsync) calls += "fsync ";
+      return proceed();
+    });
+    action();
+    return calls;
+  }
+};
+
+TEST_F(SwitchTest, WritersWaitForOneSyncAsOnStock) {
+  EXPECT_EQ(CallsOf([&] {
+              Switch();
+              wal_->Commit(2, kLargeCommitBytes);
+            }),
+            "fsync fdatasync ");
+  EXPECT_TRUE(PeekFile(old_wal_->path()) == old_wal_->expected());
+}
+
+// As LevelDB does.
+TEST_F(SwitchTest, OldWalThatIsClosedAtOnceIsTrimmedButNotSynced) {
+  Switch();
+  EXPECT_EQ(CallsOf([&] { old_wal_.reset(); }), "truncate ");
+}
+
+TEST_F(SwitchTest, LastWalsTrimIsSynced) {
+  EXPECT_EQ(CallsOf([&] { wal_.reset(); }), "truncate fdatasync ");
+}
+
+TEST_F(SwitchTest, UnsyncedRecordsOfTheOldWalAreSyncedFirst) {
+  ASSERT_EQ(wal_->Append(100), 0);
+  Switch();
+  EXPECT_EQ(CallsOf([&] { ASSERT_EQ(wal_->Append(100), 0); }),
+            "fdatasync truncate ");
+}
+
+// With track_and_verify_wals, a WAL begins with a record of type 130.
+TEST_F(SwitchTest, OldWalIsDurablyTrimmedBeforeItsSizeIsRecorded) {
+  std::string record =
+      core::EncodeFragment(core::Role::kWhole, std::nullopt, "predecessor");
+  record[6] = static_cast<char>(130);
+  for (const bool was_retired : {false, true}) {
+    Switch();
+    if (was_retired) ASSERT_EQ(old_wal_->writer().SealForSuccessor(), 0);
+    AwaitBackground();
+    const std::string calls =
+        CallsOf([&] { ASSERT_EQ(wal_->Write(record), 0); });
+    EXPECT_EQ(
+        calls.rfind(was_retired ? "fdatasync " : "truncate fdatasync ", 0), 0U)
+        << calls;
+    EXPECT_FALSE(old_wal_->HasTail());
+    FillWals(4);
+  }
+}
+
+}  // namespace
+}  // namespace prewal::test
