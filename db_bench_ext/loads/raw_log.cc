@@ -44,13 +44,15 @@ Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
   };
   std::unique_ptr<core::WalWriter> writer;
   std::string path;
+  const std::shared_ptr<void> remover(nullptr,
+                                      [&](void*) { unlink(path.c_str()); });
   int number = 0;
   const auto begin_wal = [&] {
     auto next = std::make_unique<core::WalWriter>();
+    unlink(path.c_str());
     path = directory + "/" + std::to_string(++number) + ".log";
     ThrowIfFailed(core::WalWriter::Open(path, open, {{mode}}, next.get()),
                   "create", path);
-    unlink(path.c_str());
     // As in RocksDB, a refusal of this is no error.
     if (mode != Mode::kSparse)
       static_cast<void>((*next)->Reserve(0, load.flush_bytes * load.commits));

@@ -6,7 +6,6 @@
 
 #include "env/core/crashed/leftover.h"
 #include "env/core/live/live_table.h"
-#include "env/core/os/kernel.h"
 #include "env/core/os/names.h"
 #include "env/core/report/metrics_file.h"
 
@@ -47,9 +46,7 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path, NewWal new_wal,
   struct stat status {};
   if (Errno error = StatOf(file->get(), &status)) return error;
   if (!new_wal.state) return EINVAL;
-  if (new_wal.state->turn == 0) {
-    lseek(file->get(), static_cast<off_t>(new_wal.state->file.end()), SEEK_SET);
-  }
+  if (new_wal.state->turn == 0) lseek(file->get(), status.st_size, SEEK_SET);
 
   const auto wal = std::make_shared<LiveWal>(file->get(), IdOf(status),
                                              std::move(new_wal), path, config);
@@ -78,45 +75,10 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path, NewWal new_wal,
   return 0;
 }
 
-bool WalWriter::OpenSpare(const std::string& path, const NewWal::Opener& open,
-                          const LiveWal::Config& config,
-                          const Handover& handover, WalWriter* result) {
-  ScopedFd file;
-  NewWal new_wal;
-  new_wal.forerunner = handover.forerunner;
-  if (!handover.spare ||
-      NewWal::OpenSpare(path, open, config.options, config.allow_fallocate,
-                        *handover.spare, &file, &new_wal) != 0) {
-    return false;
-  }
-  const std::string draft = DraftOf(path);
-  const int fd = file.get();
-  if (!config.borrows_descriptor) MarkAsPlugins(fd);
-  // It is in the table before it has its name, so that nobody in this process
-  // is shown its padding.
-  WalWriter writer;
-  bool is_named = false;
-  Survive([&] {
-    is_named = Adopt(&file, path, std::move(new_wal), config, &writer) == 0 &&
-               writer->BeginInSpare(*handover.spare) &&
-               RenameToNew(draft, path) == 0;
-  });
-  if (is_named) {
-    result->wal_ = std::move(writer.wal_);
-    return true;
-  }
-  kernel().Unlink(draft.c_str());
-  if (writer.wal_ && config.borrows_descriptor) file = ScopedFd(fd);
-  return false;
-}
-
 Errno WalWriter::Open(const std::string& path, const NewWal::Opener& open,
                       const LiveWal::Config& config, WalWriter* result) {
-  const Handover handover = HandOverTo(path);
-  if (OpenSpare(path, open, config, handover, result)) return 0;
   ScopedFd file;
   NewWal new_wal;
-  new_wal.forerunner = handover.forerunner;
   if (Errno error =
           NewWal::Open(path, open, config.options, config.allow_fallocate,
                        /*is_in_database=*/true, &file, &new_wal)) {

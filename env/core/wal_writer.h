@@ -24,15 +24,7 @@ class WalWriter {
                                    const LiveWal::Config& config,
                                    WalWriter* result);
 
-  // Creates the WAL at `path` from the handover's spare, if there is one. If
-  // this fails, nothing has changed but that the spare is gone.
-  [[nodiscard]] static bool OpenSpare(const std::string& path,
-                                      const NewWal::Opener& open,
-                                      const LiveWal::Config& config,
-                                      const Handover& handover,
-                                      WalWriter* result);
-
-  // OpenSpare; or else NewWal::Open with `open`, and then Adopt.
+  // NewWal::Open with `open`, and then Adopt.
   [[nodiscard]] static Errno Open(const std::string& path,
                                   const NewWal::Opener& open,
                                   const LiveWal::Config& config,

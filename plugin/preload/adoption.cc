@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "env/core/format/log_format.h"
-#include "env/core/live/live_table.h"
 #include "env/core/os/names.h"
 #include "plugin/preload/databases.h"
 #include "plugin/preload/host.h"
@@ -22,12 +21,6 @@ std::string PathOrWarning(int fd) {
   return path;
 }
 
-core::LiveWal::Config BorrowedConfig() {
-  core::LiveWal::Config config = {options(), Sink()};
-  config.borrows_descriptor = true;
-  return config;
-}
-
 }  // namespace
 
 bool BeginsLikeALog(std::string_view first_bytes) {
@@ -41,8 +34,7 @@ bool BeginsLikeALog(std::string_view first_bytes) {
 }
 
 core::Errno Candidate::Open(const char* path, int flags, const RealOpen& open,
-                            int* fd, std::unique_ptr<Candidate>* result,
-                            std::unique_ptr<AdoptedWal>* adopted) {
+                            int* fd, std::unique_ptr<Candidate>* result) {
   const auto open_as = [&](const std::string& name, core::ScopedFd* file) {
     // A move, and readers in this process, read through this descriptor.
     int opened = open(name.c_str(), (flags & ~O_ACCMODE) | O_RDWR);
@@ -51,16 +43,6 @@ core::Errno Candidate::Open(const char* path, int flags, const RealOpen& open,
     return opened < 0 ? errno : 0;
   };
   auto candidate = std::make_unique<Candidate>();
-  auto born = std::make_unique<AdoptedWal>();
-  const core::Handover handover = core::HandOverTo(path);
-  if (handover.spare &&
-      core::WalWriter::OpenSpare(path, open_as, BorrowedConfig(), handover,
-                                 &born->writer_)) {
-    *fd = born->wal().descriptor().number();
-    *adopted = std::move(born);
-    return 0;
-  }
-  candidate->new_wal.forerunner = handover.forerunner;
   core::ScopedFd file;
   const bool is_in_database =
       HasLockBeside(path) || core::Directory::Containing(path)->is_open();
@@ -93,7 +75,8 @@ std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, Candidate* candidate) {
   const bool is_joining = candidate->IsWrittenElsewhere();
   if (!is_untouched && !is_joining) return nullptr;
 
-  core::LiveWal::Config config = BorrowedConfig();
+  core::LiveWal::Config config = {options(), Sink()};
+  config.borrows_descriptor = true;
   config.may_be_a_copy = MayBeACopy(path);
   auto adopted = std::make_unique<AdoptedWal>();
   core::ScopedFd loan(fd);

@@ -18,16 +18,12 @@ bool BeginsLikeALog(std::string_view first_bytes);
 // The C library's open, given a path and flags.
 using RealOpen = std::function<int(const char* path, int flags)>;
 
-class AdoptedWal;
-
 // A file that has been opened as an engine opens a new WAL.
 struct Candidate {
-  // Sets `*fd`, and `*result` if it could become a WAL. One that begins in a
-  // spare is padded already, and so is `*adopted` instead.
+  // Sets `*fd`, and `*result` if it could become a WAL.
   [[nodiscard]] static core::Errno Open(const char* path, int flags,
                                         const RealOpen& open, int* fd,
-                                        std::unique_ptr<Candidate>* result,
-                                        std::unique_ptr<AdoptedWal>* adopted);
+                                        std::unique_ptr<Candidate>* result);
 
   // Whether a parent or a child has adopted it.
   bool IsWrittenElsewhere() const { return new_wal.state->turn != 0; }
@@ -53,7 +49,6 @@ class AdoptedWal {
   [[nodiscard]] core::Errno Release() { return writer_->Close(); }
 
  private:
-  friend struct Candidate;
   core::WalWriter writer_;
 };
 

@@ -94,14 +94,9 @@ Errno TakeOwedError(int fd) {
 
 int OpenCandidate(const char* path, int flags, const RealOpen& open) {
   std::unique_ptr<Candidate> candidate;
-  std::unique_ptr<AdoptedWal> adopted;
   int fd = -1;
   if (ResultOf(EnterCore([&] {
-        const Errno error =
-            Candidate::Open(path, flags, open, &fd, &candidate, &adopted);
-        // No slot could lead its writes to us, so its padding goes.
-        if (static_cast<unsigned>(fd) >= kMaxDescriptors) adopted.reset();
-        return error;
+        return Candidate::Open(path, flags, open, &fd, &candidate);
       })) != 0 ||
       static_cast<unsigned>(fd) >= kMaxDescriptors) {
     return fd;
@@ -110,8 +105,6 @@ int OpenCandidate(const char* path, int flags, const RealOpen& open) {
   if (IsKnown(fd)) Forget(fd);
   if (candidate) {
     SetSlot(fd, reinterpret_cast<uintptr_t>(candidate.release()) | kCandidate);
-  } else if (adopted) {
-    SetSlot(fd, reinterpret_cast<uintptr_t>(adopted.release()));
   }
   return fd;
 }
@@ -148,12 +141,6 @@ std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
   return ResultIfAny(WithAdopted(fd, [&](AdoptedWal* adopted) {
     return adopted->wal().Reserve(offset, bytes);
   }));
-}
-
-bool IsAdoptedEmpty(int fd) {
-  return WithAdopted(fd, [](AdoptedWal* adopted) {
-           return adopted->wal().end() == 0 ? 0 : EEXIST;
-         }) == 0;
 }
 
 bool HandBack(int fd, core::Reason reason) {

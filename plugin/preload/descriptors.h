@@ -20,9 +20,8 @@
 //    +------ any other use ---+------- close or other use -----+
 //
 // A candidate is checked when it is used, so an ordinary file that is named
-// like a WAL is never padded. Only the successor of an adopted WAL is adopted
-// as it is opened, if it begins in a spare. A call that passes us by does to an
-// adopted descriptor what it would on stock, and the core notices.
+// like a WAL is never padded. A call that passes us by does to an adopted
+// descriptor what it would on stock, and the core notices.
 //
 // A function that returns an empty result has left the call to the C library.
 
@@ -30,9 +29,6 @@ namespace prewal::preload {
 
 // Has `open` create the file at `path`, and makes the result a candidate.
 int OpenCandidate(const char* path, int flags, const RealOpen& open);
-
-// Whether `fd` is a WAL that began in a spare, and has no record yet.
-bool IsAdoptedEmpty(int fd);
 
 // These give the call's result, and set errno if that is -1.
 std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);

@@ -43,8 +43,8 @@ FILE* OpenStream(const char* path, const char* mode, const Real& real) {
 
 bool IsNewWal(int fd) {
   PathBuffer path;
-  return (TagOf(descriptor_slots[fd]) == kCandidate || IsAdoptedEmpty(fd)) &&
-         IsHostCall() && IsBesideALock(PathOf(fd, &path));
+  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
+         IsBesideALock(PathOf(fd, &path));
 }
 
 // The C library cannot reopen our FILE, so the new file takes its descriptor's

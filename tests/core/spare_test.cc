@@ -13,7 +13,7 @@
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
 #include "env/core/policy/pause.h"
-#include "env/core/wal_reader.h"
+#include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
 namespace prewal::test {
@@ -39,6 +39,12 @@ class SpareTest : public CoreTest {
     old_wal_ = std::move(wal_);
     wal_ = std::make_unique<TestWal>(
         dir_ / (std::to_string(++number_) + ".log"), options_);
+  }
+
+  // Switches and writes the first record, with which a spare takes the name.
+  void Begin() {
+    Switch();
+    wal_->Commit(1, kLargeCommitBytes);
   }
 
   void FillWals(int count) {
@@ -90,13 +96,13 @@ TEST_F(SpareTest, ThirdWalIsBornAtItsFullSizeAndNeverGrows) {
   EXPECT_EQ(names.size(), 2U);
 
   for (int wals = 0; wals < 3; ++wals) {
-    Switch();
+    const uint64_t plain_syncs = wal_->Stats().plain_syncs;
+    Begin();
     const uint64_t size_bytes = FileSize(wal_->path());
     EXPECT_GE(size_bytes, kWalBytes + kBlockBytes);
     EXPECT_LE(size_bytes, kWalBytes + 256 * kKiB);
     EXPECT_EQ(size_bytes % kBlockBytes, 0U);
-    const uint64_t plain_syncs = wal_->Stats().plain_syncs;
-    wal_->Commit(kCommitsPerWal, kLargeCommitBytes);
+    wal_->Commit(kCommitsPerWal - 1, kLargeCommitBytes);
     EXPECT_EQ(FileSize(wal_->path()), size_bytes);
     EXPECT_EQ(wal_->Stats().plain_syncs, plain_syncs);
   }
@@ -104,20 +110,22 @@ TEST_F(SpareTest, ThirdWalIsBornAtItsFullSizeAndNeverGrows) {
   EXPECT_EQ(Spares(), 0);
 }
 
-TEST_F(SpareTest, EmptyWalLooksEmptyAndClosesEmpty) {
+// A checkpoint takes a size of 0 for "copy it all", and a read-only open may be
+// told to refuse a WAL that is not empty. Neither need go through prewal.
+TEST_F(SpareTest, EmptyWalIsAnEmptyFile) {
   FillWals(2);
   Switch();
-  ASSERT_TRUE(wal_->HasTail());
-  uint64_t size_bytes = 1;
-  ASSERT_EQ(core::ShownSize(wal_->path(), &size_bytes), 0);
-  EXPECT_EQ(size_bytes, 0U);
+  old_wal_.reset();
+  EXPECT_EQ(FileSize(wal_->path()), 0U);
+  EXPECT_EQ(Spares(), 1);
   ExpectClosesAsStock();
+  EXPECT_EQ(Spares(), 0);
 }
 
 TEST_F(SpareTest, HasTheModeThatTheEngineGivesANewWal) {
   FillWals(2);
   const mode_t old_mask = umask(0027);
-  Switch();
+  Begin();
   umask(old_mask);
   ASSERT_TRUE(wal_->HasTail());
   struct stat status {};
@@ -139,7 +147,7 @@ TEST_F(SpareTest, IsWrittenAtTheWritersPaceAndHalfOfItIsUsed) {
   wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
   EXPECT_FALSE(wal_->HasTail());
   // Outgrowing one spare does not cost the next.
-  Switch();
+  Begin();
   EXPECT_TRUE(wal_->HasTail());
   EXPECT_TRUE(ReadFile(old_wal_->path()) == old_wal_->expected());
 }
@@ -150,8 +158,9 @@ TEST_F(SpareTest, SmallCommitsThatOutgrowItGoOnWithZerosInTheLiveFile) {
     wal_->Commit(100, 3000);
   }
   Switch();
-  ASSERT_TRUE(wal_->HasTail());
   const uint64_t plain_syncs = wal_->Stats().plain_syncs;
+  wal_->Commit(1, 3000);
+  ASSERT_LT(FileSize(wal_->path()), 512 * kKiB);
   wal_->Commit(400, 3000);
   EXPECT_EQ(wal_->Stats().plain_syncs, plain_syncs);
   ExpectClosesAsStock();
@@ -273,6 +282,7 @@ TEST_F(SpareTest, SlowCreationStallsNeitherACommitNorASwitch) {
   }
   Switch();
   old_wal_.reset();
+  ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
   EXPECT_FALSE(wal_->HasTail());
   may_go_on.set_value();
   AwaitNoSpare();
@@ -282,45 +292,137 @@ TEST_F(SpareTest, PausedDatabaseGetsAStockWal) {
   FillWals(2);
   ASSERT_EQ(Spares(), 1);
   WriteFile(dir_ / core::kPauseFileName, "");
-  Switch();
-  EXPECT_EQ(FileSize(wal_->path()), 0U);
-  EXPECT_FALSE(std::filesystem::exists(wal_->path() + ".prewal-tmp"));
-  wal_->Commit(4, kLargeCommitBytes);
+  Begin();
+  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_EQ(wal_->Stats().reason, "paused");
+  const uint64_t zero_bytes = wal_->Stats().zero_bytes;
+  wal_->PassTime(core::kSecondNanos);
+  FillWals(5);
+  EXPECT_EQ(wal_->Stats().zero_bytes, zero_bytes);
   ExpectClosesAsStock();
 }
 
-TEST_F(SpareTest, ReaderOfTheEmptyWalKeepsItsZerosAndGetsEachRecord) {
+TEST_F(SpareTest, ReaderOfTheEmptyWalKeepsTheWal) {
   FillWals(2);
   Switch();
-  const uint64_t size_bytes = FileSize(wal_->path());
   core::ScopedFd reader;
   ASSERT_EQ(reader.Open(wal_->path(), O_RDONLY), 0);
+  wal_->Commit(kCommitsPerWal, kLargeCommitBytes);
+  EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+  EXPECT_EQ(Spares(), 0);
+}
+
+TEST_F(SpareTest, ReaderWhoseOpenEndsAfterTheSwitchGetsEachRecord) {
+  FillWals(2);
+  Switch();
+  core::ScopedFd found;  // It has looked the name up, which raises no event.
+  ASSERT_EQ(found.Open(wal_->path(), O_PATH), 0);
   wal_->Commit(3, kLargeCommitBytes);
+  ASSERT_TRUE(wal_->HasTail());
+  struct stat status {};
+  ASSERT_EQ(fstat(found.get(), &status), 0);
+  EXPECT_EQ(status.st_size, 0);
+
+  core::ScopedFd reader;
+  ASSERT_EQ(reader.Open(core::LinkTo(found.get()), O_RDONLY), 0);
+  wal_->Commit(1, kLargeCommitBytes);
+  EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+}
+
+TEST_F(SpareTest, ReaderBeforeTheFirstWriteKeepsItsZerosAndGetsEachRecord) {
+  FillWals(2);
+  Switch();
+  core::ScopedFd reader;
+  uint64_t size_bytes = 0;
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      const ssize_t result = proceed();
+      if (call.op == Op::kRename && call.new_path == wal_->path()) {
+        reader = core::ScopedFd(open(call.new_path, O_RDONLY));
+        size_bytes = FileSize(wal_->path());
+      }
+      return result;
+    });
+    wal_->Commit(3, kLargeCommitBytes);
+  }
+  ASSERT_GT(size_bytes, kWalBytes);
   wal_->AwaitMove();
   wal_->Commit(3, kLargeCommitBytes);
-
-  std::string seen(size_bytes, 'x');
-  ASSERT_EQ(core::ReadExactlyAt(reader.get(), 0, seen.size(), seen.data()), 0);
-  EXPECT_TRUE(core::IsBlank(seen));
-  const std::string last_bytes = wal_->expected().substr(3 * kBlockBytes);
   const std::string fed = core::TextOf(core::LinkTo(reader.get()));
   ASSERT_GE(fed.size(), size_bytes + wal_->expected().size());
+  EXPECT_TRUE(core::IsBlank(fed.substr(0, size_bytes)));
+  const std::string last_bytes = wal_->expected().substr(3 * kBlockBytes);
   EXPECT_TRUE(fed.substr(fed.size() - last_bytes.size()) == last_bytes);
   // The reader may come again, so no zeros are spent on the next WAL.
   FillWals(1);
   EXPECT_EQ(Spares(), 0);
 }
 
-TEST_F(SpareTest, WalThatIsCreatedAheadOfTimeKeepsItsZerosWhileItWaits) {
+TEST_F(SpareTest, WalThatIsCreatedAheadOfTimeGetsTheSpareOfTheOneBeforeIt) {
   FillWals(2);
+  Begin();
   Switch();
   for (int seconds = 0; seconds < 4; ++seconds) {
-    old_wal_->Commit(1, kLargeCommitBytes);
-    wal_->PassTime(core::kSecondNanos);
+    old_wal_->Commit(kCommitsPerWal / 4, kLargeCommitBytes);
+    old_wal_->PassTime(core::kSecondNanos);
+    EXPECT_EQ(FileSize(wal_->path()), 0U);
   }
+  wal_->Commit(1, kLargeCommitBytes);
+  EXPECT_GT(FileSize(wal_->path()), kWalBytes);
+}
+
+TEST_F(SpareTest, SwitchGetsTheSpareThatTheBackgroundIsBehindWith) {
+  FillWals(1);
+  Begin();
+  wal_->Commit(1, kLargeCommitBytes);
+  const pid_t writer = gettid();
+  std::atomic<bool> is_switching{false};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (call.WritesZeros() && gettid() != writer) {
+      EXPECT_TRUE(Eventually([&] { return is_switching && IsAsleep(writer); }));
+    }
+    return proceed();
+  });
+  for (int i = 0; i < kCommitsPerWal; ++i) {
+    ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
+    ASSERT_EQ(wal_->Sync(), 0);
+  }
+  Switch();
+  is_switching = true;
+  ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
   EXPECT_TRUE(wal_->HasTail());
-  wal_->PassTime(2 * core::kIdleNanos);
+}
+
+TEST_F(SpareTest, WalThatBeganInOneGivesItsRoomBackWhenTheDiskFills) {
+  for (int wals = 0; wals < 2; ++wals) {
+    Switch();
+    wal_->Commit(40, 256 * kKiB);
+  }
+  Begin();
+  ASSERT_TRUE(wal_->HasTail());
+  kernel_.free_bytes = 8 * kMiB;
+  wal_->Commit(17, 256 * kKiB);
   EXPECT_FALSE(wal_->HasTail());
+  EXPECT_EQ(Spares(), 0);
+}
+
+TEST_F(SpareTest, ChildGoesOnInTheSpareThatItsParentBegan) {
+  FillWals(2);
+  Switch();
+  int go[2];
+  ASSERT_EQ(pipe(go), 0);
+  const pid_t child = Fork([&] {
+    char byte = 0;
+    ASSERT_EQ(read(go[0], &byte, 1), 1);
+    wal_->log().Add(std::string(kLargeCommitBytes, 'a'));
+    ASSERT_EQ(wal_->Append(100), 0);
+    ExpectClosesAsStock();
+  });
+  wal_->Commit(1, kLargeCommitBytes);
+  EXPECT_TRUE(wal_->HasTail());
+  ASSERT_EQ(write(go[1], "g", 1), 1);
+  EXPECT_EQ(WaitFor(child), 0);
+  for (const int fd : go) close(fd);
 }
 
 TEST_F(SpareTest, ChildDoesNotKeepIt) {
@@ -330,7 +432,7 @@ TEST_F(SpareTest, ChildDoesNotKeepIt) {
   int status = -1;
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);
-  Switch();
+  Begin();
   EXPECT_TRUE(wal_->HasTail());
 }
 
@@ -371,6 +473,13 @@ TEST_F(SwitchTest, OldWalThatIsClosedAtOnceIsTrimmedButNotSynced) {
 
 TEST_F(SwitchTest, LastWalsTrimIsSynced) {
   EXPECT_EQ(CallsOf([&] { wal_.reset(); }), "truncate fdatasync ");
+}
+
+TEST_F(SwitchTest, LastWalsTrimIsSyncedBesideOneThatWasCreatedAheadOfTime) {
+  Begin();
+  Switch();
+  old_wal_->Commit(2, kLargeCommitBytes);
+  EXPECT_EQ(CallsOf([&] { old_wal_.reset(); }), "truncate fdatasync ");
 }
 
 TEST_F(SwitchTest, UnsyncedRecordsOfTheOldWalAreSyncedFirst) {

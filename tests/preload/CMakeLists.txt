@@ -16,8 +16,8 @@ function(prewal_add_preloaded_test name target options filter)
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()
 
-add_executable(preloaded_calls born_padded_test.cc bypass_test.cc calls_test.cc
-               crashed_test.cc mirrors_test.cc stream_forks_test.cc writers_test.cc)
+add_executable(preloaded_calls bypass_test.cc calls_test.cc crashed_test.cc
+               mirrors_test.cc stream_forks_test.cc writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros
   "CallsTest.*:CrashedTest.*:MirrorTest.*-*.ExitInASignalHandler*")
@@ -53,9 +53,7 @@ endif()
 add_executable(test_static_program static_main.cc)
 target_link_options(test_static_program PRIVATE -static)
 
-prewal_add_test(preload
-  SOURCES kvrocks_test.cc programs_test.cc spare_test.cc unserved_test.cc
-  LIBRARIES test_db test_real_volume)
+prewal_add_test(preload SOURCES kvrocks_test.cc programs_test.cc unserved_test.cc LIBRARIES test_db)
 add_dependencies(preload_test prewal prewal_command prewal_preload
                  preloaded_calls rocksdb_test test_static_program)
 target_compile_definitions(preload_test PRIVATE

@@ -52,8 +52,7 @@ Errno FreshCopy::Sync() const {
 
 Errno FreshCopy::Name(const std::string& draft_path, int like_fd,
                       ScopedFd* named) const {
-  if (Errno error = file_.Name(draft_path, like_fd, O_RDWR, named))
-    return error;
+  if (Errno error = file_.Name(draft_path, like_fd, named)) return error;
   // After the link, since without a journal nothing else writes its count.
   const Errno error = SyncFile(Check().get(), SyncKind::kDataAndMetadata);
   if (error == 0) lseek(named->get(), static_cast<off_t>(end_), SEEK_SET);

@@ -49,6 +49,8 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   for (const auto& wal : table().wals) wal->ResetInChild();
   for (const auto& entry : table().histories) {
     entry.second->policy.ResetInChild();
+    const std::optional<Handover>& handover = entry.second->handover;
+    if (handover && handover->spare) handover->spare->ResetInChild();
   }
   OpenWatch::ResetInChild();
   Background::Get().ResetInChild();
@@ -150,14 +152,15 @@ Errno SealIfLive(const std::string& path, Reason reason) {
   return wal ? wal->Seal(reason) : 0;
 }
 
-Handover HandOverTo(const std::string& newer_path) {
-  Handover handover;
-  if (Mutex::IsAnyHeldByThisThread()) return handover;
+std::optional<Volume> AnnounceSuccessor(const std::string& newer_path) {
+  std::optional<Volume> volume;
+  if (Mutex::IsAnyHeldByThisThread()) return volume;
   for (const auto& wal : LiveIn(Directory::Containing(newer_path).get())) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    wal->HandOver(&handover);
+    wal->NoteSuccessor();
+    if (wal->HasFreshVolume()) volume = wal->volume();
   }
-  return handover;
+  return volume;
 }
 
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {

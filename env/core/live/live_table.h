@@ -2,6 +2,7 @@
 #define PREWAL_ENV_CORE_LIVE_LIVE_TABLE_H_
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,8 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 [[nodiscard]] Errno SealIfLive(const std::string& path, Reason reason);
 
 // Tells the older WALs beside `newer_path` that it is about to be created.
-Handover HandOverTo(const std::string& newer_path);
+// Returns their file system, if one of them has identified it just now.
+std::optional<Volume> AnnounceSuccessor(const std::string& newer_path);
 
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.

@@ -20,8 +20,7 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       name_(path.substr(path.rfind('/') + 1)),
       directory_(Directory::Containing(path)),
       history_(HistoryOf(directory_, config_)),
-      volume_(new_wal.forerunner.volume ? *new_wal.forerunner.volume
-                                        : IdentifyVolume(fd)),
+      volume_(new_wal.volume ? *new_wal.volume : IdentifyVolume(fd)),
       descriptor_(fd, id),
       shared_(std::move(new_wal.state)),
       mutex_(shared_->mutex),
@@ -29,8 +28,6 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       turn_(kNever),
       pid_(getpid()),
       space_(id.first),
-      has_forerunner_(new_wal.forerunner.exists),
-      spare_(NewSpare(new_wal.forerunner.wal_bytes)),
       flushed_end_(end()),
       fed_files_(&shared_->fed_files),
       wal_watch_(std::move(new_wal.watch)) {
@@ -94,15 +91,18 @@ Errno LiveWal::AppendUnderLock(std::string_view* data) {
   if (Mutex::IsAnyHeldByThisThread()) {
     return file_.Write(descriptor_.number(), kNever, data);
   }
-  if (Errno error = end() == 0 ? BeginLog(*data) : 0) return error;
+  Inheritance inheritance;
+  if (Errno error = end() == 0 ? BeginLog(*data, &inheritance) : 0)
+    return error;
   const MutexLock lock(&mutex_);
   if (is_closed_) return EBADF;
   if (Errno error = TakeOver()) return error;
-  is_retired_ = false;
+  if (has_successor_) has_successor_ = is_retired_ = false;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();
   is_between_records_ = !framing_.InRecord();
   framing_.Add(*data);
+  if (inheritance.wal_bytes != 0 || inheritance.spare) Inherit(inheritance);
   if (!IsLasting(objection_.reason)) {
     Reconsider(data->size(), continues_fragment);
   }
@@ -194,7 +194,7 @@ Errno LiveWal::Sync(SyncKind kind) {
   MetricsFile::TakeOverIfOrphaned();
   PaddedFile::SyncPoint point{};
   SyncRecord record;
-  bool commits_name = false;
+  std::optional<FileId> named_id;  // If this sync is to commit its name.
   {
     const MutexLock lock(&mutex_);
     if (is_closed_) return EBADF;
@@ -203,14 +203,16 @@ Errno LiveWal::Sync(SyncKind kind) {
     point = file_.StartSync();
     record.invests = spare_ && spare_->is_preparing() &&
                      (!file_.has_tail() || point.end > spare_end_);
-    commits_name = shared_->has_unsynced_name && volume_.has_ordered_journal;
+    if (shared_->has_unsynced_name && volume_.has_ordered_journal) {
+      named_id = shared_->id;
+    }
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
     if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
   }
   record.presized = point.size_bytes != 0;
   record.start_nanos = kernel().NowNanos();
-  Errno error = SyncFile(fd, commits_name ? SyncKind::kDataAndMetadata : kind);
+  Errno error = SyncFile(fd, named_id ? SyncKind::kDataAndMetadata : kind);
   record.end_nanos = kernel().NowNanos();
   directory_->counters().AddSync(record);
   directory_->ReleaseNotes(record.end_nanos);
@@ -219,7 +221,7 @@ Errno LiveWal::Sync(SyncKind kind) {
     // Private syncs hold mutex_, so any that took our error has kept it by now.
     // So does a move, which makes all before it durable in both files.
     const MutexLock lock(&mutex_);
-    if (error == 0 && commits_name && !shared_->has_draft) {
+    if (error == 0 && named_id == shared_->id && !shared_->has_draft) {
       shared_->has_unsynced_name = false;
     }
     if (error == 0) error = SyncNameIfNeeded();
@@ -343,6 +345,7 @@ Errno LiveWal::CloseAsOwner(uint64_t size_bytes) {
 Errno LiveWal::Close(uint64_t size_bytes) {
   if (Mutex::IsAnyHeldByThisThread() || is_closing_.exchange(true)) return 0;
   const bool was_owned = turn_ != kNever && getpid() == pid_;
+  if (was_owned && has_successor_) HandOver();
   // A parent also waits here for its own background to leave the WAL.
   const Errno error = was_owned ? CloseAsOwner(size_bytes) : 0;
   is_closed_ = true;
@@ -350,12 +353,13 @@ Errno LiveWal::Close(uint64_t size_bytes) {
   // From now on, whoever takes mutex_ leaves these alone.
   fed_files_.CloseDescriptors();
   wal_watch_->Stop();
+  replaced_.reset();
   current_watch_.Stop();
   space_.Set(0);
-  if (spare_ && was_owned) has_successor_ ? spare_->End() : spare_->AwaitEnd();
   Background::Get().Unwatch(shared_from_this());
   // Readers and fork must find it for as long as it has a tail or is locked.
   const bool was_last = RemoveLive(*this);
+  if (was_owned) EndSpares(was_last);
   const Errno close_error = RemoveUser();
   if (was_last && was_owned)
     directory_->Close(/*is_certain=*/!config_.borrows_descriptor);

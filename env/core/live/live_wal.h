@@ -25,6 +25,12 @@ namespace prewal::core {
 // Tests set it. A broken invariant then ends the process.
 inline std::atomic<bool> checks_invariants{false};
 
+// What a WAL leaves to the next.
+struct Handover {
+  uint64_t wal_bytes = 0;  // 0 unless it was filled quickly and undisturbed.
+  std::shared_ptr<Spare> spare;
+};
+
 // What follows a database from one WAL to the next.
 struct History {
   explicit History(uint64_t max_flush_bytes) : policy(max_flush_bytes) {}
@@ -35,12 +41,9 @@ struct History {
 
   // False once the engine has shown that a new WAL does not describe the last.
   std::atomic<bool> may_record_sizes{true};
-};
 
-// What a WAL leaves to the one that is being created after it.
-struct Handover {
-  Forerunner forerunner;
-  std::optional<ReadySpare> spare;
+  // From the end of one WAL until the first record of the next.
+  std::optional<Handover> handover PREWAL_GUARDED_BY(table_mutex);
 };
 
 // Why a WAL should have no tail.
@@ -132,12 +135,11 @@ class LiveWal final : public Watched,
   // that is safe, the background does so.
   [[nodiscard]] Errno SealForSuccessor();
 
-  // A newer WAL is about to be created. Adds what this one has for it.
-  void HandOver(Handover* handover);
+  // A newer WAL is about to be created.
+  void NoteSuccessor() { has_successor_ = true; }
 
-  // For an empty WAL that was `spare`, before it has its name. If this fails,
-  // the file must be given up.
-  [[nodiscard]] bool BeginInSpare(const ReadySpare& spare);
+  // Whether that one may rely on volume().
+  bool HasFreshVolume() const;
 
   // Seals. If Reserve was used, then truncates to `size_bytes`, as the engine's
   // own file would. Only Read works afterwards.
@@ -160,6 +162,19 @@ class LiveWal final : public Watched,
   struct Appender {
     std::string_view data;
     uint64_t from;
+  };
+
+  // A Handover, once its spare is at rest.
+  struct Inheritance {
+    uint64_t wal_bytes = 0;
+    std::optional<ReadySpare> spare;
+  };
+
+  // The empty file that a spare has replaced. An open may be under way on it.
+  struct Replaced {
+    UnnamedFile file;
+    std::unique_ptr<OpenWatch> watch;
+    uint64_t nanos;
   };
 
   // In live_wal.cc: the engine's calls.
@@ -195,6 +210,7 @@ class LiveWal final : public Watched,
 
   // In live_wal_readers.cc: noticing readers, and leaving them the file.
   bool NoticeReaders() PREWAL_REQUIRES(mutex_);
+  void NoticeLateReader(uint64_t now_nanos) PREWAL_REQUIRES(mutex_);
   void NoticeReadersJustNow() PREWAL_REQUIRES(mutex_);
   Objection PrepareForReaders() PREWAL_REQUIRES(mutex_);
   Errno Skip(std::string_view* data) PREWAL_REQUIRES(mutex_);
@@ -213,17 +229,22 @@ class LiveWal final : public Watched,
   Errno Move() PREWAL_REQUIRES(mutex_);
   void EndMove(Errno error) PREWAL_REQUIRES(mutex_);
   Errno SwitchTo(FreshCopy* copy) PREWAL_REQUIRES(mutex_);
-  void NoteMoved() PREWAL_REQUIRES(mutex_);
+  void NoteRenamed() PREWAL_REQUIRES(mutex_);
   Errno SyncName(int directory_fd) PREWAL_REQUIRES(mutex_);
   Errno SyncNameIfNeeded() PREWAL_REQUIRES(mutex_);
 
   // In live_wal_succession.cc: the spare, and giving way to the next WAL.
-  std::shared_ptr<Spare> NewSpare(uint64_t wal_bytes) const;
   void TendSpare(const SyncRecord& sync, const Advice& advice)
       PREWAL_REQUIRES(mutex_);
   bool IsSteady(uint64_t now_nanos) const PREWAL_REQUIRES(mutex_);
   bool WantsSpare(const Advice& advice) const PREWAL_REQUIRES(mutex_);
-  Errno BeginLog(std::string_view first_bytes);
+  void HandOver();
+  std::optional<Handover> TakeHandover();
+  void EndSpares(bool was_last);
+  Errno BeginLog(std::string_view first_bytes, Inheritance* inheritance);
+  void Inherit(const Inheritance& inheritance) PREWAL_REQUIRES(mutex_);
+  bool BeginInSpare(const ReadySpare& spare) PREWAL_REQUIRES(mutex_);
+  Errno SwitchToSpare(const ReadySpare& spare) PREWAL_REQUIRES(mutex_);
   bool MayKeepTailOnDisk() const;
   bool LeaveTrimToBackground();
 
@@ -261,12 +282,17 @@ class LiveWal final : public Watched,
   uint64_t born_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t spare_end_ PREWAL_GUARDED_BY(mutex_) = 0;
 
-  const bool has_forerunner_;
-  const std::shared_ptr<Spare> spare_;  // Null if the next WAL is to have none.
+  std::optional<Replaced> replaced_ PREWAL_GUARDED_BY(mutex_);
+
+  // Null if the next WAL is to have none. It changes under table_mutex too.
+  std::shared_ptr<Spare> spare_ PREWAL_GUARDED_BY(mutex_);
   uint64_t first_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   bool was_quiet_ PREWAL_GUARDED_BY(mutex_) = false;  // Between those two.
   bool has_handed_over_ PREWAL_GUARDED_BY(mutex_) = false;
+  std::atomic<bool> has_forerunner_{false};
+
+  // An append withdraws these: the engine may create a WAL ahead of its time.
   std::atomic<bool> has_successor_{false};
   std::atomic<bool> is_retired_{false};  // The background is to seal it.
 

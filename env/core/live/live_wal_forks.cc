@@ -16,7 +16,7 @@ void LiveWal::ResetInChild() {
   is_appending_ = false;
   appending_thread_ = pthread_t{};
   has_chores_ = false;
-  is_retired_ = false;
+  has_successor_ = is_retired_ = false;
   if (spare_) spare_->ResetInChild();
   history_->policy.ResetInChild();
   if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
@@ -66,8 +66,12 @@ Errno LiveWal::FollowMove() {
   const CheckedFd old = descriptor_.Check();
   if (old.get() < 0) return EBADF;
   const std::string path = PathOf(old.get());
-  // The owner may have died in the middle of a move.
-  if (IsNameOf(path, shared_->next_id)) NoteMoved();
+  // The owner may have died in the middle of a move. For an empty log the new
+  // file may be a spare, so its shape is left to Recover.
+  if (IsNameOf(path, shared_->next_id)) {
+    if (end() > 0) file_.Moved();
+    NoteRenamed();
+  }
   shared_->next_id = {};
   if (old_id == shared_->id) return 0;
 

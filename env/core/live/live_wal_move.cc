@@ -207,7 +207,8 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   if (file_.has_tail() && !IsLasting(objection_.reason)) {
     history_->policy.Interrupt(Reason::kBeingRead);
   }
-  NoteMoved();
+  file_.Moved();
+  NoteRenamed();
   wal_watch_ = std::move(watch);
   was_opened_ = must_skip_ = false;
   unopened_nanos_ = own_open_nanos_ = 0;
@@ -227,9 +228,8 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   return 0;
 }
 
-void LiveWal::NoteMoved() {
+void LiveWal::NoteRenamed() {
   shared_->has_unsynced_name = shared_->has_draft = true;
-  file_.Moved();
   shared_->id = shared_->next_id;
   shared_->next_id = {};
 }

@@ -407,10 +407,6 @@ void LiveWal::TendTail() {
     Object(objection_);  // Its trim has failed.
   } else if (now_nanos < idle_nanos_) {
     if (!must_skip_) Fill();
-  } else if (end() == 0 &&
-             history_->policy.Advise(now_nanos).objection == Reason::kNone) {
-    // The engine has created it ahead of time, and is still filling the last.
-    idle_nanos_ = now_nanos + kIdleNanos;
   } else if (now_nanos < listed_nanos_ + kIdleNanos) {
     // An archiver may have taken the size, and would fail if the file shrank.
     idle_nanos_ = listed_nanos_ + kIdleNanos;

@@ -35,6 +35,7 @@ bool LiveWal::NoticeReaders() {
   if (!config_.options.guard_readers || is_closed_ || is_final_) return false;
   const uint64_t now_nanos = kernel().NowNanos();
   OpenWatch::Collect();
+  if (replaced_) NoticeLateReader(now_nanos);
   const bool is_opened = wal_watch_->TakeOpen();
   was_opened_ = was_opened_ || is_opened || !wal_watch_->is_active();
   if (!was_opened_) unopened_nanos_ = now_nanos;
@@ -56,6 +57,21 @@ bool LiveWal::NoticeReaders() {
     }
   }
   return is_announced;
+}
+
+// Whoever found the empty file's name just before a spare took it is fed, as
+// after a move. Until someone shows, that would only double the writes.
+void LiveWal::NoticeLateReader(uint64_t now_nanos) {
+  UnnamedFile& file = replaced_->file;
+  if (replaced_->watch->TakeOpen() || !replaced_->watch->is_active()) {
+    fed_files_.Add({FedFile::Kind::kFed, file.id(), 0, 0, now_nanos},
+                   file.Release());
+    replaced_.reset();
+    Publish();
+  } else if (now_nanos >= replaced_->nanos + kIdleNanos) {
+    descriptor_.ForgetFormer(file.id());
+    replaced_.reset();
+  }
 }
 
 // A tail must not begin unless it could be left to a reader.

@@ -7,6 +7,7 @@
 #include "env/core/live/live_table.h"
 #include "env/core/live/live_wal.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/names.h"
 #include "env/core/policy/window.h"
 
 namespace prewal::core {
@@ -14,6 +15,8 @@ namespace {
 
 // A slower WAL would hold its spare's room for long, and gain little from it.
 constexpr uint64_t kMaxSpareWalNanos = 60 * kSecondNanos;
+
+constexpr uint64_t kRoomCheckBytes = 4 * kMiB;
 
 // A remount is noticed by the first WAL that begins this much later.
 constexpr uint64_t kFreshVolumeNanos = 2 * kSecondNanos;
@@ -26,13 +29,10 @@ bool BeginsWithData(std::string_view first_bytes) {
 
 }  // namespace
 
-// Other file systems have no journal commit worth saving, and a crash there
-// could keep a spare's name without its size or its link.
-std::shared_ptr<Spare> LiveWal::NewSpare(uint64_t wal_bytes) const {
-  if (wal_bytes == 0 || !file_.writes_zeros() || !volume_.has_ordered_journal) {
-    return nullptr;
-  }
-  return std::make_shared<Spare>(directory_, device(), wal_bytes);
+// A first WAL may have looked before any sync had shown fast commits.
+bool LiveWal::HasFreshVolume() const {
+  return has_forerunner_ &&
+         kernel().NowNanos() < volume_.identified_nanos + kFreshVolumeNanos;
 }
 
 void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
@@ -43,6 +43,14 @@ void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
     was_quiet_ = true;
   }
   last_sync_nanos_ = sync.end_nanos;
+  // A WAL that began in a spare does not grow, and so would not see a disk
+  // fill.
+  if (objection_.reason == Reason::kNone && end() < spare_end_ &&
+      end() % kRoomCheckBytes < sync.flush_bytes) {
+    const Reason refusal =
+        ClaimRoom(descriptor_.Check().get(), file_.size_bytes());
+    if (refusal != Reason::kNone) Object({refusal});
+  }
   if (!spare_ || getpid() != pid_) return;
   if (IsSteady(sync.end_nanos) && WantsSpare(advice)) {
     spare_->Follow(end(), advice.flush_bytes);
@@ -66,35 +74,78 @@ bool LiveWal::WantsSpare(const Advice& advice) const {
           advice.objection == Reason::kNone);
 }
 
-void LiveWal::HandOver(Handover* handover) {
-  Forerunner& forerunner = handover->forerunner;
-  {
-    const MutexLock lock(&mutex_);
-    if (!is_owner() || is_closed_ || getpid() != pid_) return;
-    has_successor_ = forerunner.exists = true;
-    const uint64_t now_nanos = kernel().NowNanos();
-    // A first WAL may have looked before any sync had shown fast commits.
-    if (has_forerunner_ &&
-        now_nanos < volume_.identified_nanos + kFreshVolumeNanos) {
-      forerunner.volume = volume_;
-    }
-    if (has_handed_over_ || end() < kMinSpareWalBytes) return;
-    has_handed_over_ = true;
-    NoticeReaders();
-    if (IsSteady(now_nanos)) forerunner.wal_bytes = end();
+void LiveWal::HandOver() {
+  if (Mutex::IsAnyHeldByThisThread() || is_retired_ || !is_owner()) return;
+  const MutexLock lock(&mutex_);
+  if (is_closed_ || getpid() != pid_ || std::exchange(has_handed_over_, true)) {
+    return;
   }
-  if (spare_) handover->spare = spare_->Take();
+  NoticeReaders();
+  const bool earns_spare =
+      end() >= kMinSpareWalBytes && IsSteady(kernel().NowNanos());
+  const MutexLock table_lock(&table_mutex);
+  history_->handover = {earns_spare ? end() : 0, std::move(spare_)};
 }
 
+std::optional<Handover> LiveWal::TakeHandover() {
+  const MutexLock lock(&table_mutex);
+  return std::exchange(history_->handover, std::nullopt);
+}
+
+// For Close, after which nobody else uses spare_.
+void LiveWal::EndSpares(bool was_last) PREWAL_UNCHECKED_LOCKING {
+  if (spare_) spare_->AwaitEnd();
+  const std::optional<Handover> handover =
+      was_last && !has_successor_ ? TakeHandover() : std::nullopt;
+  if (handover && handover->spare) handover->spare->AwaitEnd();
+}
+
+Errno LiveWal::BeginLog(std::string_view first_bytes,
+                        Inheritance* inheritance) {
+  const bool begins_with_data = BeginsWithData(first_bytes);
+  if (!begins_with_data) history_->may_record_sizes = true;
+  if (Errno error = SealOlderWals(*directory_, name_)) return error;
+  const std::optional<Handover> handover = TakeHandover();
+  // A new database's first WAL has none to describe, and so shows nothing.
+  if (!handover) return 0;
+  has_forerunner_ = true;
+  if (begins_with_data) history_->may_record_sizes = false;
+  inheritance->wal_bytes = handover->wal_bytes;
+  if (handover->spare) inheritance->spare = handover->spare->Take();
+  return 0;
+}
+
+// Other file systems have no journal commit worth saving, and a crash there
+// could keep a spare's name without its size or its link.
+void LiveWal::Inherit(const Inheritance& inheritance) {
+  if (!volume_.has_ordered_journal || !file_.writes_zeros() ||
+      IsLasting(objection_.reason) || LastingObjection() != Reason::kNone ||
+      getpid() != pid_) {
+    return;
+  }
+  // What has kept this spare from being used would waste the next one too.
+  if (inheritance.spare && !BeginInSpare(*inheritance.spare)) return;
+  if (inheritance.wal_bytes == 0) return;
+  auto spare =
+      std::make_shared<Spare>(directory_, device(), inheritance.wal_bytes);
+  const MutexLock against_fork(&table_mutex);
+  spare_ = std::move(spare);
+}
+
+// Only now, so that an empty WAL is an empty file to everyone.
 bool LiveWal::BeginInSpare(const ReadySpare& spare) {
-  const MutexLock lock(&mutex_);
   NoticeReaders();
-  if (was_opened_ || !file_.writes_zeros() || !volume_.has_ordered_journal ||
-      LastingObjection() != Reason::kNone ||
-      PrepareForTail(spare.size_bytes).reason != Reason::kNone || was_opened_) {
+  if (was_opened_ || end() > 0 || !file_.is_plain() ||
+      framing_.content() != Framing::Content::kLog) {
     return false;
   }
-  file_.InheritTail(spare.size_bytes);
+  const Objection refusal = PrepareForTail(spare.size_bytes);
+  if (refusal.reason != Reason::kNone) {
+    Object(refusal);
+    history_->policy.Interrupt(refusal.reason);
+    return false;
+  }
+  if (was_opened_ || SwitchToSpare(spare) != 0) return false;
   zeros_end_ = spare_end_ = spare.zeros_end;
   born_size_bytes_ = spare.size_bytes;
   idle_nanos_ = kernel().NowNanos() + kIdleNanos;
@@ -105,12 +156,51 @@ bool LiveWal::BeginInSpare(const ReadySpare& spare) {
   return true;
 }
 
-Errno LiveWal::BeginLog(std::string_view first_bytes) {
-  // A new database's first WAL has none to describe, and so shows nothing.
-  if (has_forerunner_ || !BeginsWithData(first_bytes)) {
-    history_->may_record_sizes = !BeginsWithData(first_bytes);
+// A move of no records, so it needs no sync. A crash leaves the name to the
+// empty file or to a marked one, until the first sync commits it.
+Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
+  const FileId old_id = descriptor_.id();
+  CheckedFd old = descriptor_.Check();
+  const std::string path = PathOf(old.get());
+  const std::string draft = DraftOf(path);
+  struct stat status {};
+  if (!old.is_duplicate() || shared_->has_draft ||
+      lstat(path.c_str(), &status) != 0 || IdOf(status) != old_id ||
+      status.st_size != 0) {
+    return EEXIST;
   }
-  return SealOlderWals(*directory_, name_);
+  auto watch = std::make_unique<OpenWatch>();
+  ScopedFd fresh;
+  if (Errno error = spare.file.Name(draft, old.get(), &fresh)) return error;
+  Errno error = config_.options.guard_readers ? watch->Start(draft) : 0;
+  // The shape comes first, so that Recover never takes the zeros for records.
+  file_.InheritTail(spare.size_bytes);
+  shared_->next_id = spare.file.id();
+  if (error == 0) error = descriptor_.Replace(fresh.get(), spare.file.id());
+  if (error == 0 && (error = RenameOver(draft, path)) != 0) {
+    static_cast<void>(descriptor_.Replace(old.get(), old_id));
+  }
+  if (error != 0) {
+    descriptor_.ForgetFormer(spare.file.id());
+    shared_->next_id = {};
+    file_.Moved();
+    kernel().Unlink(draft.c_str());
+    return error;
+  }
+  shared_->has_unsynced_name = true;
+  shared_->id = std::exchange(shared_->next_id, {});
+  if (OffsetOf(old.get()) > 0) file_.FearLoss();
+  SeekToLimit(old.get());
+  if (file_.has_reservation()) static_cast<void>(Resize(old.get(), 0));
+  std::swap(wal_watch_, watch);
+  if (config_.options.guard_readers) {
+    replaced_ = {{old.ReleaseDuplicate(), old_id},
+                 std::move(watch),
+                 kernel().NowNanos()};
+  } else {
+    descriptor_.ForgetFormer(old_id);
+  }
+  return 0;
 }
 
 // Durable records followed by zeros are a log that every recovery mode reads,
@@ -138,6 +228,8 @@ bool LiveWal::LeaveTrimToBackground() {
 }
 
 Errno LiveWal::SealForSuccessor() {
+  has_successor_ = true;
+  HandOver();
   if (LeaveTrimToBackground()) return 0;
   if (is_owner()) return SealAsOwner({Reason::kClosed});
   // The database may have been closed and opened again since the fork.

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/names.h"
 #include "env/core/policy/volume.h"
@@ -30,15 +31,14 @@ bool MayBePadded(const std::string& path, const Options& options) {
           std::string_view(volume.file_system) == "overlayfs");
 }
 
-bool IsUnused(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) != 0 && errno == ENOENT;
-}
-
 bool OpenAsDraft(const std::string& path, const NewWal::Opener& open,
                  ScopedFd* file, OpenWatch* watch) {
   const std::string draft = DraftOf(path);
-  if (!IsUnused(path) || !IsUnused(draft)) return false;
+  struct stat status {};
+  if (lstat(path.c_str(), &status) == 0 || errno != ENOENT ||
+      lstat(draft.c_str(), &status) == 0) {
+    return false;
+  }
   ScopedFd created;
   if (open(draft, &created) == 0 && watch->Start(draft) == 0 &&
       RenameToNew(draft, path) == 0) {
@@ -55,6 +55,7 @@ bool OpenAsDraft(const std::string& path, const NewWal::Opener& open,
 Errno NewWal::Open(const std::string& path, const Opener& open,
                    const Options& options, bool allow_fallocate,
                    bool is_in_database, ScopedFd* file, NewWal* result) {
+  if (is_in_database) result->volume = AnnounceSuccessor(path);
   result->watch = std::make_unique<OpenWatch>();
   const bool was_draft = options.guard_readers && is_in_database &&
                          MayBePadded(path, options) &&
@@ -67,33 +68,6 @@ Errno NewWal::Open(const std::string& path, const Opener& open,
       IdOf(status), status.st_size, MechanismOf(options.mode), allow_fallocate);
   result->state->has_unsynced_name = was_draft;
   return 0;
-}
-
-Errno NewWal::OpenSpare(const std::string& path, const Opener& open,
-                        const Options& options, bool allow_fallocate,
-                        const ReadySpare& spare, ScopedFd* file,
-                        NewWal* result) {
-  const std::string draft = DraftOf(path);
-  if (!IsUnused(path) || !IsUnused(draft)) return EEXIST;
-  result->watch = std::make_unique<OpenWatch>();
-  result->state = SharedState::Create(
-      spare.file.id(), 0, MechanismOf(options.mode), allow_fallocate);
-  result->state->has_unsynced_name = true;
-  // The engine's own file shows what its WAL's owner, mode and flags are to be.
-  Errno error = open(draft, file);
-  kernel().Unlink(draft.c_str());
-  if (error != 0) return error;
-  const int flags = fcntl(file->get(), F_GETFL);
-  if ((flags & (O_ACCMODE | O_APPEND | O_DIRECT | O_DSYNC)) != O_RDWR) {
-    return EINVAL;
-  }
-  ScopedFd named;
-  error = spare.file.Name(draft, file->get(), flags, &named);
-  if (error != 0) return error;
-  error = Descriptor(file->get(), {}).Replace(named.get(), spare.file.id());
-  if (error == 0 && options.guard_readers) error = result->watch->Start(draft);
-  if (error != 0) kernel().Unlink(draft.c_str());
-  return error;
 }
 
 }  // namespace prewal::core

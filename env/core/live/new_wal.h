@@ -7,21 +7,11 @@
 #include <string>
 
 #include "env/core/live/shared_state.h"
-#include "env/core/live/spare.h"
 #include "env/core/os/open_watch.h"
 #include "env/core/policy/volume.h"
 #include "prewal/options.h"
 
 namespace prewal::core {
-
-// What a new WAL knows of the one before it.
-struct Forerunner {
-  bool exists = false;     // And was still being written by this process.
-  uint64_t wal_bytes = 0;  // 0 unless it was filled quickly and undisturbed.
-
-  // Its file system, if that is known well enough to spare the writers a look.
-  std::optional<Volume> volume;
-};
 
 // What has to exist from the moment that a WAL is opened for writing, although
 // its LiveWal may come only with its first record.
@@ -37,18 +27,9 @@ struct NewWal {
                                   bool is_in_database, ScopedFd* file,
                                   NewWal* result);
 
-  // The same for a new WAL that is to be `spare`, but it is left as a draft.
-  // After an error no file is left.
-  [[nodiscard]] static Errno OpenSpare(const std::string& path,
-                                       const Opener& open,
-                                       const Options& options,
-                                       bool allow_fallocate,
-                                       const ReadySpare& spare, ScopedFd* file,
-                                       NewWal* result);
-
-  Forerunner forerunner;
   SharedState::Pointer state;
   std::unique_ptr<OpenWatch> watch;
+  std::optional<Volume> volume;  // If the last WAL has just looked.
 };
 
 }  // namespace prewal::core

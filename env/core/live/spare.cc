@@ -8,6 +8,7 @@
 #include "env/core/format/log_format.h"
 #include "env/core/live/extend.h"
 #include "env/core/os/kernel.h"
+#include "env/core/policy/pause.h"
 #include "env/core/policy/window.h"
 
 namespace prewal::core {
@@ -39,16 +40,17 @@ void Spare::Follow(uint64_t wal_end, uint64_t flush_bytes) {
       static_cast<double>(wal_bytes_);
   const auto due_bytes = static_cast<uint64_t>(share * full_end_);
   wanted_end_ = std::min(full_end_, RoundUp(due_bytes, piece_bytes_));
-  if (is_preparing() && wanted_end_ > zeros_end_) {
+  if (is_preparing() && wanted_end_ > tended_end_) {
     Background::Get().Request(this);
   }
 }
 
 std::optional<ReadySpare> Spare::Take() {
-  if (stage_.exchange(Stage::kOver) != Stage::kPreparing) return std::nullopt;
   // Its creation may be slow, and no commit is to wait for that.
-  if (zeros_end_ == 0) {
-    Background::Get().Request(this);
+  if (Stage preparing = Stage::kPreparing;
+      zeros_end_ == 0 ||
+      !stage_.compare_exchange_strong(preparing, Stage::kBeingTaken)) {
+    End();
     return std::nullopt;
   }
   const MutexLock lock(&mutex_);
@@ -77,6 +79,7 @@ void Spare::ResetInChild() {
 }
 
 UnnamedFile Spare::LetGo() {
+  stage_ = Stage::kOver;
   space_.Set(0);
   Background::Get().Unwatch(shared_from_this());
   const MutexLock against_fork(&table_mutex);
@@ -89,15 +92,23 @@ bool Spare::NeedsWork() {
 
 void Spare::Work() {
   const MutexLock lock(&mutex_);
-  if (NeedsWork() || (file_.is_created() ? WritePiece() : Create()) != 0) {
-    stage_ = Stage::kOver;
+  const bool has_failed =
+      !NeedsWork() && (file_.is_created() ? TendPiece() : Create()) != 0;
+  if (stage_ == Stage::kBeingTaken) return;
+  if (has_failed || NeedsWork()) {
     LetGo();
-  } else if (wanted_end_ > zeros_end_) {
+  } else if (wanted_end_ > tended_end_) {
     Background::Get().Request(this);
   }
 }
 
 Errno Spare::Create() {
+  ScopedFd directory;
+  if (Errno error =
+          directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY)) {
+    return error;
+  }
+  if (FindPause(directory.get()) != Reason::kNone) return ECANCELED;
   UnnamedFile created;
   if (Errno error = created.Create(directory_->path())) return error;
   {
@@ -121,13 +132,15 @@ Errno Spare::Create() {
   return kernel().Fcntl(fd.get(), F_SETFL, O_DIRECT) == 0 ? 0 : errno;
 }
 
-Errno Spare::WritePiece() {
-  const uint64_t from = zeros_end_;
+Errno Spare::TendPiece() {
+  const uint64_t from = tended_end_;
   const uint64_t to = std::min<uint64_t>(wanted_end_, from + piece_bytes_);
   if (to <= from) return 0;
   const CheckedFd fd = file_.Check();
   // The disk may have filled since.
   if (space_.TrySet(fd.get(), space_.bytes()) != Reason::kNone) return ENOSPC;
+  tended_end_ = to;
+  if (to <= zeros_end_) return 0;
   uint64_t zero_bytes = 0;
   const Errno error = WriteZeros(fd.get(), from, to, kNever, &zero_bytes);
   directory_->counters().zero_bytes += zero_bytes;

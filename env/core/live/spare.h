@@ -54,10 +54,10 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
   void Work() override;
 
  private:
-  enum class Stage { kUnbegun, kPreparing, kOver };
+  enum class Stage { kUnbegun, kPreparing, kBeingTaken, kOver };
 
   Errno Create() PREWAL_REQUIRES(mutex_);
-  Errno WritePiece() PREWAL_REQUIRES(mutex_);
+  Errno TendPiece() PREWAL_REQUIRES(mutex_);
   UnnamedFile LetGo() PREWAL_REQUIRES(mutex_);
 
   const std::shared_ptr<Directory> directory_;
@@ -71,6 +71,7 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
   uint64_t piece_bytes_ = 0;
 
   std::atomic<uint64_t> wanted_end_{0};
+  std::atomic<uint64_t> tended_end_{0};  // Follows it, a piece at a time.
   std::atomic<uint64_t> zeros_end_{0};
   std::atomic<uint64_t> quiet_nanos_{0};
 

@@ -28,13 +28,13 @@ Errno UnnamedFile::Create(const std::string& directory) {
   return error;
 }
 
-Errno UnnamedFile::Name(const std::string& draft_path, int like_fd, int flags,
+Errno UnnamedFile::Name(const std::string& draft_path, int like_fd,
                         ScopedFd* named) const {
   const CheckedFd fd = Check();
   if (fd.get() < 0) return EBADF;
   if (Errno error = LinkUnnamed(fd.get(), draft_path)) return error;
   // Tools that list a process's files would call the first descriptor deleted.
-  Errno error = named->Open(draft_path, flags | O_NOFOLLOW);
+  Errno error = named->Open(draft_path, O_RDWR | O_NOFOLLOW);
   if (error == 0 && !IsOpenOn(named->get(), id_)) error = EEXIST;
   if (error == 0) error = CopyAttributes(like_fd, fd.get());
   if (error != 0) kernel().Unlink(draft_path.c_str());

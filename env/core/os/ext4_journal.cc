@@ -79,13 +79,6 @@ bool HasTriedFastCommit(const std::string& device_name) {
   return fast + ineligible > 0;
 }
 
-std::vector<std::string> NamesOfDevices(std::optional<dev_t> device) {
-  if (device) return {NameOfDevice(*device)};
-  std::vector<std::string> names;
-  static_cast<void>(ListDirectory(kExt4ProcFolder, &names));
-  return names;
-}
-
 // Makes the file system of `fd`, a file or a directory, commit for a sync.
 Errno SyncNewFileBeside(int fd) {
   std::string path(PATH_MAX, '\0');
@@ -125,13 +118,17 @@ Ext4Journal WorstExt4Journal() {
   return worst;
 }
 
-bool UsesFastCommits(std::optional<dev_t> device) {
-  const std::vector<std::string> names = NamesOfDevices(device);
-  return std::any_of(names.begin(), names.end(), HasTriedFastCommit);
+bool UsesFastCommits(dev_t device) {
+  return HasTriedFastCommit(NameOfDevice(device));
 }
 
 bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device) {
-  std::vector<std::string> names = NamesOfDevices(device);
+  std::vector<std::string> names;
+  if (device) {
+    names.push_back(NameOfDevice(*device));
+  } else if (ListDirectory(kExt4ProcFolder, &names) != 0) {
+    return false;
+  }
   const bool is_dax = HasDaxFlag(fd);
   const auto is_safe = [&](const std::string& name) {
     return (!is_dax && !ConvertsExtentsEarly(name)) ||

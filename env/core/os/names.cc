@@ -93,6 +93,10 @@ Errno RenameToNew(const std::string& from, const std::string& to) {
   });
 }
 
+Errno RenameOver(const std::string& from, const std::string& to) {
+  return Retry([&] { return kernel().Rename(from.c_str(), to.c_str(), 0); });
+}
+
 Errno Exchange(const std::string& path, const std::string& other_path) {
   return Retry([&] {
     return kernel().Rename(path.c_str(), other_path.c_str(), kRenameExchange);

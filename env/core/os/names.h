@@ -25,6 +25,8 @@ std::string WalPathOf(int fd);
 // Fails if `to` exists.
 [[nodiscard]] Errno RenameToNew(const std::string& from, const std::string& to);
 
+[[nodiscard]] Errno RenameOver(const std::string& from, const std::string& to);
+
 // Swaps the files of two names at once.
 [[nodiscard]] Errno Exchange(const std::string& path,
                              const std::string& other_path);

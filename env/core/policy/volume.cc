@@ -93,10 +93,10 @@ bool MayLackJournal(int fd, uint32_t magic) {
 bool HasOrderedJournal(int fd, uint32_t magic, const Volume& volume) {
   if (volume.objection != Reason::kNone || volume.needs_dense_files)
     return false;
-  if (magic == kOverlayMagic) return !UsesFastCommits(std::nullopt);
   struct stat status {};
   return magic == kXfsMagic ||
-         (StatOf(fd, &status) == 0 && !UsesFastCommits(status.st_dev));
+         (magic == kExt4Magic && StatOf(fd, &status) == 0 &&
+          !UsesFastCommits(status.st_dev));
 }
 
 bool MayForgetOverwrites(int fd, uint32_t magic) {
