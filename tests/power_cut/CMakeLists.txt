@@ -16,7 +16,7 @@ target_compile_definitions(test_real_volume PRIVATE
   PREWAL_TEST_FUSE_DISK="$<TARGET_FILE:test_fuse_disk>")
 
 # One program for each engine, on the libraries that users get.
-add_library(test_workload STATIC ledger.cc workload.cc)
+add_library(test_workload STATIC ledger.cc spare_witness.cc workload.cc)
 add_library(test_engine_main OBJECT engine_main.cc time_warp.cc writer.cc)
 target_include_directories(test_workload PUBLIC "${PROJECT_SOURCE_DIR}")
 target_link_libraries(test_engine_main PUBLIC test_workload)

@@ -104,6 +104,8 @@ Campaign::Ending Campaign::RunWriter(const FaultPlan& faults,
   std::copy(writes.begin(), writes.end(), ledger_->writes);
   ledger_->is_accident_due = false;
   ledger_->finished_events = 0;
+  ledger_->spare = {};
+  ledger_->checkpoint_began = 0;
 
   std::vector<std::string> command =
       route_.Program(route_.kind == Route::Kind::kPreload);
@@ -149,6 +151,33 @@ void Campaign::CountWrites() {
   tally_.tracked += workload.tracks_wals;
   tally_.forked += has_child_written;
   tally_.switched += bytes > workload.write_buffer_bytes;
+}
+
+void Campaign::CountSuccession() {
+  using Visit = SpareWitness::Visit;
+  const SpareWitness& spare = ledger_->spare;
+  const auto count = [&](Stage stage, bool is_met) {
+    if (is_met) ++tally_.stages[stage];
+  };
+  bool has_tail = false;
+  bool has_old_tail = false;
+  for (const CrashedWal& wal : aftermath_.wals) {
+    has_old_tail |= has_tail && !wal.writes.empty();
+    has_tail |= wal.scan.marked && !wal.writes.empty();
+    if (!spare.Recognizes(directory_ + "/" + wal.name)) continue;
+    count(Stage::kBorn, true);
+    count(Stage::kBornEmpty, wal.scan.marked && wal.scan.records == 0);
+    count(Stage::kBornTracked, aftermath_.tracks_wals);
+    count(Stage::kHalfReady, spare.was_half_ready());
+    count(Stage::kOutgrown,
+          wal.scan.skips == 0 && wal.scan.record_end > spare.size_bytes());
+  }
+  count(Stage::kOldTail, has_old_tail);
+  count(Stage::kReadEmpty, spare.reader() == Visit::kWhileEmpty);
+  count(Stage::kReadLater, spare.reader() == Visit::kLater);
+  if (ledger_->checkpoint_began == 0) return;
+  count(Stage::kCopiedEmpty, spare.checkpoint() == Visit::kWhileEmpty);
+  count(Stage::kCopiedLater, spare.checkpoint() == Visit::kLater);
 }
 
 std::string Campaign::JudgeEnding(const Ending& ending, bool disk_failed) {
@@ -220,6 +249,46 @@ std::string Campaign::Examine() {
   return violations + wals_text;
 }
 
+// No write raced with it, so it must open in every way, with all earlier ones.
+std::string Campaign::ExamineCheckpoint() {
+  const std::string path = CheckpointOf(directory_);
+  std::string violations;
+  // In the other cases, stock may lose its files too.
+  if (ledger_->checkpoint_began != 0 && !aftermath_.lacks_journal &&
+      aftermath_.accident == Accident::kPowerCut) {
+    Snapshot snapshot(path);
+    // An older WAL is a hard link, whose trim the cut may have undone.
+    if (!snapshot.wals().empty()) {
+      const auto& [name, bytes] = snapshot.wals().back();
+      const CrashedWal wal(name, bytes);
+      if (wal.scan.file_bytes != wal.scan.record_end) {
+        violations += "the checkpoint has " + wal.ToString() + "\n";
+      }
+    }
+    for (const Opening& opening : opener_.OpenInEveryWay(&snapshot)) {
+      const Recovery& recovery = opening.recovery;
+      std::string flaw = recovery.refusal + recovery.defect;
+      for (size_t i = 0; i < aftermath_.writes.size() && flaw.empty(); ++i) {
+        const uint32_t acknowledged = aftermath_.writes[i].acknowledged;
+        if (acknowledged != 0 && acknowledged < ledger_->checkpoint_began &&
+            recovery.writes[i] != Recovery::kPresent) {
+          flaw = "it lacks " + KeyOf(i);
+        }
+      }
+      if (flaw.empty()) continue;
+      violations += "the checkpoint, " +
+                    NameOf(opening.way, opening.strictness) + ": " + flaw +
+                    "\n";
+    }
+  }
+  for (const std::string& left : {path, path + ".tmp"}) {
+    if (volume_ != nullptr && std::filesystem::exists(left)) {
+      volume_->Remove(left);
+    }
+  }
+  return violations;
+}
+
 void Campaign::KeepEvidence() const {
   const char* parent = std::getenv("PREWAL_EVIDENCE_DIR");
   if (parent == nullptr) return;
@@ -253,7 +322,9 @@ void Campaign::RunRound() {
   const bool disk_failed = volume_ != nullptr && volume_->PowerCycle(random());
   CountWrites();
   std::string violations = JudgeEnding(ending, disk_failed);
+  violations += ExamineCheckpoint();
   violations += Examine();
+  CountSuccession();
   for (const Stage stage : outsider.StagesOf(aftermath_.wals)) {
     ++tally_.stages[stage];
   }

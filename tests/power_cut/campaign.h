@@ -40,9 +40,11 @@ class Campaign {
   FaultPlan DrawFaults(std::mt19937_64& random) const;
   Ending RunWriter(const FaultPlan& faults, Outsider* outsider);
   void CountWrites();
+  void CountSuccession();
   // These return violations.
   std::string JudgeEnding(const Ending& ending, bool disk_failed);
   std::string Examine();
+  std::string ExamineCheckpoint();
   void KeepEvidence() const;
 
   const Route route_;

@@ -58,6 +58,9 @@ bool IsTelling(const Trial& trial, const Tally& tally) {
   const auto has_met = [&](Stage stage) {
     return tally.stages.count(stage) > 0;
   };
+  if (trial.file_system != "ext4_no_journal" && !has_met(Stage::kBorn)) {
+    return false;
+  }
   return tally.torn > 0 && has_met(Stage::kSkipped) &&
          (has_met(Stage::kLinked) || has_met(Stage::kExchanged));
 }

@@ -28,6 +28,9 @@ class Database {
 
   // Has the engine start a new WAL, if it can. Thread-safe.
   virtual void SwitchWal() = 0;
+
+  // Copies the database with its live WAL, if the engine can. Thread-safe.
+  virtual bool Checkpoint(const std::string& /*directory*/) { return false; }
 };
 
 using EntryVisitor = std::function<void(std::string_view, std::string_view)>;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "tests/power_cut/spare_witness.h"
 #include "tests/power_cut/workload.h"
 
 namespace prewal::test {
@@ -20,7 +21,15 @@ struct Ledger {
   std::atomic<size_t> finished_events;
   // Set by the campaign once it has taken the cue for the accident.
   std::atomic<bool> is_accident_due;
+  SpareWitness spare;
+  // The clock as a checkpoint began, once that has succeeded. Else 0.
+  uint32_t checkpoint_began;
 };
+
+// Where a writer puts the checkpoint of the database in `directory`.
+inline std::string CheckpointOf(const std::string& directory) {
+  return directory + ".checkpoint";
+}
 
 // Maps the file at `path`, which starts blank if it is new. Throws.
 std::shared_ptr<Ledger> MapLedger(const std::string& path);

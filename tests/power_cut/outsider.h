@@ -23,6 +23,18 @@ enum class Stage {
   kFed,        // The WAL is still in use, and a reader holds the old file.
   kRepadded,   // The copy is padded in its turn.
   kSwitching,  // The next WAL exists, but has no record yet.
+
+  // These are stages of one WAL following another.
+  kOldTail,      // A WAL is still padded, though a later one has records.
+  kBorn,         // A WAL was born padded.
+  kBornEmpty,    // It has no record.
+  kBornTracked,  // RocksDB verifies it.
+  kHalfReady,    // Its spare lacked some of its zeros.
+  kOutgrown,     // Its records reach beyond the spare.
+  kReadEmpty,    // A reader came before its first record.
+  kReadLater,    // A reader came after that.
+  kCopiedEmpty,  // A checkpoint was made before its first record.
+  kCopiedLater,  // A checkpoint was made after that.
 };
 
 // Opens the files of a running database, as a backup or a secondary does, and

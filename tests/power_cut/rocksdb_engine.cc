@@ -2,6 +2,7 @@
 
 #include "prewal/rocksdb.h"
 #include "rocksdb/db.h"
+#include "rocksdb/utilities/checkpoint.h"
 #include "rocksdb/version.h"
 #include "tests/power_cut/engine.h"
 
@@ -93,6 +94,14 @@ struct RocksDb : Database {
     how.wait = false;
     how.allow_write_stall = true;
     db->Flush(how).PermitUncheckedError();
+  }
+
+  bool Checkpoint(const std::string& directory) override {
+    rdb::Checkpoint* created = nullptr;
+    if (!rdb::Checkpoint::Create(db.get(), &created).ok()) return false;
+    return std::unique_ptr<rdb::Checkpoint>(created)
+        ->CreateCheckpoint(directory, /*log_size_for_flush=*/UINT64_MAX)
+        .ok();
   }
 
   bool syncs_apart = false;

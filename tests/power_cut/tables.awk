@@ -15,6 +15,8 @@ BEGIN {
   title["exit"] = "`exit` in a handler"
   title["immediate_exit"] = "`_exit` in a handler"
   stages = "opened skipped linked exchanged moved fed repadded switching forked"
+  births = "old_tail born born_empty half_ready outgrown read_empty read_later"
+  rocksdb_births = "born_tracked copied_empty copied_later"
   # In fewer, chance may miss a stage.
   min_telling_rounds = 500
   modes["rocksdb"] = "point_in_time tolerate_tail absolute skip_any"
@@ -89,7 +91,8 @@ function require_stages(row,  part, stage, n, i) {
   split(row, part, SUBSEP)
   if (part[1] ~ /stock/ || part[2] != "power_cut") return
   if (count[row, "rounds"] < min_telling_rounds) return
-  n = split(stages (part[1] ~ /rocksdb/ ? " tracked" : ""), stage, " ")
+  n = split(stages " " births (part[1] ~ /rocksdb/ ? " tracked " rocksdb_births : ""),
+            stage, " ")
   for (i = 1; i <= n; ++i) {
     if (count[row, stage[i]] > 0) continue
     printf "No power cut under %s met the stage '%s'.\n", title[part[1]], stage[i]
@@ -112,6 +115,16 @@ END {
   print "|---|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {
     if (rows[r] !~ /stock/) print heading(rows[r]) cells(rows[r], stages)
+  }
+
+  print "\nRounds, by what the accident met of one WAL following another.\n"
+  print "| Accident | Route | An older WAL was padded | Born padded | Still empty |" \
+        " Half ready | Outgrown | Read while empty | Read later | Tracked |" \
+        " Checkpoint while empty | Checkpoint later |"
+  print "|---|---|---|---|---|---|---|---|---|---|---|---|"
+  for (r = 1; r <= row_count; ++r) {
+    if (rows[r] ~ /stock/ || rows[r] !~ /power_cut|failing_disk/) continue
+    print heading(rows[r]) cells(rows[r], births " " rocksdb_births)
   }
 
   print "\nRounds, by mode. RocksDB: point in time / tolerate the tail / absolute / skip."

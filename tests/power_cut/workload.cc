@@ -130,6 +130,62 @@ void DrawEvents(std::mt19937_64& random, Workload* workload) {
   }
 }
 
+void AddBytes(std::mt19937_64& random, uint64_t bytes, const Mix& mix,
+              std::vector<Write>* writes) {
+  for (uint64_t added = 0; added < bytes; added += writes->back().value_bytes) {
+    AddRun(random, 1, mix, writes);
+  }
+}
+
+// The second WAL prepares a spare, so the third is born padded. Each scene aims
+// the accident at one stage of such a WAL. Adds the writes before the accident.
+void DrawSuccession(std::mt19937_64& random, bool is_rocksdb,
+                    Workload* workload, std::vector<Write>* writes) {
+  using Kind = Event::Kind;
+  enum class Scene { kSwitching, kEmpty, kYoung, kOutgrown, kRead, kCopied };
+  constexpr uint64_t kWalBytes = 280 * kKiB;  // Enough to earn a spare.
+  const Scene scene =
+      Pick(random, {Scene::kSwitching, Scene::kSwitching, Scene::kEmpty,
+                    Scene::kYoung, Scene::kOutgrown, Scene::kRead, Scene::kRead,
+                    is_rocksdb ? Scene::kCopied : Scene::kSwitching,
+                    is_rocksdb ? Scene::kCopied : Scene::kYoung});
+  const Mix mix = {1500, Pick<uint32_t>(random, {2500, 12000}),
+                   Pick<uint32_t>(random, {100, 100, 90, 50})};
+  Event* event = workload->events;
+  const auto add = [&](Kind kind, bool is_alone) {
+    *event++ = {kind, writes->size(), is_alone};
+  };
+  workload->write_buffer_bytes = 16 * kMiB;
+
+  // A WAL that is shorter than the one before leaves its spare half ready.
+  const bool shrinks = random() % 3 == 0 && scene != Scene::kOutgrown;
+  AddBytes(random, shrinks ? 3 * kWalBytes : kWalBytes, mix, writes);
+  for (int wals = !shrinks && random() % 3 == 0 ? 2 : 1; wals > 0; --wals) {
+    add(Kind::kSwitchWal, false);
+    AddBytes(random, kWalBytes, mix, writes);
+  }
+  const bool is_alone = scene == Scene::kEmpty || random() % 2 == 0;
+  add(Kind::kSwitchWal, is_alone);
+  if (scene == Scene::kEmpty) {
+    add(Kind::kSyncDirectory, true);
+  } else if (scene == Scene::kYoung) {
+    AddBytes(random, random() % (2 * kWalBytes), mix, writes);
+  } else if (scene == Scene::kOutgrown) {
+    AddBytes(random, 3 * kWalBytes / 2 + random() % (kWalBytes / 2), mix,
+             writes);
+  } else if (scene != Scene::kSwitching) {
+    if (!is_alone) AddRun(random, 12 + random() % 12, mix, writes);
+    add(scene == Scene::kCopied
+            ? Kind::kCheckpoint
+            : Pick(random, {Kind::kOpenWal, Kind::kHoldWal, Kind::kHoldWal,
+                            Kind::kOpenCurrent}),
+        is_alone || scene == Scene::kCopied);
+    AddRun(random, random() % 12, mix, writes);
+    if (random() % 2 == 0) add(Kind::kPassTime, false);
+    AddRun(random, random() % 6, mix, writes);
+  }
+}
+
 // A child lacks the engine's threads, so it can neither flush nor close, and
 // none of them may be at work when it is born.
 void DrawFork(std::mt19937_64& random, Workload* workload) {
@@ -192,14 +248,25 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
   workload.tracks_wals = random() % 3 == 0 && is_rocksdb;
   DrawEnding(random, &workload);
 
-  AddWarmUp(random, writes);
-  if (random() % 32 == 0) {
+  workload.is_succession = random() % 3 == 0 && IsOfTheDisk(accident) &&
+                           !workload.is_struck_while_opening;
+  if (workload.is_succession) {
+    // `auto` makes no spare if it happens to measure no gain.
+    if (random() % 2 == 0 && workload.prewal_options[0] == '\0') {
+      std::string_view("mode=zeros")
+          .copy(workload.prewal_options, sizeof workload.prewal_options - 1);
+    }
+    DrawSuccession(random, is_rocksdb, &workload, writes);
+  } else {
+    AddWarmUp(random, writes);
+  }
+  if (random() % 32 == 0 && !workload.is_succession) {
     // More than may be unsynced in a WAL with a tail.
     workload.write_buffer_bytes = 16 * kMiB;
     AddRun(random, 36, {60 * kKiB, kMaxValueBytes, 0}, writes);
   }
   Mix last_mix = DrawLastMix(random);
-  AddRun(random, random() % 16, last_mix, writes);
+  if (!workload.is_succession) AddRun(random, random() % 16, last_mix, writes);
   workload.accident_cue = writes->size();
   if (workload.writes_farewell) {
     last_mix.synced_percent = 100;
@@ -211,7 +278,7 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
   workload.farewell = writes->size();
   AddRun(random, 1, {kMinValueBytes, 400, 0}, writes);
 
-  DrawEvents(random, &workload);
+  if (!workload.is_succession) DrawEvents(random, &workload);
   DrawFork(random, &workload);
   return workload;
 }
@@ -223,10 +290,12 @@ std::string Workload::ToString() const {
        << (syncs_apart ? ", SyncWAL" : "")
        << (tracks_wals ? ", tracked WALs" : "") << ", first write " << first;
   for (const Event& event : events) {
-    constexpr const char* kKinds[] = {"a reader", "a holder", "CURRENT opened",
-                                      "time passes", "a switch"};
+    constexpr const char* kKinds[] = {
+        "a reader", "a holder",         "CURRENT opened", "time passes",
+        "a switch", "a directory sync", "a checkpoint"};
     if (event.cue == SIZE_MAX) break;
-    text << ", " << kKinds[static_cast<int>(event.kind)] << " at " << event.cue;
+    text << ", " << kKinds[static_cast<int>(event.kind)] << " at " << event.cue
+         << (event.is_alone ? " alone" : "");
   }
   if (fork_cue != SIZE_MAX) text << ", a fork at " << fork_cue;
   text << ", accident at "

@@ -51,18 +51,22 @@ struct Event {
     // The writer does these.
     kPassTime,  // As much as a skipped WAL waits for its move at most.
     kSwitchWal,
+    kSyncDirectory,  // Commits the journal, as any neighbour may.
+    kCheckpoint,
   };
 
   bool IsOutsiders() const { return kind <= Kind::kOpenCurrent; }
 
   Kind kind = Kind::kOpenWal;
   size_t cue = SIZE_MAX;  // The write's index.
+  // If set, the earlier writes finish first, and the others wait.
+  bool is_alone = false;
 };
 
 // What one run of a writer does. The numbers are indices of writes.
 struct Workload {
   static constexpr size_t kMaxWrites = 1000;
-  static constexpr size_t kMaxEvents = 4;
+  static constexpr size_t kMaxEvents = 5;
 
   // The thread that a signal interrupts. A lone writer is the last of the four,
   // and so the one that is in the WAL's system calls.
@@ -80,6 +84,9 @@ struct Workload {
   bool allow_fallocate = true;
   bool syncs_apart = false;  // By RocksDB's SyncWAL, while others append.
   bool tracks_wals = false;  // In every way that this RocksDB has.
+
+  // It switches its WALs on cue, often enough for one to be born padded.
+  bool is_succession = false;
 
   size_t first = 0;
   Event events[kMaxEvents];    // By rising cues. The unused ones come last.

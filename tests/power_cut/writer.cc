@@ -1,5 +1,6 @@
 #include "tests/power_cut/writer.h"
 
+#include <fcntl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +33,7 @@ constexpr itimerspec kRunLimit = {{}, {120, 0}};
 constexpr itimerspec kExitLimit = {{}, {2, 0}};
 
 Ledger* shared = nullptr;
+const std::string* database_directory = nullptr;
 timer_t watchdog;
 std::atomic<size_t> next_write;
 std::atomic<int> busy_writers;
@@ -114,25 +116,59 @@ void AwaitEvents(size_t count) {
   while (shared->finished_events < count && !is_exiting) usleep(100);
 }
 
+void AwaitWritesBefore(size_t end) {
+  for (size_t index = shared->workload.first; index < end; ++index) {
+    while (__atomic_load_n(&shared->writes[index].acknowledged,
+                           __ATOMIC_RELAXED) == 0) {
+      usleep(100);
+    }
+  }
+}
+
+// Errors are left to the next write.
+void Play(Database* database, Event::Kind kind) {
+  if (kind == Event::Kind::kPassTime) return PassTime(kPassedNanos);
+  if (kind == Event::Kind::kSyncDirectory) {
+    const int fd = open(database_directory->c_str(), O_RDONLY | O_CLOEXEC);
+    fsync(fd);
+    close(fd);
+  } else if (kind == Event::Kind::kCheckpoint) {
+    shared->spare.NoteCheckpoint();
+    const uint32_t began = ++shared->clock;
+    if (database->Checkpoint(CheckpointOf(*database_directory))) {
+      shared->checkpoint_began = began;
+    }
+  } else {
+    if (shared->workload.is_succession) shared->spare.NoteSwitch();
+    ++busy_writers;
+    if (!is_exiting) database->SwitchWal();
+    --busy_writers;
+  }
+}
+
 void PlayEvents(Database* database, size_t index) {
+  const Workload& workload = shared->workload;
   for (size_t i = 0; i < Workload::kMaxEvents; ++i) {
-    const Event& event = shared->workload.events[i];
+    const Event& event = workload.events[i];
     if (index < event.cue) return;
-    if (index > event.cue + kEventLeadWrites) AwaitEvents(i + 1);
+    if (index > event.cue + (event.is_alone ? 0 : kEventLeadWrites)) {
+      AwaitEvents(i + 1);
+    }
     if (index != event.cue) continue;
     AwaitEvents(i);
+    if (event.is_alone) {
+      AwaitWritesBefore(index);
+      if (index == workload.accident_cue) AwaitDueAccident();
+    }
     if (event.IsOutsiders()) {
+      if (workload.is_succession) shared->spare.NoteReader();
       Say(kOutsiderCue);
+      if (event.is_alone) AwaitEvents(i + 1);
       continue;
     }
-    ++shared->finished_events;
-    if (event.kind == Event::Kind::kPassTime) {
-      PassTime(kPassedNanos);
-    } else {
-      ++busy_writers;
-      if (!is_exiting) database->SwitchWal();
-      --busy_writers;
-    }
+    if (!event.is_alone) ++shared->finished_events;
+    Play(database, event.kind);
+    if (event.is_alone) ++shared->finished_events;
   }
 }
 
@@ -184,6 +220,7 @@ void GoOnInChild() {
 void WriteUntilAccident(Ledger* ledger, const std::string& directory,
                         bool has_plugin) {
   shared = ledger;
+  database_directory = &directory;
   const Workload& workload = ledger->workload;
   watchdog = StartTimer(SIGKILL, getpid(), kRunLimit);
   static_cast<void>(signal(SIGTERM, OnTermination));
