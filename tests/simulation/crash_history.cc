@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/simulation/oracle.h"
-
 namespace prewal::test {
 
 CrashHistory::Tally CrashHistory::CrashAtEveryStep(
@@ -31,8 +29,11 @@ CrashHistory::Tally CrashHistory::CrashAtEveryStep(
         ExpectSyncedBytes(disk.Crash(random), written, synced_bytes);
         continue;
       }
+      const Files images = disk.Crash(random);
       const Shape shape =
-          ExpectAllRecoverable(disk.Crash(random), written, synced_bytes);
+          ExpectAllRecoverable(images, written, synced_bytes, older_tails);
+      if (EndsInBlankWal(images)) ++tally.blank;
+      if (HasOlderTail(images)) ++tally.older_marked;
       if (shape == Shape::kMarked) ++tally.marked;
       if (shape == Shape::kSkipped) ++tally.skipped;
     }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "tests/simulation/disk_model.h"
+#include "tests/simulation/oracle.h"
 
 namespace prewal::test {
 
@@ -23,6 +24,8 @@ struct CrashHistory {
   struct Tally {
     int marked = 0;
     int skipped = 0;
+    int blank = 0;         // See EndsInBlankWal.
+    int older_marked = 0;  // See HasOlderTail.
   };
 
   // Cuts the power `crashes` times after each event from `first_step` on, and
@@ -33,6 +36,7 @@ struct CrashHistory {
   std::vector<DiskEvent> events;
   std::vector<Acknowledgement> acknowledgements;
   Files written;
+  OlderTails older_tails = OlderTails::kNever;
 };
 
 }  // namespace prewal::test

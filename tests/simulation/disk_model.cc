@@ -61,6 +61,7 @@ void DiskModel::Apply(const DiskEvent& event) {
       break;
     case DiskEvent::kWrite:
       file->content.Write(sequence_, event.value, event.data);
+      file->has_data = file->has_data || !core::IsBlank(event.data);
       break;
     case DiskEvent::kResize:
       file->content.Resize(sequence_, event.value);
@@ -73,7 +74,8 @@ void DiskModel::Apply(const DiskEvent& event) {
       EndSync(event);
       break;
     case DiskEvent::kSyncFailure:
-      if (file && !file->content.is_durable()) {
+      if (file && !file->content.is_durable() &&
+          (file->was_wal || file->has_data)) {
         (file->was_wal ? has_failed_wal_sync_ : file->is_spoiled) = true;
       }
       break;

@@ -53,6 +53,7 @@ struct DiskEvent {
 //    its first link, and once its last name has been removed.
 //  - So may a copy whose sync has failed, since no later one repeats the
 //    writes. What that does to a WAL is left to the tests on real disks.
+//    A spare has nothing to lose.
 class DiskModel {
  public:
   explicit DiskModel(const Files& durable = {});
@@ -73,6 +74,7 @@ class DiskModel {
     uint64_t linked_sequence = 0;
     bool has_durable_link = true;
     bool was_wal = false;
+    bool has_data = false;  // Other than zeros.
     bool is_spoiled = false;
   };
   using FilePointer = std::shared_ptr<File>;

@@ -6,8 +6,10 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_table.h"
+#include "rocksdb/utilities/checkpoint.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
+#include "tests/simulation/succession_run.h"
 #include "tests/support/test_db.h"
 
 namespace prewal::test {
@@ -30,14 +32,28 @@ Files ReadDirectory(const std::string& path, bool wals) {
 }
 
 // Nothing is flushed, so between two opens only the WALs change.
-rdb::Options KeepingWals(rdb::Options options) {
+rdb::Options KeepingWals(rdb::Options options,
+                         [[maybe_unused]] bool tracks_wals) {
   options.avoid_flush_during_recovery = true;
   options.max_write_buffer_number = 64;
   options.allow_fallocate = false;
 #if ROCKSDB_MAJOR >= 10
-  options.track_and_verify_wals = true;
+  options.track_and_verify_wals = tracks_wals;
 #endif
   return options;
+}
+
+// Whether the call is for a checkpoint, whose files have the database's names.
+bool IsForCheckpoint(const Call& call) {
+  const bool has_path =
+      call.op == Op::kOpen || call.op == Op::kUnlink || call.op == Op::kRename;
+  std::error_code is_closed;
+  const std::string path = call.op == Op::kLink ? call.new_path
+                           : has_path ? static_cast<const char*>(call.data)
+                                      : std::filesystem::read_symlink(
+                                            core::LinkTo(call.fd), is_closed)
+                                            .string();
+  return path.find("/db.checkpoint") != std::string::npos;
 }
 
 Keys KeysOf(rdb::DB* db) {
@@ -75,7 +91,8 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     Lay(state_.others, wals);
     options.wal_recovery_mode = mode;
     Db db;
-    if (!TryOpen(KeepingWals(options), path_, &db).ok()) return std::nullopt;
+    if (!TryOpen(KeepingWals(options, tracks_wals_), path_, &db).ok())
+      return std::nullopt;
     return KeysOf(db.get());
   }
 
@@ -120,18 +137,38 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     AwaitBackground();
   }
 
+  // Where WALs are born padded, it prefers what only they can leave.
+  Files DrawCrashToOpen() {
+    Files wals = disk_.Crash(&random_);
+    if (older_tails_ == OlderTails::kNever) return wals;
+    for (int i = 0; i < 8 && !HasOlderTail(wals) &&
+                    (blank_crashes_ >= 4 || !EndsInBlankWal(wals));
+         ++i) {
+      wals = disk_.Crash(&random_);
+    }
+    blank_crashes_ += EndsInBlankWal(wals);
+    older_tail_crashes_ += HasOlderTail(wals);
+    return wals;
+  }
+
   // Opens what is in the directory, does `work`, and is killed. Then cuts the
   // power after each step of that. Returns the WALs as the kill left them.
   Files Run(const std::function<void()>& work) {
-    recorder_.emplace(kernel_);
-    db_ = Open(KeepingWals(plugin_), path_);
+    recorder_.emplace();
+    std::optional<ScopedHook> hook(
+        std::in_place, kernel_, [&](Call& call, const Proceed& proceed) {
+          if (const auto result = AnswerForSpare(call, false)) return *result;
+          return IsForCheckpoint(call) ? proceed()
+                                       : recorder_->Record(call, proceed);
+        });
+    db_ = Open(KeepingWals(plugin_, tracks_wals_), path_);
     EXPECT_OK(db_->PauseBackgroundWork());
     milestones_ = {{recorder_->CountEvents(), ReadDirectory(path_, false),
                     state_.acknowledged}};
     unsynced_.clear();
     work();
     const std::vector<DiskEvent> events = recorder_->Events();
-    recorder_.reset();
+    hook.reset();
     Files killed = ReadDirectory(path_, true);
     db_.reset();
     // Closing has made them stock files.
@@ -152,13 +189,14 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
         state_ = *milestone++;
         previous.clear();
       }
+      if (step < first_step_) continue;
       // Judging the bytes is much cheaper than opening them.
-      for (int i = 0; i < 16; ++i) {
-        const Shape shape =
-            ExpectAllRecoverable(disk_.Crash(&random_), judged, {});
+      for (int i = 0; i < judged_crashes_; ++i) {
+        const Shape shape = ExpectAllRecoverable(disk_.Crash(&random_), judged,
+                                                 {}, older_tails_);
         if (shape == Shape::kSkipped) ++skipped_crashes_;
       }
-      const Files wals = disk_.Crash(&random_);
+      const Files wals = DrawCrashToOpen();
       if (wals != previous) CheckCrash(wals);
       previous = wals;
     }
@@ -205,6 +243,12 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   std::vector<Milestone> milestones_;
   Keys unsynced_;
   int64_t next_key_ = 0;
+  bool tracks_wals_ = true;
+  OlderTails older_tails_ = OlderTails::kNever;
+  size_t first_step_ = 0;    // No earlier one gets a power cut.
+  int judged_crashes_ = 16;  // After each step.
+  int blank_crashes_ = 0;
+  int older_tail_crashes_ = 0;
   int padded_crashes_ = 0;
   int skipped_crashes_ = 0;
   // Recovery leaves a skip in place, since no later WAL records that one's
@@ -313,6 +357,184 @@ TEST_P(EngineMoveCrashTest, RecoveryAfterAKillBehindASkip) {
     SwitchWal();
     Put(700, true);
   });
+}
+
+class EngineSpareCrashTest : public EngineCrashTest {
+ protected:
+  EngineSpareCrashTest() {
+    FeignJournal(&kernel_);
+    judged_crashes_ = 1;
+    Track(false);
+  }
+
+  void Track(bool tracks_wals) {
+    tracks_wals_ = tracks_wals;
+    older_tails_ =
+        tracks_wals ? OlderTails::kUntilNextRecord : OlderTails::kIfWhole;
+  }
+
+  std::string Wal() const { return WalsIn(path_).back(); }
+  void CutFromHere() { first_step_ = recorder_->CountEvents(); }
+
+  void PutBytes(uint64_t bytes, size_t value_bytes = 4500) {
+    for (uint64_t put = 0; put < bytes; put += value_bytes) {
+      Put(value_bytes, true);
+    }
+  }
+
+  // Fills two WALs, of which the second is padded and has a spare.
+  void EarnASpare() {
+    PutBytes(kSpareWorthyBytes);
+    SwitchWal();
+    PutBytes(kSpareWorthyBytes);
+    ASSERT_TRUE(HasPaddedSize(Wal()));
+    CutFromHere();
+  }
+
+  void SwitchToSpare() {
+    const uint64_t activations = StatsOf(path_).activations;
+    SwitchWal();
+    ASSERT_EQ(WalsIn(path_).size(), 3U);
+    // No tail that begins by itself is this long yet.
+    ASSERT_GT(FileSize(Wal()), kSpareWorthyBytes);
+    ASSERT_EQ(StatsOf(path_).activations, activations + 1);
+    ASSERT_TRUE(tracks_wals_ || core::IsBlank(PeekFile(Wal())));
+  }
+
+  void SwitchAndCommit(bool leaves_unsynced) {
+    Run([&] {
+      EarnASpare();
+      if (leaves_unsynced) Put(3000, false);
+      SwitchToSpare();
+      Put(3000, true);
+      Put(3000, true);
+    });
+    EXPECT_GT(blank_crashes_, 0);
+    EXPECT_EQ(older_tail_crashes_ > 0, !tracks_wals_);
+  }
+
+  void ExpectGoodCheckpoint(const std::string& path) {
+    rdb::Checkpoint* created = nullptr;
+    ASSERT_OK(rdb::Checkpoint::Create(db_.get(), &created));
+    ASSERT_OK(std::unique_ptr<rdb::Checkpoint>(created)->CreateCheckpoint(
+        path, /*log_size_for_flush=*/UINT64_MAX));
+    checkpoints_[path] = next_key_;
+    for (const std::string& wal : WalsIn(path)) {
+      EXPECT_FALSE(HasPaddedSize(wal)) << wal;
+    }
+  }
+
+  void ExpectCheckpointsOpen() {
+    for (const auto& [path, keys] : checkpoints_) {
+      for (const RecoveryMode mode : kRecoveryModes) {
+        EXPECT_EQ(Recover(StockOptions(), path, mode), keys) << path;
+      }
+    }
+  }
+
+  // A stock secondary follows the WAL through its skip and its move.
+  void FollowWithSecondary() {
+    const uint64_t inode = InodeOf(Wal());
+    const Db secondary = OpenSecondary(StockOptions(), path_);
+    EXPECT_EQ(CountPrefix(secondary.get()), next_key_);
+    for (int i = 0; i < 2; ++i) {
+      Put(700, true);
+      EXPECT_OK(secondary->TryCatchUpWithPrimary());
+      EXPECT_EQ(CountPrefix(secondary.get()), next_key_);
+      if (i == 0) PassTime(3 * core::kSecondNanos);
+    }
+    EXPECT_NE(InodeOf(Wal()), inode);
+  }
+
+  std::map<std::string, int64_t> checkpoints_;  // With their numbers of keys.
+};
+
+INSTANTIATE_TEST_SUITE_P(Modes, EngineSpareCrashTest,
+                         testing::Values("mode=auto"));
+
+TEST_P(EngineSpareCrashTest, Switch) { SwitchAndCommit(false); }
+
+TEST_P(EngineSpareCrashTest, SwitchWithUnsyncedRecords) {
+  SwitchAndCommit(true);
+}
+
+#if ROCKSDB_MAJOR >= 10
+TEST_P(EngineSpareCrashTest, TrackedSwitch) {
+  Track(true);
+  SwitchAndCommit(false);
+}
+
+TEST_P(EngineSpareCrashTest, TrackedSwitchWithUnsyncedRecords) {
+  Track(true);
+  SwitchAndCommit(true);
+}
+#endif
+
+TEST_P(EngineSpareCrashTest, HalfReadyAndOutgrown) {
+  Run([&] {
+    PutBytes(3 * kSpareWorthyBytes, 20000);
+    SwitchWal();
+    PutBytes(kSpareWorthyBytes, 20000);
+    const uint64_t zero_bytes = StatsOf(path_).zero_bytes;
+    SwitchToSpare();
+    ASSERT_LT(zero_bytes, FileSize(Wal()) * 2 / 3);
+    PutBytes(zero_bytes - 30000, 20000);
+    ASSERT_TRUE(HasPaddedSize(Wal()));
+    CutFromHere();
+    PutBytes(60000, 20000);
+    EXPECT_FALSE(HasPaddedSize(Wal()));
+  });
+  EXPECT_GT(padded_crashes_, 0);
+}
+
+TEST_P(EngineSpareCrashTest, CheckpointWhileEmptyAndLater) {
+  Run([&] {
+    EarnASpare();
+    SwitchToSpare();
+    CutFromHere();
+    ExpectGoodCheckpoint(path_ + ".checkpoint1");
+    Put(700, true);
+    Put(1500, false);
+    ASSERT_TRUE(HasPaddedSize(Wal()));
+    ExpectGoodCheckpoint(path_ + ".checkpoint2");
+    Put(700, true);
+  });
+  EXPECT_GT(padded_crashes_, 0);
+  ExpectCheckpointsOpen();
+}
+
+TEST_P(EngineSpareCrashTest, SecondaryWhileEmpty) {
+  Run([&] {
+    EarnASpare();
+    SwitchToSpare();
+    CutFromHere();
+    FollowWithSecondary();
+  });
+  EXPECT_GT(skipped_crashes_, 0);
+}
+
+TEST_P(EngineSpareCrashTest, SecondaryLater) {
+  Run([&] {
+    EarnASpare();
+    SwitchToSpare();
+    Put(700, true);
+    CutFromHere();
+    FollowWithSecondary();
+  });
+  EXPECT_GT(skipped_crashes_, 0);
+}
+
+TEST_P(EngineSpareCrashTest, RecoveryAfterAKillBeforeTheFirstRecord) {
+  const Files killed = Run([&] {
+    EarnASpare();
+    SwitchToSpare();
+    CutFromHere();
+  });
+  ASSERT_TRUE(EndsInBlankWal(killed));
+  Lay(state_.others, killed);
+  first_step_ = 0;
+  Run([&] { Put(700, true); });
+  EXPECT_GT(blank_crashes_, 0);
 }
 
 }  // namespace

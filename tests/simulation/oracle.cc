@@ -125,11 +125,30 @@ core::LogScan Scan(std::string_view image) {
   return scanner.Finish();
 }
 
+// Empty if there are too few.
+const std::string& WalFromNewest(const Files& images, int age) {
+  static const auto* const none = new std::string;
+  for (auto file = images.rbegin(); file != images.rend(); ++file) {
+    if (core::WalNumber(file->first) && age-- == 0) return file->second;
+  }
+  return *none;
+}
+
 }  // namespace
 
 bool IsMarked(const std::string& image) {
   return !image.empty() && image.size() % kBlock == 0 &&
          IsZeroFrom(image, image.size() - kBlock);
+}
+
+bool EndsInBlankWal(const Files& images) {
+  const std::string& newest = WalFromNewest(images, 0);
+  return IsMarked(newest) && core::IsBlank(newest);
+}
+
+bool HasOlderTail(const Files& images) {
+  return IsMarked(WalFromNewest(images, 1)) &&
+         !core::IsBlank(WalFromNewest(images, 0));
 }
 
 std::string StockEquivalent(const std::string& image,
@@ -158,8 +177,10 @@ Files StockEquivalents(const Files& images, const Files& written) {
 }
 
 Shape ExpectAllRecoverable(const Files& images, const Files& written,
-                           std::map<std::string, size_t> synced_bytes) {
+                           std::map<std::string, size_t> synced_bytes,
+                           OlderTails older_tails) {
   Shape shape = Shape::kPlain;
+  bool bars_later_wals = false;
   for (const auto& [name, log] : written) {
     SCOPED_TRACE(name);
     const auto found = images.find(name);
@@ -169,12 +190,16 @@ Shape ExpectAllRecoverable(const Files& images, const Files& written,
     }
     const std::string& image = found->second;
     ExpectRecoverable(image, log, synced_bytes[name]);
-    EXPECT_TRUE(shape == Shape::kPlain) << "an older WAL is padded";
-    if (IsMarked(image)) {
-      shape = Shape::kMarked;
-    } else if (WithoutSkip(image, log)) {
-      shape = Shape::kSkipped;
-    }
+    EXPECT_TRUE(!bars_later_wals ||
+                (older_tails != OlderTails::kNever && core::IsBlank(image)))
+        << "an older WAL is padded";
+    shape = IsMarked(image)           ? Shape::kMarked
+            : WithoutSkip(image, log) ? Shape::kSkipped
+                                      : Shape::kPlain;
+    const bool may_stay = older_tails == OlderTails::kIfWhole &&
+                          shape == Shape::kMarked &&
+                          CommonPrefix(image, log) == log.size();
+    bars_later_wals |= shape != Shape::kPlain && !may_stay;
   }
   return shape;
 }
