@@ -16,6 +16,10 @@ namespace {
 constexpr uint64_t kFreeBytes = 48 * core::kMiB;
 constexpr size_t kValueBytes = 60000;
 
+// `auto` pads a first WAL only for small commits. These take it to that limit.
+constexpr int64_t kSmallWrites = 1200;
+constexpr size_t kSmallValueBytes = 4500;
+
 // Else the engine's own recovery would race with Resume.
 class ManualRecovery : public rdb::EventListener {
   void OnErrorRecoveryBegin(rdb::BackgroundErrorReason, rdb::Status,
@@ -54,6 +58,8 @@ Story FillAndResume(const std::string& type, rdb::Options options,
   Story story;
   Db db = Open(options, path);
   int64_t& key = story.fitting_writes;
+  PutRange(db.get(), 0, kSmallWrites, kSmallValueBytes);
+  key = kSmallWrites;
   rdb::Status status;
   while ((status = Put(db.get(), key, kValueBytes, true)).ok()) ++key;
   EXPECT_TRUE(status.IsNoSpace()) << status.ToString();
