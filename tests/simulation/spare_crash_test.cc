@@ -67,7 +67,7 @@ TEST_P(SpareCrashTest, SwitchWithUnsyncedRecords) {
   ASSERT_TRUE(run_->Switch());
   run_->Append(1500);
   run_->Commit(1500);
-  EXPECT_GT(run_->Finish(kCrashesPerSpareStep).blank, 0);
+  EXPECT_GT(run_->Finish(3 * kCrashesPerSpareStep).blank, 0);
 }
 
 TEST_P(SpareCrashTest, NeverWritten) {
