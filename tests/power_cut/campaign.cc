@@ -84,7 +84,7 @@ FaultPlan Campaign::DrawFaults(std::mt19937_64& random) const {
   uint64_t flushes = 6;
   for (const Event& event : workload.events) {
     if (!event.IsOutsiders() && event.cue + 12 > workload.accident_cue) {
-      flushes = 12;
+      flushes = event.kind == Event::Kind::kSyncDirectory ? 4 : 12;
     }
   }
   if (workload.is_struck_while_opening) flushes = 24;

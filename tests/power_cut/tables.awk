@@ -15,10 +15,12 @@ BEGIN {
   title["exit"] = "`exit` in a handler"
   title["immediate_exit"] = "`_exit` in a handler"
   stages = "opened skipped linked exchanged moved fed repadded switching forked"
-  births = "old_tail born born_empty half_ready outgrown read_empty read_later"
-  rocksdb_births = "born_tracked copied_empty copied_later"
+  births = "born born_empty half_ready outgrown read_empty read_later"
+  # LevelDB closes the old WAL at a switch, and has no checkpoints.
+  rocksdb_births = "old_tail born_tracked copied_empty copied_later"
   # In fewer, chance may miss a stage.
   min_telling_rounds = 500
+  min_birth_rounds = 1000
   modes["rocksdb"] = "point_in_time tolerate_tail absolute skip_any"
   modes["leveldb"] = "lenient paranoid"
 }
@@ -87,12 +89,15 @@ function compare_with_control(row, name,  part, control, ours, stocks) {
   has_failed = 1
 }
 
-function require_stages(row,  part, stage, n, i) {
+function require_stages(row,  part, wanted, stage, n, i) {
   split(row, part, SUBSEP)
   if (part[1] ~ /stock/ || part[2] != "power_cut") return
   if (count[row, "rounds"] < min_telling_rounds) return
-  n = split(stages " " births (part[1] ~ /rocksdb/ ? " tracked " rocksdb_births : ""),
-            stage, " ")
+  wanted = stages (part[1] ~ /rocksdb/ ? " tracked" : "")
+  if (count[row, "rounds"] >= min_birth_rounds) {
+    wanted = wanted " " births (part[1] ~ /rocksdb/ ? " " rocksdb_births : "")
+  }
+  n = split(wanted, stage, " ")
   for (i = 1; i <= n; ++i) {
     if (count[row, stage[i]] > 0) continue
     printf "No power cut under %s met the stage '%s'.\n", title[part[1]], stage[i]
@@ -118,9 +123,9 @@ END {
   }
 
   print "\nRounds, by what the accident met of one WAL following another.\n"
-  print "| Accident | Route | An older WAL was padded | Born padded | Still empty |" \
-        " Half ready | Outgrown | Read while empty | Read later | Tracked |" \
-        " Checkpoint while empty | Checkpoint later |"
+  print "| Accident | Route | Born padded | Still empty |" \
+        " Half ready | Outgrown | Read while empty | Read later |" \
+        " An older WAL was padded | Tracked | Checkpoint while empty | Checkpoint later |"
   print "|---|---|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {
     if (rows[r] ~ /stock/ || rows[r] !~ /power_cut|failing_disk/) continue

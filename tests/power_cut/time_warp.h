@@ -10,6 +10,9 @@ namespace prewal::test {
 // be aimed at it.
 void PassTime(uint64_t nanos);
 
+// Has prewal's idle workers oversleep their next request, as on a busy machine.
+void DelayBackground();
+
 }  // namespace prewal::test
 
 #endif  // PREWAL_TESTS_POWER_CUT_TIME_WARP_H_

@@ -145,10 +145,11 @@ void DrawSuccession(std::mt19937_64& random, bool is_rocksdb,
   enum class Scene { kSwitching, kEmpty, kYoung, kOutgrown, kRead, kCopied };
   constexpr uint64_t kWalBytes = 280 * kKiB;  // Enough to earn a spare.
   const Scene scene =
-      Pick(random, {Scene::kSwitching, Scene::kSwitching, Scene::kEmpty,
-                    Scene::kYoung, Scene::kOutgrown, Scene::kRead, Scene::kRead,
-                    is_rocksdb ? Scene::kCopied : Scene::kSwitching,
-                    is_rocksdb ? Scene::kCopied : Scene::kYoung});
+      Pick(random,
+           {Scene::kSwitching, Scene::kSwitching, Scene::kEmpty, Scene::kYoung,
+            Scene::kOutgrown, Scene::kOutgrown, Scene::kRead, Scene::kRead,
+            Scene::kRead, is_rocksdb ? Scene::kCopied : Scene::kSwitching,
+            is_rocksdb ? Scene::kCopied : Scene::kYoung});
   const Mix mix = {1500, Pick<uint32_t>(random, {2500, 12000}),
                    Pick<uint32_t>(random, {100, 100, 90, 50})};
   Event* event = workload->events;
@@ -161,11 +162,13 @@ void DrawSuccession(std::mt19937_64& random, bool is_rocksdb,
   const bool shrinks = random() % 3 == 0 && scene != Scene::kOutgrown;
   AddBytes(random, shrinks ? 3 * kWalBytes : kWalBytes, mix, writes);
   for (int wals = !shrinks && random() % 3 == 0 ? 2 : 1; wals > 0; --wals) {
-    add(Kind::kSwitchWal, false);
+    // LevelDB may drop a request to switch that queues behind a write.
+    add(Kind::kSwitchWal, !is_rocksdb);
     AddBytes(random, kWalBytes, mix, writes);
   }
   const bool is_alone = scene == Scene::kEmpty || random() % 2 == 0;
-  add(Kind::kSwitchWal, is_alone);
+  add(Kind::kSwitchWal, is_alone || !is_rocksdb);
+  workload->delays_trim = scene == Scene::kSwitching && random() % 4 != 0;
   if (scene == Scene::kEmpty) {
     add(Kind::kSyncDirectory, true);
   } else if (scene == Scene::kYoung) {
@@ -252,9 +255,9 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
                            !workload.is_struck_while_opening;
   if (workload.is_succession) {
     // `auto` makes no spare if it happens to measure no gain.
-    if (random() % 2 == 0 && workload.prewal_options[0] == '\0') {
-      std::string_view("mode=zeros")
-          .copy(workload.prewal_options, sizeof workload.prewal_options - 1);
+    if (random() % 2 == 0) {
+      constexpr char kZeros[] = "mode=zeros";
+      std::copy(std::begin(kZeros), std::end(kZeros), workload.prewal_options);
     }
     DrawSuccession(random, is_rocksdb, &workload, writes);
   } else {
@@ -297,6 +300,7 @@ std::string Workload::ToString() const {
     text << ", " << kKinds[static_cast<int>(event.kind)] << " at " << event.cue
          << (event.is_alone ? " alone" : "");
   }
+  if (delays_trim) text << ", a late trim";
   if (fork_cue != SIZE_MAX) text << ", a fork at " << fork_cue;
   text << ", accident at "
        << (is_struck_while_opening ? "the opening"

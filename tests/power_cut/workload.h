@@ -87,6 +87,7 @@ struct Workload {
 
   // It switches its WALs on cue, often enough for one to be born padded.
   bool is_succession = false;
+  bool delays_trim = false;  // Of the old WAL, in a switch at `accident_cue`.
 
   size_t first = 0;
   Event events[kMaxEvents];    // By rising cues. The unused ones come last.

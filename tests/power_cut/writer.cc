@@ -166,6 +166,9 @@ void PlayEvents(Database* database, size_t index) {
       if (event.is_alone) AwaitEvents(i + 1);
       continue;
     }
+    if (index == workload.accident_cue && workload.delays_trim) {
+      DelayBackground();
+    }
     if (!event.is_alone) ++shared->finished_events;
     Play(database, event.kind);
     if (event.is_alone) ++shared->finished_events;
