@@ -76,11 +76,9 @@ bool SpareWitness::Recognizes(const std::string& path) const {
 SpareWitness::Visit SpareWitness::LookAtWal() const {
   for (const std::filesystem::path& link :
        std::filesystem::directory_iterator(kOwnDescriptors)) {
-    if (TargetOf(link).extension() != ".log" || !Recognizes(link)) continue;
-    // A WAL's offset is the end of its records.
-    return syscall(SYS_lseek, std::stoi(link.filename()), 0, SEEK_CUR) == 0
-               ? Visit::kWhileEmpty
-               : Visit::kLater;
+    if (TargetOf(link).extension() != ".log" || inode_ == 0) continue;
+    if (Recognizes(link)) return Visit::kLater;
+    if (RealStatusOf(link).stx_size == 0) return Visit::kWhileEmpty;
   }
   return Visit::kNone;
 }

@@ -10,7 +10,7 @@ namespace prewal::test {
 // descriptors, which works on every route and counts as no visit.
 class SpareWitness {
  public:
-  // How full a WAL that was born padded was when someone came to read it.
+  // How full the WAL that it was meant for was when someone came to read it.
   enum class Visit { kNone, kWhileEmpty, kLater };
 
   // The writer calls these just before what they name.

@@ -170,6 +170,8 @@ void DrawSuccession(std::mt19937_64& random, bool is_rocksdb,
   add(Kind::kSwitchWal, is_alone || !is_rocksdb);
   workload->delays_trim = scene == Scene::kSwitching && random() % 4 != 0;
   if (scene == Scene::kEmpty) {
+    // The spare gets its name with this record, which the cut then loses.
+    AddRun(random, 1, {1500, 2500, 0}, writes);
     add(Kind::kSyncDirectory, true);
   } else if (scene == Scene::kYoung) {
     AddBytes(random, random() % (2 * kWalBytes), mix, writes);

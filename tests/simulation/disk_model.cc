@@ -49,7 +49,8 @@ void DiskModel::Apply(const DiskEvent& event) {
       break;
     case DiskEvent::kRename:
       SetName(event.new_name, named,
-              replaced ? Commit::kDirectorySync : Commit::kFullSync);
+              replaced && event.value == 0 ? Commit::kDirectorySync
+                                           : Commit::kFullSync);
       SetName(event.name, nullptr, Commit::kDirectorySync);
       break;
     case DiskEvent::kExchange:

@@ -36,6 +36,7 @@ struct DiskEvent {
   Kind kind;
   uint64_t file = kDirectory;  // Each kOpen brings a new number.
   // kWrite: where. kResize: the size. Syncs: a number that pairs the two.
+  // kRename: 1 on a file system with a journal.
   uint64_t value = 0;
   std::string data{};
   std::string name{};
@@ -49,6 +50,7 @@ struct DiskEvent {
 //    directory's last sync. So any other sync may commit a change, or not.
 //  - A file's own sync commits the name that it was created under, as stock
 //    logs rely on. Its fsync also commits a new name, but not an exchange.
+//    It commits a rename over another file only where there is a journal.
 //  - A file may be lost, whatever name leads to it, until an fsync has followed
 //    its first link, and once its last name has been removed.
 //  - So may a copy whose sync has failed, since no later one repeats the

@@ -391,14 +391,21 @@ class EngineSpareCrashTest : public EngineCrashTest {
     CutFromHere();
   }
 
+  // A tracked WAL has its first record from the start.
+  void BeginInSpare() {
+    if (!tracks_wals_) {
+      ASSERT_EQ(FileSize(Wal()), 0U);
+      Put(700, true);
+    }
+    // A tail that begins by itself is longer, for such a busy database.
+    ASSERT_GT(FileSize(Wal()), kSpareWorthyBytes);
+    ASSERT_LT(FileSize(Wal()), core::kMiB);
+  }
+
   void SwitchToSpare() {
-    const uint64_t activations = StatsOf(path_).activations;
     SwitchWal();
     ASSERT_EQ(WalsIn(path_).size(), 3U);
-    // No tail that begins by itself is this long yet.
-    ASSERT_GT(FileSize(Wal()), kSpareWorthyBytes);
-    ASSERT_EQ(StatsOf(path_).activations, activations + 1);
-    ASSERT_TRUE(tracks_wals_ || core::IsBlank(PeekFile(Wal())));
+    BeginInSpare();
   }
 
   void SwitchAndCommit(bool leaves_unsynced) {
@@ -410,7 +417,10 @@ class EngineSpareCrashTest : public EngineCrashTest {
       Put(3000, true);
     });
     EXPECT_GT(blank_crashes_, 0);
-    EXPECT_EQ(older_tail_crashes_ > 0, !tracks_wals_);
+    // Otherwise RocksDB syncs the old WAL, and so its trim, a moment later.
+    if (tracks_wals_ || !leaves_unsynced) {
+      EXPECT_EQ(older_tail_crashes_ > 0, !tracks_wals_);
+    }
   }
 
   void ExpectGoodCheckpoint(const std::string& path) {
@@ -490,10 +500,10 @@ TEST_P(EngineSpareCrashTest, HalfReadyAndOutgrown) {
 TEST_P(EngineSpareCrashTest, CheckpointWhileEmptyAndLater) {
   Run([&] {
     EarnASpare();
-    SwitchToSpare();
+    SwitchWal();
     CutFromHere();
     ExpectGoodCheckpoint(path_ + ".checkpoint1");
-    Put(700, true);
+    BeginInSpare();
     Put(1500, false);
     ASSERT_TRUE(HasPaddedSize(Wal()));
     ExpectGoodCheckpoint(path_ + ".checkpoint2");
@@ -506,11 +516,14 @@ TEST_P(EngineSpareCrashTest, CheckpointWhileEmptyAndLater) {
 TEST_P(EngineSpareCrashTest, SecondaryWhileEmpty) {
   Run([&] {
     EarnASpare();
-    SwitchToSpare();
+    SwitchWal();
     CutFromHere();
-    FollowWithSecondary();
+    ASSERT_EQ(FileSize(Wal()), 0U);
+    const Db secondary = OpenSecondary(StockOptions(), path_);
+    Put(700, true);
+    EXPECT_OK(secondary->TryCatchUpWithPrimary());
+    EXPECT_EQ(CountPrefix(secondary.get()), next_key_);
   });
-  EXPECT_GT(skipped_crashes_, 0);
 }
 
 TEST_P(EngineSpareCrashTest, SecondaryLater) {
@@ -522,19 +535,6 @@ TEST_P(EngineSpareCrashTest, SecondaryLater) {
     FollowWithSecondary();
   });
   EXPECT_GT(skipped_crashes_, 0);
-}
-
-TEST_P(EngineSpareCrashTest, RecoveryAfterAKillBeforeTheFirstRecord) {
-  const Files killed = Run([&] {
-    EarnASpare();
-    SwitchToSpare();
-    CutFromHere();
-  });
-  ASSERT_TRUE(EndsInBlankWal(killed));
-  Lay(state_.others, killed);
-  first_step_ = 0;
-  Run([&] { Put(700, true); });
-  EXPECT_GT(blank_crashes_, 0);
 }
 
 }  // namespace

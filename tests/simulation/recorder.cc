@@ -1,6 +1,7 @@
 #include "tests/simulation/recorder.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 
 #include <atomic>
 #include <string>
@@ -72,6 +73,7 @@ void Recorder::RecordChangeOfName(const Call& call) {
     event.kind = call.flags == core::kRenameExchange ? DiskEvent::kExchange
                                                      : DiskEvent::kRename;
     event.new_name = BaseName(call.new_path);
+    event.value = HookedKernel::Get().file_system_magic == XFS_SUPER_MAGIC;
   } else if (struct stat status{};
              call.op == Op::kLink && stat(call.new_path, &status) == 0) {
     event.kind = DiskEvent::kLink;

@@ -71,20 +71,28 @@ TEST_P(SpareCrashTest, SwitchWithUnsyncedRecords) {
 }
 
 TEST_P(SpareCrashTest, NeverWritten) {
-  BeBorn();
+  run_.emplace(GetParam(), kSpareWorthyBytes);
+  run_->FillUpTo(kSpareWorthyBytes);
   run_->CutFromHere();
+  run_->Create();
   run_->wal().PassTime(30 * core::kSecondNanos);
-  EXPECT_FALSE(run_->wal().HasTail());
-  EXPECT_GT(run_->Finish(kCrashesPerSpareStep).blank, 0);
+  EXPECT_EQ(run_->Finish(kCrashesPerSpareStep).blank, 0);
 }
 
-TEST_P(SpareCrashTest, ReadWhileEmpty) {
-  BeBorn();
+TEST_P(SpareCrashTest, ReadBeforeTheFirstRecord) {
+  run_.emplace(GetParam(), kSpareWorthyBytes);
+  run_->FillUpTo(kSpareWorthyBytes);
   run_->CutFromHere();
-  ReadAndGoOn();
+  run_->ReadAtBirth();
   // The record of a size cannot be stretched, so then the WAL moves at once.
-  EXPECT_EQ(run_->Finish(kCrashesPerSpareStep).skipped > 0,
-            !GetParam().records_sizes);
+  const bool skips = !GetParam().records_sizes;
+  EXPECT_EQ(run_->Switch(), skips);
+  run_->Commit(700);
+  run_->wal().PassTime(3 * core::kSecondNanos);
+  run_->Commit(700);
+  const CrashHistory::Tally tally = run_->Finish(3 * kCrashesPerSpareStep);
+  EXPECT_GT(tally.blank, 0);
+  EXPECT_EQ(tally.skipped > 0, skips);
 }
 
 TEST_P(SpareCrashTest, ReadLater) {

@@ -92,6 +92,11 @@ ssize_t SuccessionRun::Intercept(Call& call, const Proceed& proceed) {
     if (is_unnamed && call.WritesZeros() && result > 0) {
       spare_zero_bytes_ = call.offset + result;
     }
+    if (call.op == Op::kRename && call.flags == 0 && result == 0) {
+      has_named_spare_ = true;
+      if (reads_at_birth_)
+        reader_ = core::ScopedFd(open(call.new_path, O_RDONLY));
+    }
     return result;
   };
   // Stock opens a WAL and uses it too, and the move's tests lose the watch.
@@ -118,13 +123,18 @@ ssize_t SuccessionRun::Intercept(Call& call, const Proceed& proceed) {
   });
 }
 
-bool SuccessionRun::Switch() {
-  is_switching_ = true;
+void SuccessionRun::Create() {
   wals_.emplace_back(dir_ / (std::to_string(next_number_++) + ".log"),
                      plan_.options);
+}
+
+bool SuccessionRun::Switch() {
+  Create();
+  is_switching_ = true;
+  Append(100);
   is_switching_ = false;
   AwaitBackground();
-  return wal().HasTail();
+  return has_named_spare_.exchange(false) && wal().HasTail();
 }
 
 void SuccessionRun::Append(size_t payload_bytes) {
@@ -160,6 +170,7 @@ void SuccessionRun::DropOldest() {
 
 CrashHistory::Tally SuccessionRun::Finish(int crashes) {
   fault_ = nullptr;
+  reader_ = {};
   for (TestWal& each : wals_) EXPECT_EQ(each.writer().Close(), 0);
   AwaitBackground();
   history_.events = recorder_.Events();

@@ -43,8 +43,14 @@ class SuccessionRun {
 
   TestWal& wal() { return wals_.back(); }
 
-  // Returns whether the new WAL was born padded.
+  // Creates the next WAL, which stays empty.
+  void Create();
+
+  // The same, with a first record. Returns whether it was born padded.
   bool Switch();
+
+  // Has another program open the next WAL the moment that a spare has its name.
+  void ReadAtBirth() { reads_at_birth_ = true; }
   void Append(size_t payload_bytes);
   void Commit(size_t payload_bytes);
   void FillUpTo(uint64_t wal_bytes);
@@ -69,8 +75,11 @@ class SuccessionRun {
   const SuccessionPlan plan_;
   std::atomic<Fault*> fault_{nullptr};
   std::atomic<bool> is_switching_{false};
+  std::atomic<bool> has_named_spare_{false};
   std::atomic<bool> has_failed_unlink_{false};
   std::atomic<uint64_t> spare_zero_bytes_{0};
+  std::atomic<bool> reads_at_birth_{false};
+  core::ScopedFd reader_;
   int next_number_ = 100;
   size_t first_step_ = 0;
   Recorder recorder_;
