@@ -95,7 +95,7 @@ WalWriter::~WalWriter() {
 Errno ForwardNewWal(const std::string& path, Reason reason,
                     const LogSink& sink) {
   const std::shared_ptr<Directory> directory = Directory::Containing(path);
-  const Errno error = SealOlderWals(*directory, path);
+  const Errno error = SealOlderWals(*directory, path, /*is_forwarded=*/true);
   directory->Publish();
   directory->Report(reason);
   directory->DeliverNotes(sink);

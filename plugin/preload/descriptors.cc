@@ -83,6 +83,14 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
       .value_or(0);
 }
 
+// Whether a parent or a child has gone on in another file.
+bool IsReplacedCandidate(int fd) {
+  struct stat status {};
+  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
+         EnterCore([&] { return core::StatOf(fd, &status); }) == 0 &&
+         status.st_nlink == 0;
+}
+
 Errno TakeOwedError(int fd) {
   uintptr_t slot = descriptor_slots[fd];
   const bool is_owed = TagOf(slot) == kOwesError && IsHostCall() &&
@@ -132,7 +140,7 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
   // A reader's sync is meant for the WAL, which may have moved, been closed or
   // passed to another process by now.
-  if (IsMirror(fd)) return syncfs(fd);
+  if (IsMirror(fd) || IsReplacedCandidate(fd)) return syncfs(fd);
   return std::nullopt;
 }
 

@@ -233,7 +233,8 @@ TEST_F(SpareTest, NoneFollowsASlowOrASmallWal) {
 
 TEST_F(SpareTest, NoneIsMadeWhereItIsNotWanted) {
   for (const char* options :
-       {"max_flush_bytes=16K", "mode=off", "mode=fallocate", "mode=sparse"}) {
+       {"max_flush_bytes=16K", "mode=off", "mode=fallocate", "mode=sparse",
+        "guard_readers=false"}) {
     options_ = options;
     FillWals(2);
     EXPECT_EQ(Spares(), 0) << options;
@@ -313,20 +314,30 @@ TEST_F(SpareTest, ReaderOfTheEmptyWalKeepsTheWal) {
 }
 
 TEST_F(SpareTest, ReaderWhoseOpenEndsAfterTheSwitchGetsEachRecord) {
+  for (const bool is_sealed : {false, true}) {
+    FillWals(3);
+    Switch();
+    core::ScopedFd found;  // It has looked the name up, which raises no event.
+    ASSERT_EQ(found.Open(wal_->path(), O_PATH), 0);
+    wal_->Commit(3, kLargeCommitBytes);
+    ASSERT_TRUE(wal_->HasTail());
+    if (is_sealed) ASSERT_EQ(wal_->writer().Seal(core::Reason::kSealed), 0);
+    wal_->Commit(1, kLargeCommitBytes);
+    EXPECT_EQ(FileSize(core::LinkTo(found.get())), 0U);
+
+    core::ScopedFd reader;
+    ASSERT_EQ(reader.Open(core::LinkTo(found.get()), O_RDONLY), 0);
+    wal_->Commit(1, kLargeCommitBytes);
+    EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+  }
+}
+
+TEST_F(SpareTest, HardLinkToTheEmptyWalGetsItsRecords) {
   FillWals(2);
   Switch();
-  core::ScopedFd found;  // It has looked the name up, which raises no event.
-  ASSERT_EQ(found.Open(wal_->path(), O_PATH), 0);
+  std::filesystem::create_hard_link(wal_->path(), dir_ / "link");
   wal_->Commit(3, kLargeCommitBytes);
-  ASSERT_TRUE(wal_->HasTail());
-  struct stat status {};
-  ASSERT_EQ(fstat(found.get(), &status), 0);
-  EXPECT_EQ(status.st_size, 0);
-
-  core::ScopedFd reader;
-  ASSERT_EQ(reader.Open(core::LinkTo(found.get()), O_RDONLY), 0);
-  wal_->Commit(1, kLargeCommitBytes);
-  EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+  EXPECT_TRUE(ReadFile(dir_ / "link") == wal_->expected());
 }
 
 TEST_F(SpareTest, ReaderBeforeTheFirstWriteKeepsItsZerosAndGetsEachRecord) {
@@ -487,6 +498,15 @@ TEST_F(SwitchTest, UnsyncedRecordsOfTheOldWalAreSyncedFirst) {
   Switch();
   EXPECT_EQ(CallsOf([&] { ASSERT_EQ(wal_->Append(100), 0); }),
             "fdatasync truncate ");
+}
+
+TEST_F(SwitchTest, OldWalIsDurablyTrimmedForOneThatTheEngineWritesItself) {
+  EXPECT_EQ(CallsOf([&] {
+              ASSERT_EQ(core::ForwardNewWal(dir_ / "99.log",
+                                            core::Reason::kRecycled, nullptr),
+                        0);
+            }),
+            "truncate fdatasync ");
 }
 
 // With track_and_verify_wals, a WAL begins with a record of type 130.

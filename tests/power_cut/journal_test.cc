@@ -175,6 +175,25 @@ TEST_F(JournalTest, FastCommitIsTrustedOnlyWithTheDefaultOptions) {
   }
 }
 
+TEST_F(JournalTest, OnlyAFullAndOrderedJournalIsReliedOnAtASwitch) {
+  kernel_.is_linux_6_1 = false;
+  const std::tuple<const char*, const char*, bool> cases[] = {
+      {"-O^fast_commit", "", true},
+      {"-O^fast_commit", "data=writeback", false},
+      {"-Ofast_commit", "", false},
+      {"-O^has_journal", "", false}};
+  for (const auto& [feature, option, is_ordered] : cases) {
+    const LoopDisk disk(64 * core::kMiB);
+    const ScopedMount volume(NewMountPoint(), Format(disk, feature), "ext4",
+                             option);
+    core::ScopedFd file;
+    ASSERT_EQ(file.Open(volume.path() + "/file", O_RDWR | O_CREAT, 0600), 0);
+    ASSERT_EQ(fsync(file.get()), 0);
+    EXPECT_EQ(core::IdentifyVolume(file.get()).has_ordered_journal, is_ordered)
+        << feature << " " << option;
+  }
+}
+
 TEST_F(JournalTest, OverlayMayLieOnAnExt4WithFastCommits) {
   const LoopDisk disk(64 * core::kMiB);
   const ScopedMount volume(NewMountPoint(), Format(disk, "-Ofast_commit"),

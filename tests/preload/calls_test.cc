@@ -299,5 +299,26 @@ TEST_F(CallsTest, ForkedChildMayGoOnWriting) {
             0);
 }
 
+// To sync the file that the child still has would make nothing durable.
+TEST_F(CallsTest, ChildsSyncCoversAWalThatHasChangedItsFileSinceTheFork) {
+  Create();
+  int go[2];
+  ASSERT_EQ(pipe(go), 0);
+  const pid_t child = Fork([&] {
+    char byte = 0;
+    ASSERT_EQ(read(go[0], &byte, 1), 1);
+    EXPECT_EQ(fdatasync(fd_), 0);
+    ForbidSystemCall(SYS_syncfs, 0);
+    EXPECT_EQ(fdatasync(fd_), -1);
+  });
+  Commit();
+  SkipAndMove();
+  EXPECT_TRUE(Eventually(
+      [&] { return access((path_ + ".prewal-tmp").c_str(), F_OK) != 0; }));
+  ASSERT_EQ(write(go[1], "g", 1), 1);
+  EXPECT_EQ(WaitFor(child), 0);
+  for (const int fd : go) close(fd);
+}
+
 }  // namespace
 }  // namespace prewal::test

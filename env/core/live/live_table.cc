@@ -163,10 +163,11 @@ std::optional<Volume> AnnounceSuccessor(const std::string& newer_path) {
   return volume;
 }
 
-Errno SealOlderWals(const Directory& directory, const std::string& newer_path) {
+Errno SealOlderWals(const Directory& directory, const std::string& newer_path,
+                    bool is_forwarded) {
   for (const auto& wal : LiveIn(&directory)) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    if (Errno error = wal->SealForSuccessor()) return error;
+    if (Errno error = wal->SealForSuccessor(is_forwarded)) return error;
   }
   return 0;
 }

@@ -132,8 +132,9 @@ class LiveWal final : public Watched,
   [[nodiscard]] Errno Seal(Reason reason, Errno cause = 0);
 
   // Seals it for a newer WAL of this process, whichever process has it. Where
-  // that is safe, the background does so.
-  [[nodiscard]] Errno SealForSuccessor();
+  // that is safe, the background does so. It is not if the newer one
+  // `is_forwarded`, since its records go unseen.
+  [[nodiscard]] Errno SealForSuccessor(bool is_forwarded = false);
 
   // A newer WAL is about to be created.
   void NoteSuccessor() { has_successor_ = true; }
@@ -230,6 +231,7 @@ class LiveWal final : public Watched,
   void EndMove(Errno error) PREWAL_REQUIRES(mutex_);
   Errno SwitchTo(FreshCopy* copy) PREWAL_REQUIRES(mutex_);
   void NoteRenamed() PREWAL_REQUIRES(mutex_);
+  void NoteNewId() PREWAL_REQUIRES(mutex_);
   Errno SyncName(int directory_fd) PREWAL_REQUIRES(mutex_);
   Errno SyncNameIfNeeded() PREWAL_REQUIRES(mutex_);
 

@@ -230,7 +230,13 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
 
 void LiveWal::NoteRenamed() {
   shared_->has_unsynced_name = shared_->has_draft = true;
+  NoteNewId();
+}
+
+void LiveWal::NoteNewId() {
   shared_->id = shared_->next_id;
+  // A process that dies here must leave its heir one of the two.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
   shared_->next_id = {};
 }
 

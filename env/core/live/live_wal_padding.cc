@@ -46,7 +46,7 @@ void LiveWal::Publish() {
   if (file_.is_plain() && !wants_move_) space_.Set(fed_files_.total_bytes());
   const bool has_chores =
       wants_move_ || owes_reservation_ || file_.is_skipped() ||
-      !fed_files_.empty() ||
+      !fed_files_.empty() || (replaced_ && file_.is_plain()) ||
       (file_.has_tail() &&
        (is_lasting || objection_.reason == Reason::kPaused));
   if (has_chores) appends_need_lock_ = true;

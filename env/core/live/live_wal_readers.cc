@@ -199,6 +199,10 @@ void LiveWal::LeaveToReaders(FedFile file, int fd) {
 
 void LiveWal::Feed(int fd, std::string_view last_bytes) {
   if (!has_chores_ || !is_owner() || fd < 0 || is_closed_) return;
+  if (replaced_) {
+    OpenWatch::Collect();
+    NoticeLateReader(kernel().NowNanos());
+  }
   // Once it is sealed, the host may write to it in any way.
   const uint64_t log_end = is_final_ ? file_.EndWithBypasses(fd) : end();
   const Errno error = fed_files_.Feed(

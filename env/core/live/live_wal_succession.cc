@@ -106,7 +106,7 @@ Errno LiveWal::BeginLog(std::string_view first_bytes,
   if (!begins_with_data) history_->may_record_sizes = true;
   if (Errno error = SealOlderWals(*directory_, name_)) return error;
   const std::optional<Handover> handover = TakeHandover();
-  // A new database's first WAL has none to describe, and so shows nothing.
+  // The first WAL after a start describes none, and so shows nothing.
   if (!handover) return 0;
   has_forerunner_ = true;
   if (begins_with_data) history_->may_record_sizes = false;
@@ -116,11 +116,12 @@ Errno LiveWal::BeginLog(std::string_view first_bytes,
 }
 
 // Other file systems have no journal commit worth saving, and a crash there
-// could keep a spare's name without its size or its link.
+// could keep a spare's name without its size or its link. Without a watch,
+// nobody would know who holds the empty file.
 void LiveWal::Inherit(const Inheritance& inheritance) {
-  if (!volume_.has_ordered_journal || !file_.writes_zeros() ||
-      IsLasting(objection_.reason) || LastingObjection() != Reason::kNone ||
-      getpid() != pid_) {
+  if (!volume_.has_ordered_journal || !config_.options.guard_readers ||
+      !file_.writes_zeros() || IsLasting(objection_.reason) ||
+      LastingObjection() != Reason::kNone || getpid() != pid_) {
     return;
   }
   // What has kept this spare from being used would waste the next one too.
@@ -166,13 +167,13 @@ Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
   struct stat status {};
   if (!old.is_duplicate() || shared_->has_draft ||
       lstat(path.c_str(), &status) != 0 || IdOf(status) != old_id ||
-      status.st_size != 0) {
+      status.st_size != 0 || status.st_nlink != 1) {
     return EEXIST;
   }
   auto watch = std::make_unique<OpenWatch>();
   ScopedFd fresh;
   if (Errno error = spare.file.Name(draft, old.get(), &fresh)) return error;
-  Errno error = config_.options.guard_readers ? watch->Start(draft) : 0;
+  Errno error = watch->Start(draft);
   // The shape comes first, so that Recover never takes the zeros for records.
   file_.InheritTail(spare.size_bytes);
   shared_->next_id = spare.file.id();
@@ -188,18 +189,13 @@ Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
     return error;
   }
   shared_->has_unsynced_name = true;
-  shared_->id = std::exchange(shared_->next_id, {});
+  NoteNewId();
   if (OffsetOf(old.get()) > 0) file_.FearLoss();
   SeekToLimit(old.get());
   if (file_.has_reservation()) static_cast<void>(Resize(old.get(), 0));
   std::swap(wal_watch_, watch);
-  if (config_.options.guard_readers) {
-    replaced_ = {{old.ReleaseDuplicate(), old_id},
-                 std::move(watch),
-                 kernel().NowNanos()};
-  } else {
-    descriptor_.ForgetFormer(old_id);
-  }
+  replaced_ = {
+      {old.ReleaseDuplicate(), old_id}, std::move(watch), kernel().NowNanos()};
   return 0;
 }
 
@@ -227,7 +223,8 @@ bool LiveWal::LeaveTrimToBackground() {
   return true;
 }
 
-Errno LiveWal::SealForSuccessor() {
+Errno LiveWal::SealForSuccessor(bool is_forwarded) {
+  if (is_forwarded) history_->may_record_sizes = true;
   has_successor_ = true;
   HandOver();
   if (LeaveTrimToBackground()) return 0;

@@ -118,8 +118,11 @@ Ext4Journal WorstExt4Journal() {
   return worst;
 }
 
-bool UsesFastCommits(dev_t device) {
-  return HasTriedFastCommit(NameOfDevice(device));
+bool CommitsInOrder(dev_t device) {
+  const std::string name = NameOfDevice(device);
+  return TextOf(kExt4ProcFolder + name + "/options").find("\ndata=ordered\n") !=
+             std::string::npos &&
+         !HasTriedFastCommit(name);
 }
 
 bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device) {

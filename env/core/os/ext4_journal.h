@@ -19,8 +19,8 @@ Ext4Journal Ext4JournalOn(dev_t device);
 // Of all that are mounted, in any namespace.
 Ext4Journal WorstExt4Journal();
 
-// Whether it has made or tried a fast commit since it was mounted.
-bool UsesFastCommits(dev_t device);
+// Whether it has data=ordered, and has tried no fast commit since its mount.
+bool CommitsInOrder(dev_t device);
 
 // Whether a fast commit may lose a synced overwrite of preallocated blocks in
 // the file `fd`, on the ext4 of `device` or, without one, on any. That takes

@@ -90,13 +90,14 @@ bool MayLackJournal(int fd, uint32_t magic) {
 }
 
 // A fast commit logs a link apart from the file, which may still be an orphan.
+// With data=writeback, freed blocks are used again before that is committed.
 bool HasOrderedJournal(int fd, uint32_t magic, const Volume& volume) {
   if (volume.objection != Reason::kNone || volume.needs_dense_files)
     return false;
   struct stat status {};
   return magic == kXfsMagic ||
          (magic == kExt4Magic && StatOf(fd, &status) == 0 &&
-          !UsesFastCommits(status.st_dev));
+          CommitsInOrder(status.st_dev));
 }
 
 bool MayForgetOverwrites(int fd, uint32_t magic) {

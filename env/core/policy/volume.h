@@ -20,7 +20,8 @@ struct Volume {
   bool needs_dense_files = false;
 
   // Whether a journal commits all changes in their order, so that a file's
-  // fsync also commits the link and the rename that named it.
+  // fsync also commits the link and the rename that named it, and no block is
+  // used again before its release is committed.
   bool has_ordered_journal = false;
 
   uint64_t identified_nanos = 0;
