@@ -70,14 +70,6 @@ TEST_P(SpareCrashTest, SwitchWithUnsyncedRecords) {
   EXPECT_GT(run_->Finish(3 * kCrashesPerSpareStep).blank, 0);
 }
 
-TEST_P(SpareCrashTest, NeverWritten) {
-  BeBorn();
-  run_->CutFromHere();
-  run_->wal().PassTime(30 * core::kSecondNanos);
-  EXPECT_FALSE(run_->wal().HasTail());
-  EXPECT_GT(run_->Finish(kCrashesPerSpareStep).blank, 0);
-}
-
 TEST_P(SpareCrashTest, ReadWhileEmpty) {
   BeBorn();
   run_->CutFromHere();
@@ -114,6 +106,15 @@ TEST_P(LongSpareCrashTest, PreparedOutgrownAndFollowedByAnother) {
   ASSERT_TRUE(run_->Switch());
   run_->Commit(700);
   EXPECT_GT(run_->Finish(1).marked, 0);
+}
+
+TEST_P(LongSpareCrashTest, NeverWritten) {
+  BeBorn();
+  run_->CutFromHere();
+  run_->wal().PassTime(30 * core::kSecondNanos);
+  EXPECT_FALSE(run_->wal().HasTail());
+  // Few cuts keep the name and the size of a file that was never synced.
+  EXPECT_GT(run_->Finish(16 * kCrashesPerSpareStep).blank, 0);
 }
 
 TEST_P(LongSpareCrashTest, HalfReady) {
