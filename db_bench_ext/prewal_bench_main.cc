@@ -18,7 +18,8 @@ DEFINE_string(arms, "auto,floor",
               "sparse, off, prealloc (zeros with prealloc_bytes=64M), "
               "recycled_cold, recycled_warm and floor (raw overwrite and "
               "fdatasync; one synced writer only); or all");
-DEFINE_string(sizes, "100,2.5K,25K,64K,128K,256K,1M,4M", "Bytes in each write");
+DEFINE_string(sizes, "100,2.5K,12K,25K,64K,128K,256K,1M,4M",
+              "Bytes in each write");
 DEFINE_string(writers, "1",
               "Threads that write, in the loads that can have several");
 DEFINE_string(gaps, "1,3,10", "Seconds between two bursts of bursty");

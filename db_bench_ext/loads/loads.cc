@@ -105,7 +105,7 @@ uint64_t LoadSpec::WriteBufferBytes() const {
   if (write_buffer_bytes != 0) return write_buffer_bytes;
   return std::clamp(
       4 * commits * writers * (value_bytes + kRecordOverheadBytes), 64 * kKiB,
-      64 * kMiB);
+      std::clamp(32 * value_bytes, 8 * kMiB, 64 * kMiB));
 }
 
 Sample TimeWriters(const LoadSpec& spec,
