@@ -61,10 +61,18 @@ TEST_F(BenchTest, SweepGivesATableJsonAndAChart) {
 
 TEST_F(BenchTest, EveryLoadRuns) {
   const std::string loads =
-      "commit,unsynced,raft,compaction,switch,short_lived,crash_open";
+      "commit,distinct,first_wal,cold,unsynced,raft,compaction,switch,"
+      "short_lived,crash_open";
   Compare({"prewal_bench", "--arms=zeros", "--sizes=100", "--commits=5",
            "--writers=2", "--wal_bytes=64K", "--loads=" + loads});
-  EXPECT_EQ(Result()["experiments"].size(), 7U);
+  EXPECT_EQ(Result()["experiments"].size(), 10U);
+}
+
+TEST_F(BenchTest, EachWriteBufferSizeIsMeasured) {
+  Compare({"prewal_bench", "--arms=zeros", "--sizes=16K", "--loads=cold",
+           "--write_buffer_sizes=128K,256K"});
+  ASSERT_EQ(Result()["experiments"].size(), 2U);
+  EXPECT_EQ(Result()["experiments"][1]["title"], "cold, 16 KB, WALs of 256 KB");
 }
 
 TEST_F(BenchTest, BadFlagsAreNamed) {

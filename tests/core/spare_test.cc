@@ -242,6 +242,27 @@ TEST_F(SpareTest, NoneIsMadeWhereItIsNotWanted) {
   }
 }
 
+TEST_F(SpareTest, WalOfCommitsThatDoNotGainIsCreatedAsOnStock) {
+  options_ = "max_flush_bytes=16K";
+  FillWals(1);
+  std::atomic<int> renames{0};
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (call.op == Op::kRename) ++renames;
+      return proceed();
+    });
+    FillWals(1);
+  }
+  EXPECT_EQ(renames, 0);
+  // It is still pre-sized if they shrink.
+  EXPECT_TRUE(Eventually([&] {
+    wal_->Commit(20);
+    wal_->PassTime(core::kSecondNanos / 4);
+    return wal_->HasTail();
+  }));
+  ExpectClosesAsStock();
+}
+
 TEST_F(SpareTest, AutoGoesOnToCommitsOfAQuarterOfAMebibyte) {
   for (int wals = 0; wals < 3; ++wals) {
     Switch();

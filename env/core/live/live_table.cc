@@ -152,15 +152,16 @@ Errno SealIfLive(const std::string& path, Reason reason) {
   return wal ? wal->Seal(reason) : 0;
 }
 
-std::optional<Volume> AnnounceSuccessor(const std::string& newer_path) {
-  std::optional<Volume> volume;
-  if (Mutex::IsAnyHeldByThisThread()) return volume;
+Forecast AnnounceSuccessor(const std::string& newer_path) {
+  Forecast forecast;
+  if (Mutex::IsAnyHeldByThisThread()) return forecast;
   for (const auto& wal : LiveIn(Directory::Containing(newer_path).get())) {
     if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
     wal->NoteSuccessor();
-    if (wal->HasFreshVolume()) volume = wal->volume();
+    if (wal->HasFreshVolume()) forecast.volume = wal->volume();
+    forecast.stays_plain = wal->ExpectsPlainSuccessor();
   }
-  return volume;
+  return forecast;
 }
 
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path,

@@ -36,9 +36,14 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 // the file another name, or change it behind its writer's back.
 [[nodiscard]] Errno SealIfLive(const std::string& path, Reason reason);
 
+// What the older WALs of a database know, which shortens a switch.
+struct Forecast {
+  std::optional<Volume> volume;  // If one has identified it just now.
+  bool stays_plain = false;      // Probably.
+};
+
 // Tells the older WALs beside `newer_path` that it is about to be created.
-// Returns their file system, if one of them has identified it just now.
-std::optional<Volume> AnnounceSuccessor(const std::string& newer_path);
+Forecast AnnounceSuccessor(const std::string& newer_path);
 
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.

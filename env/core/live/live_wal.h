@@ -142,6 +142,9 @@ class LiveWal final : public Watched,
   // Whether that one may rely on volume().
   bool HasFreshVolume() const;
 
+  // Whether the commits are of a size that has been found not to gain.
+  bool ExpectsPlainSuccessor() const;
+
   // Seals. If Reserve was used, then truncates to `size_bytes`, as the engine's
   // own file would. Only Read works afterwards.
   [[nodiscard]] Errno Close(uint64_t size_bytes = kNever)

@@ -35,6 +35,13 @@ bool LiveWal::HasFreshVolume() const {
          kernel().NowNanos() < volume_.identified_nanos + kFreshVolumeNanos;
 }
 
+bool LiveWal::ExpectsPlainSuccessor() const {
+  const Advice advice = history_->policy.Advise(kernel().NowNanos());
+  return config_.options.mode == Mode::kAuto && !advice.has_small_commits() &&
+         (advice.objection == Reason::kNoGain ||
+          advice.objection == Reason::kLargeFlushes);
+}
+
 void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
   if (sync.flush_bytes == 0 || !is_owner()) return;
   if (first_sync_nanos_ == 0) {

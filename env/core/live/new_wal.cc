@@ -55,10 +55,12 @@ bool OpenAsDraft(const std::string& path, const NewWal::Opener& open,
 Errno NewWal::Open(const std::string& path, const Opener& open,
                    const Options& options, bool allow_fallocate,
                    bool is_in_database, ScopedFd* file, NewWal* result) {
-  if (is_in_database) result->volume = AnnounceSuccessor(path);
+  const Forecast forecast =
+      is_in_database ? AnnounceSuccessor(path) : Forecast();
+  result->volume = forecast.volume;
   result->watch = std::make_unique<OpenWatch>();
   const bool was_draft = options.guard_readers && is_in_database &&
-                         MayBePadded(path, options) &&
+                         !forecast.stays_plain && MayBePadded(path, options) &&
                          OpenAsDraft(path, open, file, result->watch.get());
   if (Errno error = was_draft ? 0 : open(path, file)) return error;
   struct stat status {};

@@ -22,15 +22,19 @@ constexpr double kOutlierFactor = 8;
 constexpr double kRecentNanos = 4.0 * kSecondNanos;
 
 // A pre-sized sync saves what it takes less than this share of a plain one. The
-// rest pays for the zeros' CPU time and for handing a spare over.
-constexpr double kWorthwhileShare = 0.9;
+// rest pays for the zeros' CPU time. Of long commits, 1% or more also begin a
+// WAL, which a spare makes slower, so they must gain more to be worth that.
+double WorthwhileShare(double flush_bytes) {
+  return flush_bytes <= 40 * kKiB ? 0.9 : 0.8;
+}
 
 // A spare whose zeros slow plain syncs beyond this share will not earn it back.
 constexpr double kInvestingShare = 1.25;
 
 // The account's limits. A full one outlasts a busy spell of the disk, yet is
 // soon spent if that is throttled.
-constexpr double kTrialSyncs = 16;
+constexpr double kTrialBytes = kMiB;
+constexpr double kTrialSyncsIfSmall = 16;
 constexpr double kMaxSavedSyncs = 1024;
 
 }  // namespace
@@ -60,18 +64,23 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   // If the flushes have grown, the next warm-up measures plain ones again.
   double share = nanos / mean_plain_nanos_;
   // Zeros hardly make a small sync slower. A neighbour on the disk does.
-  if (mean_flush_bytes_ <= kSmallCommitBytes) share = std::min(share, 1.0);
+  const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
+  if (is_small) share = std::min(share, 1.0);
   if (sync.invests) ++invested_syncs_;
   saved_syncs_ =
       std::min(saved_syncs_ +
-                   (sync.invests ? kInvestingShare : kWorthwhileShare) - share,
+                   (sync.invests ? kInvestingShare
+                                 : WorthwhileShare(mean_flush_bytes_)) -
+                   share,
                sync.invests ? most_saved_syncs_ : kMaxSavedSyncs);
   most_saved_syncs_ = std::max(most_saved_syncs_, saved_syncs_);
   worst_stall_syncs_ = std::max(worst_stall_syncs_, share);
   // One stall is the disk's doing. The longer a trial had to wait, the more it
   // may lose.
   return saved_syncs_ + worst_stall_syncs_ >=
-         -std::max(kTrialSyncs, static_cast<double>(warm_up_syncs_) / 128);
+         -std::max(
+             is_small ? kTrialSyncsIfSmall : kTrialBytes / mean_flush_bytes_,
+             static_cast<double>(warm_up_syncs_) / 128);
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
