@@ -182,7 +182,7 @@ TEST_F(PolicyTest, StopsWhenQuietAndSoonResumesOnceItHasPaid) {
 
 TEST(WindowTest, StepOfABusyWalFollowsItsFlushSize) {
   const std::pair<uint64_t, uint64_t> steps_kib[] = {
-      {5, 1024}, {7, 64}, {12, 128}, {64, 256}};
+      {5, 1024}, {7, 64}, {12, 128}, {64, 128}, {128, 256}};
   for (const auto& [flush_kib, step_kib] : steps_kib) {
     const Advice advice = {Reason::kNone, 100 * kMiB, flush_kib * kKiB};
     const uint64_t zeros_end = Window(advice, 16 * kMiB).NextZerosEnd(0);

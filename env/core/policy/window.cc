@@ -70,8 +70,8 @@ uint64_t SpareBytes(uint64_t wal_bytes, uint64_t flush_bytes) {
 // do, they must still be as quick as stock's.
 uint64_t SparePieceBytes(uint64_t flush_bytes) {
   if (flush_bytes <= kSmallCommitBytes) return kSmallCommitStepBytes;
-  return std::clamp(RoundDown(12 * flush_bytes, kMinStepBytes), kMinStepBytes,
-                    256 * kKiB);
+  if (flush_bytes <= 10 * kKiB) return kMinStepBytes;
+  return flush_bytes <= 96 * kKiB ? 128 * kKiB : 256 * kKiB;
 }
 
 }  // namespace prewal::core
