@@ -107,7 +107,7 @@ TEST_F(PolicyTest, SmallFlushesThatHaveGainedOutlastASpellWithoutGain) {
   presized_nanos_ = kPlainNanos;
   Syncs(1000, 100);
   EXPECT_EQ(changes_, 1);
-  for (int i = 0; i < 1000 && Advised() == Reason::kNone; ++i) Syncs(1, 100);
+  for (int i = 0; i < 2000 && Advised() == Reason::kNone; ++i) Syncs(1, 100);
   ASSERT_EQ(Advised(), Reason::kNoGain);
   EXPECT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
 }
@@ -125,7 +125,7 @@ TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {
 }
 
 TEST_F(PolicyTest, SmallFlushesOutlastABusySpellButNotALastingOne) {
-  Syncs(350, 2500);
+  Syncs(Policy::kWarmUpSyncs, 2500);
   presized_nanos_ = 50 * kPlainNanos;
   Syncs(1500, 2500);
   EXPECT_EQ(changes_, 1);

@@ -29,7 +29,7 @@ std::string KeyOf(int index) { return std::to_string(1000000 + index); }
 
 std::string ValueOf(int index) {
   std::string value;
-  while (value.size() < 3000) value += KeyOf(index);
+  while (value.size() < 6000) value += KeyOf(index);
   return value;
 }
 

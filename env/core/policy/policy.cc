@@ -34,7 +34,7 @@ constexpr double kInvestingShare = 1.25;
 // The account's limits. A full one outlasts a busy spell of the disk, yet is
 // soon spent if that is throttled.
 constexpr double kTrialBytes = kMiB;
-constexpr double kTrialSyncsIfSmall = 16;
+constexpr double kTrialSyncsIfSmall = 32;
 constexpr double kMaxSavedSyncs = 1024;
 
 }  // namespace
@@ -65,7 +65,9 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   double share = nanos / mean_plain_nanos_;
   // Zeros hardly make a small sync slower. A neighbour on the disk does.
   const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
-  if (is_small) share = std::min(share, 1.0);
+  if (is_small) {
+    share = share < 1.5 ? std::min(share, 1.0) : WorthwhileShare(0) + 1.0 / 64;
+  }
   if (sync.invests) ++invested_syncs_;
   saved_syncs_ =
       std::min(saved_syncs_ +
