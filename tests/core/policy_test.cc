@@ -107,9 +107,15 @@ TEST_F(PolicyTest, SmallFlushesThatHaveGainedOutlastASpellWithoutGain) {
   presized_nanos_ = kPlainNanos;
   Syncs(1000, 100);
   EXPECT_EQ(changes_, 1);
-  for (int i = 0; i < 2000 && Advised() == Reason::kNone; ++i) Syncs(1, 100);
+  for (int i = 0; i < 9000 && Advised() == Reason::kNone; ++i) Syncs(1, 100);
   ASSERT_EQ(Advised(), Reason::kNoGain);
   EXPECT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
+}
+
+TEST_F(PolicyTest, SmallFlushesGetALongTrial) {
+  presized_nanos_ = kPlainNanos;
+  EXPECT_EQ(Syncs(750, 100), Reason::kNone);
+  EXPECT_EQ(Syncs(200, 100), Reason::kNoGain);
 }
 
 TEST_F(PolicyTest, StallsOfTheWarmUpDoNotPassForAGain) {

@@ -63,10 +63,11 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   if (plain_syncs_ <= kResumeSyncs) return true;
   // If the flushes have grown, the next warm-up measures plain ones again.
   double share = nanos / mean_plain_nanos_;
-  // Zeros hardly make a small sync slower. A neighbour on the disk does.
   const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
+  // Zeros hardly make a small sync slower, so one without gain costs little.
+  // One that is much slower is a neighbour's doing, and costs still less.
   if (is_small) {
-    share = share < 1.5 ? std::min(share, 1.0) : WorthwhileShare(0) + 1.0 / 64;
+    share = std::min(share, WorthwhileShare(0) + (share < 1.5 ? 0.04 : 0.015));
   }
   if (sync.invests) ++invested_syncs_;
   saved_syncs_ =
@@ -79,10 +80,11 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   worst_stall_syncs_ = std::max(worst_stall_syncs_, share);
   // One stall is the disk's doing. The longer a trial had to wait, the more it
   // may lose.
-  return saved_syncs_ + worst_stall_syncs_ >=
-         -std::max(
-             is_small ? kTrialSyncsIfSmall : kTrialBytes / mean_flush_bytes_,
-             static_cast<double>(warm_up_syncs_) / 128);
+  const double trial_syncs =
+      is_small ? kTrialSyncsIfSmall
+               : std::max(kTrialBytes / mean_flush_bytes_,
+                          static_cast<double>(warm_up_syncs_) / 128);
+  return saved_syncs_ + worst_stall_syncs_ >= -trial_syncs;
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
