@@ -67,6 +67,18 @@ INSTANTIATE_TEST_SUITE_P(Headers, LogScanTest, testing::Bool(),
                            return test.param ? "Recyclable" : "Legacy";
                          });
 
+// XFS zeroes the rest of the last block before it changes the size.
+TEST_P(LogScanTest, TearIsStillOneAfterACrashInItsCut) {
+  Add(100);
+  const size_t torn = Add(9000);
+  Add(100);
+  const std::string file = Zeroed(File(), 8192, 8704);
+  ExpectTorn(file, torn);
+  ASSERT_NE(file[torn], '\0');
+  ExpectTorn(Zeroed(file, torn + 1, 4096), torn);
+  ExpectRot(Zeroed(File(), torn + 1, torn + 100), torn);
+}
+
 TEST_P(LogScanTest, OnlyAWholeRecordBehindATearKeepsItShown) {
   Add(100);
   const size_t torn = Add(2000);

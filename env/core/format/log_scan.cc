@@ -220,6 +220,12 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
     damage.lost_sector = IsBlank(rest_of_block.substr(
         kHeaderBytes, RoundUp(payload + 1, kSectorBytes) - payload));
   }
+  // A cut keeps one byte of a torn record. XFS zeroes the rest of that byte's
+  // block on the disk before it changes the size, and a crash may come between.
+  if (rest_of_block.size() >= kHeaderBytes && !damage.lost_sector) {
+    damage.lost_sector = IsBlank(rest_of_block.substr(
+        1, RoundUp(offset + kHeaderBytes, kSectorBytes) - offset - 1));
+  }
   return damage;
 }
 
