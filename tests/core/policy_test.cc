@@ -88,11 +88,28 @@ TEST_F(PolicyTest, ASpareMaySlowItsFirstWalOnlyByWhatItCanEarnBack) {
   invests_ = true;
   presized_nanos_ = kPlainNanos * 115 / 100;
   EXPECT_EQ(Syncs(2000, 50 * kKiB), Reason::kNone);
+  // It ends once it has slowed them by a quarter on the whole.
   presized_nanos_ = kPlainNanos * 150 / 100;
-  EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNoGain);
+  EXPECT_EQ(Syncs(900, 50 * kKiB), Reason::kNoGain);
   // The next trial waits many times as long as this one took.
   EXPECT_EQ(Syncs(10000, 50 * kKiB), Reason::kNoGain);
   EXPECT_EQ(changes_, 2);
+}
+
+TEST_F(PolicyTest, ASpareThatSlowsItsFirstWalFromTheStartSoonEnds) {
+  invests_ = true;
+  presized_nanos_ = kPlainNanos * 150 / 100;
+  EXPECT_EQ(Syncs(Policy::kWarmUpSyncs + 100, 50 * kKiB), Reason::kNoGain);
+}
+
+TEST_F(PolicyTest, ALongInvestmentOutlastsABusySpellButIsNoGain) {
+  invests_ = true;
+  presized_nanos_ = kPlainNanos * 105 / 100;
+  Syncs(1000, 50 * kKiB);
+  presized_nanos_ = 2 * kPlainNanos;
+  EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNone);
+  invests_ = false;
+  EXPECT_EQ(Syncs(25, 50 * kKiB), Reason::kNoGain);
 }
 
 TEST_F(PolicyTest, SmallFlushesThatGainNothingAreLeftAloneToo) {

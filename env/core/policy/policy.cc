@@ -28,6 +28,12 @@ double WorthwhileShare(double flush_bytes) {
   return flush_bytes <= 40 * kKiB ? 0.9 : 0.8;
 }
 
+// Zeros hardly make a small sync slower, so one without gain counts for little.
+// One that is much slower is a neighbour's doing, and counts for still less.
+double MostSmallShare(double share) {
+  return WorthwhileShare(0) + (share < 1.5 ? 0.04 : 0.015);
+}
+
 // A spare whose zeros slow plain syncs beyond this share will not earn it back.
 constexpr double kInvestingShare = 1.25;
 
@@ -36,6 +42,9 @@ constexpr double kInvestingShare = 1.25;
 constexpr double kTrialBytes = kMiB;
 constexpr double kTrialSyncsIfSmall = 32;
 constexpr double kMaxSavedSyncs = 1024;
+
+// The longer a trial had to wait, the more it may lose.
+constexpr double kTrialShareOfWait = 1.0 / 128;
 
 }  // namespace
 
@@ -60,30 +69,29 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
     MeasurePlain(nanos);
     return true;
   }
-  if (plain_syncs_ <= kResumeSyncs) return true;
   // If the flushes have grown, the next warm-up measures plain ones again.
+  if (plain_syncs_ <= kResumeSyncs) return true;
   double share = nanos / mean_plain_nanos_;
   const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
-  // Zeros hardly make a small sync slower, so one without gain costs little.
-  // One that is much slower is a neighbour's doing, and costs still less.
-  if (is_small) {
-    share = std::min(share, WorthwhileShare(0) + (share < 1.5 ? 0.04 : 0.015));
+  if (is_small) share = std::min(share, MostSmallShare(share));
+  if (sync.invests) {
+    ++invested_syncs_;
+    saved_syncs_ =
+        std::min(saved_syncs_ + kInvestingShare - share, kMaxSavedSyncs);
+  } else {
+    // What an investment has put by outlasts a busy spell, but was no gain.
+    saved_syncs_ = std::min(std::min(saved_syncs_, most_saved_syncs_) +
+                                WorthwhileShare(mean_flush_bytes_) - share,
+                            kMaxSavedSyncs);
+    most_saved_syncs_ = std::max(most_saved_syncs_, saved_syncs_);
   }
-  if (sync.invests) ++invested_syncs_;
-  saved_syncs_ =
-      std::min(saved_syncs_ +
-                   (sync.invests ? kInvestingShare
-                                 : WorthwhileShare(mean_flush_bytes_)) -
-                   share,
-               sync.invests ? most_saved_syncs_ : kMaxSavedSyncs);
-  most_saved_syncs_ = std::max(most_saved_syncs_, saved_syncs_);
   worst_stall_syncs_ = std::max(worst_stall_syncs_, share);
-  // One stall is the disk's doing. The longer a trial had to wait, the more it
-  // may lose.
+  // One stall is the disk's doing.
   const double trial_syncs =
-      is_small ? kTrialSyncsIfSmall
-               : std::max(kTrialBytes / mean_flush_bytes_,
-                          static_cast<double>(warm_up_syncs_) / 128);
+      is_small
+          ? kTrialSyncsIfSmall
+          : std::max(kTrialBytes / mean_flush_bytes_,
+                     kTrialShareOfWait * static_cast<double>(warm_up_syncs_));
   return saved_syncs_ + worst_stall_syncs_ >= -trial_syncs;
 }
 
