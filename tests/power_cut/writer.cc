@@ -175,13 +175,21 @@ void PlayEvents(Database* database, size_t index) {
   }
 }
 
+// An accident that is aimed at an event must not strike the one before it.
+void CueAccident(size_t index) {
+  for (const Event& event : shared->workload.events) {
+    if (event.cue == index && event.is_alone) AwaitWritesBefore(index);
+  }
+  Say(kAccidentCue);
+}
+
 void TakeWrites(Database* database, size_t end) {
   const Workload& workload = shared->workload;
   const size_t cue = workload.is_struck_while_opening ? workload.farewell
                                                       : workload.accident_cue;
   bool has_aimed = false;
   for (size_t index = 0; !is_exiting && (index = next_write++) < end;) {
-    if (index == cue) Say(kAccidentCue);
+    if (index == cue) CueAccident(index);
     PlayEvents(database, index);
     if (index == cue + kLeadWrites) {
       AwaitAccidentAndAimSignal();
