@@ -57,6 +57,9 @@ if(PREWAL_WITH_ROCKSDB)
 endif()
 add_subdirectory(env/core)
 add_subdirectory(plugin)
+if(PREWAL_WITH_PRELOAD)
+  add_subdirectory(env/preload)
+endif()
 
 if(PREWAL_BUILD_PROGRAMS AND NOT PREWAL_PORTABLE_TARGET)
   # The system's gflags comes first: one that lies beside RocksDB may need that

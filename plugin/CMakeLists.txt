@@ -63,7 +63,3 @@ if(PREWAL_WITH_LEVELDB)
   target_link_libraries(prewal_leveldb
     PUBLIC "${LEVELDB_LIBRARY}" PRIVATE prewal_leveldb_env)
 endif()
-
-if(PREWAL_WITH_PRELOAD)
-  add_subdirectory(preload)
-endif()

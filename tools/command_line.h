@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "tools/command.h"
-#include "tools/flags.h"
+#include "tools/common/command.h"
+#include "tools/common/flags.h"
 
 namespace prewal::tools {
 

@@ -66,8 +66,8 @@ TEST_F(LayoutTest, EachFolderUsesOnlyThoseBelowIt) {
 
 TEST_F(LayoutTest, EachEngineStaysInItsAdapter) {
   const std::map<std::string, std::vector<std::string>> free_of = {
-      {"rocksdb/", {"env/core/", "env/leveldb/", "plugin/preload/", "tools/"}},
-      {"leveldb/", {"env/core/", "env/rocksdb/", "plugin/preload/", "tools/"}}};
+      {"rocksdb/", {"env/core/", "env/leveldb/", "env/preload/", "tools/"}},
+      {"leveldb/", {"env/core/", "env/rocksdb/", "env/preload/", "tools/"}}};
   for (const auto& [engine, folders] : free_of) {
     for (const std::string& folder : folders) {
       for (const auto& [file, headers] : includes_) {

@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "tools/trim.h"
+#include "tools/trim/trim.h"
 
 namespace prewal::test {
 namespace {

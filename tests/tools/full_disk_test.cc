@@ -2,8 +2,8 @@
 
 #include "env/core/crashed/leftover.h"
 #include "tests/tools/fixture.h"
-#include "tools/failure.h"
-#include "tools/trim.h"
+#include "tools/common/failure.h"
+#include "tools/trim/trim.h"
 
 namespace prewal::test {
 namespace {

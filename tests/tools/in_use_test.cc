@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "tests/tools/fixture.h"
-#include "tools/trim.h"
+#include "tools/trim/trim.h"
 
 namespace prewal::test {
 namespace {

@@ -9,7 +9,7 @@
 #include "env/core/report/directory.h"
 #include "prewal/version.h"
 #include "tests/tools/fixture.h"
-#include "tools/glimpse.h"
+#include "tools/common/glimpse.h"
 
 namespace prewal::test {
 namespace {

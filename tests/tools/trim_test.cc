@@ -1,12 +1,12 @@
 // What trim leaves, judged by stock RocksDB.
 
-#include "tools/trim.h"
+#include "tools/trim/trim.h"
 
 #include <fstream>
 
 #include "env/core/format/skip.h"
 #include "tests/tools/fixture.h"
-#include "tools/failure.h"
+#include "tools/common/failure.h"
 
 namespace prewal::test {
 namespace {

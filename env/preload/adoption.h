@@ -1,0 +1,57 @@
+#ifndef PREWAL_ENV_PRELOAD_ADOPTION_H_
+#define PREWAL_ENV_PRELOAD_ADOPTION_H_
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "env/core/wal_writer.h"
+
+namespace prewal::preload {
+
+// Async-signal-safe.
+bool BeginsLikeALog(std::string_view first_bytes);
+
+// For a candidate that is left to its engine. See ForwardWal.
+[[nodiscard]] core::Errno Decline(int fd, core::Reason reason);
+
+// The C library's open, given a path and flags.
+using RealOpen = std::function<int(const char* path, int flags)>;
+
+// A file that has been opened as an engine opens a new WAL.
+struct Candidate {
+  // Sets `*fd`, and `*result` if it could become a WAL.
+  [[nodiscard]] static core::Errno Open(const char* path, int flags,
+                                        const RealOpen& open, int* fd,
+                                        std::unique_ptr<Candidate>* result);
+
+  // Whether a parent or a child has adopted it.
+  bool IsWrittenElsewhere() const { return new_wal.state->turn != 0; }
+
+  // Keeps them from padding it.
+  void Seal() const { new_wal.state->is_sealed = true; }
+
+  core::FileId id;
+  core::NewWal new_wal;
+};
+
+// An engine's descriptor while the core writes through it.
+class AdoptedWal {
+ public:
+  // Null unless `fd` is still the candidate's, plainly opened and not written
+  // past us. Its number may have been closed and reused unseen.
+  static std::unique_ptr<AdoptedWal> Adopt(int fd, Candidate* candidate);
+
+  core::LiveWal& wal() const { return *writer_; }
+
+  // Leaves the descriptor as plain writes would have. Returns an error that the
+  // engine has not heard of.
+  [[nodiscard]] core::Errno Release() { return writer_->Close(); }
+
+ private:
+  core::WalWriter writer_;
+};
+
+}  // namespace prewal::preload
+
+#endif  // PREWAL_ENV_PRELOAD_ADOPTION_H_

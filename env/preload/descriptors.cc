@@ -1,0 +1,181 @@
+#include "env/preload/descriptors.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "env/preload/adoption.h"
+#include "env/preload/host.h"
+#include "env/preload/mirrors.h"
+
+namespace prewal::preload {
+
+namespace {
+
+using core::Errno;
+
+std::atomic<bool> has_adopted{false};
+
+template <typename Use>
+std::optional<Errno> WithAdopted(int fd, const Use& use) {
+  return WithSlot<kAdopted, AdoptedWal>(fd, use);
+}
+
+std::optional<int> ResultIfAny(std::optional<Errno> error) {
+  return error ? std::optional(ResultOf(*error)) : std::nullopt;
+}
+
+// Inside EnterCore. Null if another thread has taken it first.
+std::unique_ptr<Candidate> TakeCandidate(int fd, uintptr_t slot) {
+  if (!descriptor_slots[fd].compare_exchange_strong(slot, 0)) return nullptr;
+  return std::unique_ptr<Candidate>(
+      reinterpret_cast<Candidate*>(slot - kCandidate));
+}
+
+// An error means that an older WAL could not be sealed.
+Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
+  if (!IsHostCall()) return 0;
+  return EnterCore([&] {
+    const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
+    if (!candidate) return 0;
+    if (!candidate->IsWrittenElsewhere() && !BeginsLikeALog(first_bytes)) {
+      return has_adopted ? Decline(fd, core::Reason::kNotALog) : 0;
+    }
+    has_adopted = true;
+    AdoptedWal* adopted = AdoptedWal::Adopt(fd, candidate.get()).release();
+    if (adopted == nullptr) return Decline(fd, core::Reason::kForwarded);
+    descriptor_slots[fd] = reinterpret_cast<uintptr_t>(adopted);
+    return 0;
+  });
+}
+
+// After an error the descriptor is still adopted. It never is if `is_closing`.
+Errno Release(int fd, core::Reason reason, bool is_closing) {
+  uintptr_t slot = descriptor_slots[fd];
+  if (TagOf(slot) == kCandidate && IsHostCall()) {
+    EnterCore([&] {
+      const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
+      if (!candidate || is_closing) return 0;
+      // A parent or a child may write through the same descriptor.
+      candidate->Seal();
+      if (candidate->IsWrittenElsewhere()) {
+        descriptor_slots[fd] = reinterpret_cast<uintptr_t>(
+            AdoptedWal::Adopt(fd, candidate.get()).release());
+      }
+      return 0;
+    });
+  } else if (TagOf(slot) == kMirror && is_closing && IsHostCall()) {
+    descriptor_slots[fd].compare_exchange_strong(slot, 0);
+  }
+  return WithAdopted(
+             fd,
+             [&](AdoptedWal* adopted) {
+               if (Errno error = is_closing ? 0 : adopted->wal().Seal(reason))
+                 return error;
+               // Its appends must still come through us, if they are to reach
+               // the readers or to follow another process's move.
+               if (!is_closing && adopted->wal().MustSeeAppends()) return 0;
+               const uintptr_t owed_error = adopted->Release();
+               RetireSlot<kAdopted>(
+                   fd, adopted,
+                   owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError);
+               return 0;
+             })
+      .value_or(0);
+}
+
+// Whether a parent or a child has gone on in another file.
+bool IsReplacedCandidate(int fd) {
+  struct stat status {};
+  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
+         EnterCore([&] { return core::StatOf(fd, &status); }) == 0 &&
+         status.st_nlink == 0;
+}
+
+Errno TakeOwedError(int fd) {
+  uintptr_t slot = descriptor_slots[fd];
+  const bool is_owed = TagOf(slot) == kOwesError && IsHostCall() &&
+                       descriptor_slots[fd].compare_exchange_strong(slot, 0);
+  return is_owed ? static_cast<Errno>(slot >> kTagBits) : 0;
+}
+
+}  // namespace
+
+int OpenCandidate(const char* path, int flags, const RealOpen& open) {
+  std::unique_ptr<Candidate> candidate;
+  int fd = -1;
+  if (ResultOf(EnterCore([&] {
+        return Candidate::Open(path, flags, open, &fd, &candidate);
+      })) != 0 ||
+      static_cast<unsigned>(fd) >= kMaxDescriptors) {
+    return fd;
+  }
+  // Its last use may have ended unseen.
+  if (IsKnown(fd)) Forget(fd);
+  if (candidate) {
+    SetSlot(fd, reinterpret_cast<uintptr_t>(candidate.release()) | kCandidate);
+  }
+  return fd;
+}
+
+std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
+  if (data == nullptr || bytes == 0) return std::nullopt;
+  const std::string_view view(static_cast<const char*>(data), bytes);
+  const uintptr_t slot = descriptor_slots[fd];
+  if (TagOf(slot) == kCandidate &&
+      ResultOf(AdoptCandidate(fd, slot, view)) != 0) {
+    return -1;
+  }
+
+  std::string_view rest = view;
+  const std::optional<Errno> error = WithAdopted(
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Append(&rest); });
+  if (rest.size() < bytes) return static_cast<ssize_t>(bytes - rest.size());
+  return ResultIfAny(error);
+}
+
+std::optional<int> Sync(int fd, core::SyncKind kind) {
+  const std::optional<Errno> error = WithAdopted(
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
+  if (error) return ResultOf(*error);
+  if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
+  // A reader's sync is meant for the WAL, which may have moved, been closed or
+  // passed to another process by now.
+  if (IsMirror(fd) || IsReplacedCandidate(fd)) return syncfs(fd);
+  return std::nullopt;
+}
+
+std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
+  if (offset < 0 || bytes <= 0) return std::nullopt;
+  return ResultIfAny(WithAdopted(fd, [&](AdoptedWal* adopted) {
+    return adopted->wal().Reserve(offset, bytes);
+  }));
+}
+
+bool HandBack(int fd, core::Reason reason) {
+  Errno error = Release(fd, reason, /*is_closing=*/false);
+  // A duplicate or a FILE would know nothing of an error that is still owed.
+  const uintptr_t slot = descriptor_slots[fd];
+  if (error == 0 && TagOf(slot) == kOwesError && IsHostCall()) {
+    error = static_cast<Errno>(slot >> kTagBits);
+  }
+  return ResultOf(error) == 0;
+}
+
+bool HandBackToTruncate(int fd) {
+  // RocksDB truncates each WAL as it closes it, so this is not worth a log
+  // line. But that leaves the WAL as it is if another process has it.
+  return HandBack(fd, core::Reason::kClosed) && (!IsKnown(fd) || HandBack(fd));
+}
+
+Errno Forget(int fd) {
+  Release(fd, core::Reason::kClosed, /*is_closing=*/true);
+  return TakeOwedError(fd);
+}
+
+void ForgetRange(unsigned first_fd, unsigned last_fd) {
+  for (unsigned fd = first_fd; fd <= last_fd && fd < descriptor_limit; ++fd) {
+    if (IsKnown(static_cast<int>(fd))) Forget(static_cast<int>(fd));
+  }
+}
+
+}  // namespace prewal::preload

@@ -1,0 +1,126 @@
+#include "env/preload/unserved.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+
+#include "env/core/format/log_format.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/kernel.h"
+#include "env/core/report/metrics_file.h"
+#include "env/preload/databases.h"
+#include "env/preload/host.h"
+#include "env/preload/locks.h"
+#include "env/preload/paths.h"
+
+namespace prewal::preload {
+namespace {
+
+using core::Reason;
+
+// One sync in so many is looked at, and counts for all of them.
+constexpr uint32_t kSyncsPerSample = 16;
+
+// Numbers that share one only delay each other's report.
+struct Sighting {
+  std::atomic<uint64_t> file{0};  // At the last sample.
+  std::atomic<uint32_t> syncs{0};
+  // kEmpty until the file is judged; kNone if it is none of our concern.
+  std::atomic<Reason> reason{Reason::kNone};
+};
+Sighting sightings[4096];
+
+Sighting& SightingOf(int fd) {
+  return sightings[static_cast<unsigned>(fd) % std::size(sightings)];
+}
+
+bool StartsWithARecord(const std::string& path) {
+  core::ScopedFd file;
+  std::string block(core::kBlockBytes, '\0');
+  size_t bytes = 0;
+  return file.Open(path, O_RDONLY) == 0 &&
+         core::ReadAt(file.get(), 0, block.size(), block.data(), &bytes) == 0 &&
+         core::StartsWithValidFragment({block.data(), bytes});
+}
+
+Reason Judge(int fd, const std::string& path, const core::FileId& id) {
+  // The plugin and the Env report their own WALs, and would take our open for a
+  // reader's. A program that links them statically may export no symbol. And
+  // reading a file that the host has locked would release that lock.
+  if (dlsym(RTLD_DEFAULT, "prewal_version") != nullptr ||
+      core::IsMarkedAsPlugins(fd) || OwnUseOf(id).value_or(OwnUse()).locks) {
+    return Reason::kNone;
+  }
+  if (!StartsWithARecord(path))
+    return HasLockBeside(path) ? Reason::kNotALog : Reason::kNone;
+  const int flags = fcntl(fd, F_GETFL);
+  if ((flags & O_APPEND) != 0) return Reason::kAppendMode;
+  return (flags & (O_DIRECT | O_DSYNC)) != 0 ? Reason::kDirectIo
+                                             : Reason::kUnseenWrites;
+}
+
+std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
+                                                Reason reason) {
+  std::shared_ptr<core::Directory> directory =
+      core::Directory::Containing(path);
+  if (!directory->was_opened()) {
+    directory->Open(options(), Sink(), core::IdentifyVolume(fd).file_system,
+                    /*may_be_a_copy=*/false);
+  }
+  if (!options().metrics_file.empty())
+    core::MetricsFile::Keep(options().metrics_file, directory);
+  directory->Reveal();
+  // A newer WAL, or the call that ended pre-sizing, says it better.
+  const Reason shown = directory->ShownReason();
+  if (core::LiveIn(directory.get()).empty() &&
+      (reason != Reason::kUnseenWrites ||
+       (shown != Reason::kSealed && shown != Reason::kRecycled))) {
+    directory->Report(reason);
+  }
+  directory->DeliverNotes(Sink());
+  return directory;
+}
+
+}  // namespace
+
+bool IsSampledSync(int fd) {
+  return ++SightingOf(fd).syncs % kSyncsPerSample == 0;
+}
+
+void CountUnservedSync(int fd, uint64_t start_nanos) {
+  const core::SyncRecord sync = {false, 0, start_nanos,
+                                 core::kernel().NowNanos()};
+  PathBuffer buffer;
+  const char* const path = PathOf(fd, &buffer);
+  if (!IsWalCall(path)) return;
+  EnterCore([&] {
+    Sighting& sighting = SightingOf(fd);
+    struct stat status {};
+    if (core::Errno error = core::StatOf(fd, &status)) return error;
+    // A copy of a WAL is synced only once. A successor may get the same inode.
+    const uint64_t file = status.st_ino ^ *core::WalNumber(path) << 32;
+    if (sighting.file.exchange(file) != file) {
+      sighting.reason = Reason::kEmpty;
+      return 0;
+    }
+    const bool is_new = sighting.reason == Reason::kEmpty;
+    if (is_new) sighting.reason = Judge(fd, path, core::IdOf(status));
+    if (sighting.reason == Reason::kNone) return 0;
+    const auto directory = is_new ? ReportUnserved(fd, path, sighting.reason)
+                                  : core::Directory::Containing(path);
+    for (uint32_t i = 0; i < kSyncsPerSample; ++i)
+      directory->counters().AddSync(sync);
+    return 0;
+  });
+}
+
+void NoteWritableMapping(int fd) {
+  PathBuffer buffer;
+  const char* const path = PathOf(fd, &buffer);
+  if (!IsWalCall(path)) return;
+  EnterCore([&] {
+    if (HasLockBeside(path)) ReportUnserved(fd, path, Reason::kMemoryMapped);
+    return 0;
+  });
+}
+
+}  // namespace prewal::preload

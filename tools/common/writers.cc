@@ -1,0 +1,38 @@
+#include "tools/common/writers.h"
+
+#include <map>
+
+#include "tools/common/glimpse.h"
+
+namespace prewal::tools {
+namespace {
+
+uint64_t ActiveNanos(const Writer& writer) {
+  return TakeGlimpse(writer.database.pid)
+      .directories[writer.directory_id]
+      .active_nanos;
+}
+
+}  // namespace
+
+std::vector<Writer> FindDatabaseWriters(
+    const std::optional<core::FileId>& directory) {
+  std::vector<Writer> writers;
+  std::map<core::FileId, size_t> indexes;
+  for (const OpenDatabase& database : FindOpenDatabases()) {
+    struct stat status {};
+    const bool is_there = stat(database.path.c_str(), &status) == 0;
+    const Writer found = {database, core::IdOf(status)};
+    if (directory && found.directory_id != *directory) continue;
+    const auto [index, is_new] =
+        indexes.emplace(found.directory_id, writers.size());
+    if (is_new || !is_there) {
+      writers.push_back(found);
+    } else if (ActiveNanos(found) > ActiveNanos(writers[index->second])) {
+      writers[index->second] = found;
+    }
+  }
+  return writers;
+}
+
+}  // namespace prewal::tools

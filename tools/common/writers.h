@@ -1,0 +1,25 @@
+#ifndef PREWAL_TOOLS_COMMON_WRITERS_H_
+#define PREWAL_TOOLS_COMMON_WRITERS_H_
+
+#include <optional>
+#include <vector>
+
+#include "env/core/os/io.h"
+#include "tools/common/open_databases.h"
+
+namespace prewal::tools {
+
+struct Writer {
+  OpenDatabase database;
+  core::FileId directory_id;
+};
+
+// The writer of each open database that we can see, or only of `directory`.
+// After a fork several processes have the descriptors, and the LOCK says
+// nothing. The writer is then the one whose counters changed last.
+std::vector<Writer> FindDatabaseWriters(
+    const std::optional<core::FileId>& directory = std::nullopt);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_COMMON_WRITERS_H_

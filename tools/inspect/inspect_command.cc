@@ -1,0 +1,73 @@
+#include "tools/common/command.h"
+#include "tools/common/in_use.h"
+#include "tools/common/no_wal.h"
+#include "tools/common/wal_json.h"
+
+namespace prewal::tools {
+namespace {
+
+constexpr char kInspectHelp[] =
+    R"(Prints the size, logical end, record count and verdict of a WAL, or of each
+WAL in a directory. The logical end is the end of the last whole record before
+any damage. It changes nothing, and opens no WAL of a running database that it
+can see. A skip is padding that was left to a reader, with more records behind
+it. It is no damage: the engines read past it, with prewal or without.
+
+Verdicts:
+  sealed          Whole records, and nothing behind them
+  live            A running database has it; only its size is shown
+  blank tail      Whole records, then padding
+  recycled        Whole records, then what an older log left in the file
+  torn at N       A write was interrupted at offset N; 'prewal trim' removes it
+  corrupt at N    Damage at offset N that no interrupted write explains
+  unknown format  Has a newer engine's record type; 'prewal trim' leaves it alone
+  not a log       Text under a WAL's name; 'prewal trim' leaves it alone
+)";
+
+std::optional<pid_t> WriterOf(const std::string& directory) {
+  const auto holder =
+      DatabaseLock(directory, DatabaseLock::Intent::kLook).Holder();
+  return holder ? holder : VisibleWriter(directory);
+}
+
+std::vector<Wal> Survey(const std::string& path) {
+  struct stat status {};
+  Check(core::Retry([&] { return stat(path.c_str(), &status); }), "read", path);
+  if (S_ISDIR(status.st_mode)) return SurveyDirectory(path, WriterOf(path));
+  return {SurveyFile(path, WriterOf(core::ParentOf(core::Resolved(path))))};
+}
+
+std::string Line(const Wal& wal) {
+  std::string line = wal.path + ": " + Describe(wal) + ", size " +
+                     std::to_string(wal.status.st_size);
+  if (wal.state == State::kLive) return line;
+  line += ", logical end " + std::to_string(wal.scan.record_end) +
+          ", records " + std::to_string(wal.scan.records);
+  if (wal.scan.skips > 0) line += ", skips " + std::to_string(wal.scan.skips);
+  return line;
+}
+
+ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
+  ExitCode exit_code = ExitCode::kSuccess;
+  Json& entries = (*json)["wals"] = Json::array();
+  for (const Wal& wal : Survey(operands[0])) {
+    lines->push_back(Line(wal));
+    entries.push_back(WalJson(wal));
+    if (wal.state == State::kCorrupt) exit_code = ExitCode::kCorrupt;
+    if (wal.state == State::kTorn && exit_code == ExitCode::kSuccess) {
+      exit_code = ExitCode::kTorn;
+    }
+  }
+  if (lines->empty()) lines->push_back(NoWalLine(operands[0]));
+  return exit_code;
+}
+
+}  // namespace
+
+Command InspectCommand() {
+  return {
+      "inspect",    "PATH", 1,      1, "Check a WAL, or those in a directory",
+      kInspectHelp, {},     Inspect};
+}
+
+}  // namespace prewal::tools

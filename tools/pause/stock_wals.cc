@@ -1,0 +1,156 @@
+#include "tools/pause/stock_wals.h"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <thread>
+
+#include "env/core/format/log_format.h"
+#include "env/core/format/log_scan.h"
+#include "tools/common/failure.h"
+#include "tools/common/glimpse.h"
+#include "tools/common/in_use.h"
+#include "tools/common/open_databases.h"
+
+namespace prewal::tools {
+namespace {
+
+constexpr std::chrono::milliseconds kLookInterval(10);
+
+// The writer may have to move its WAL first.
+constexpr int kMaxLooksAtCounters = 200;
+
+// A writer looks for a pause whenever its directory is opened.
+void AlertWriter(int directory_fd, const std::string& shown) {
+  Check(core::ScopedFd().Open(DescriptorPath(directory_fd), O_RDONLY), "open",
+        shown);
+}
+
+// Whether the writer's counters say that it has neither padding nor a skip.
+// Waits a while for that.
+bool SettlesAsPlain(int directory_fd, const std::string& shown, pid_t writer) {
+  struct stat directory {};
+  Check(core::StatOf(directory_fd, &directory), "examine", shown);
+  for (int look = 0; look < kMaxLooksAtCounters; ++look) {
+    AlertWriter(directory_fd, shown);
+    const Glimpse glimpse = TakeGlimpse(writer);
+    const auto found = glimpse.directories.find(core::IdOf(directory));
+    if (found == glimpse.directories.end()) return false;
+    const std::string& reason = found->second.reason;
+    if (reason == "cannot_move" || reason == "io_error") return false;
+    if (!reason.empty() && reason != "being_read") return true;
+    std::this_thread::sleep_for(kLookInterval);
+  }
+  return false;
+}
+
+// Padding and a skip both hold a blank block, whereas each block of a stock WAL
+// starts with a header.
+bool HasBlankBlock(int fd, const std::string& path) {
+  for (uint64_t offset = 0;; offset += core::kBlockBytes) {
+    uint64_t start = 0;
+    size_t read_bytes = 0;
+    Check(core::ReadAt(fd, offset, sizeof start,
+                       reinterpret_cast<char*>(&start), &read_bytes),
+          "read", path);
+    if (read_bytes < sizeof start) return false;
+    if (start == 0) return true;
+  }
+}
+
+// Such an engine preallocates its own WAL. prewal pads none that is mapped.
+bool IsWrittenThroughAMapping(const struct stat& status,
+                              const std::string& name) {
+  const std::string inode = " " + std::to_string(status.st_ino) + " ";
+  for (const OpenDatabase& database : FindOpenDatabases()) {
+    std::ifstream maps("/proc/" + std::to_string(database.pid) + "/maps");
+    for (std::string line; std::getline(maps, line);) {
+      const auto has = [&](const std::string& part) {
+        return line.find(part) != std::string::npos;
+      };
+      if (has(" rw-s ") && has(inode) && has("/" + name)) return true;
+    }
+  }
+  return false;
+}
+
+// Opens the WAL to see. That is also how release 0.1.0 hears of a pause.
+// Returns false if it has zeros that no writer will remove.
+bool AwaitStockWal(int directory_fd, const std::string& name,
+                   const std::string& path) {
+  for (;;) {
+    const core::ScopedFd pin(
+        openat(directory_fd, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
+    if (pin.get() < 0 && errno == ENOENT) return true;
+    struct stat opened {};
+    Check(pin.get() < 0 ? errno : core::StatOf(pin.get(), &opened), "examine",
+          path);
+    if (!S_ISREG(opened.st_mode)) return true;
+    core::ScopedFd wal;
+    Check(wal.Open(DescriptorPath(pin.get()), O_RDONLY), "open", path);
+    if (!HasBlankBlock(wal.get(), path) ||
+        IsWrittenThroughAMapping(opened, name)) {
+      return true;
+    }
+    // The file is looked at until the WAL has moved away from it.
+    for (bool has_writer = true;;) {
+      struct stat named {};
+      if (fstatat(directory_fd, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) !=
+              0 ||
+          core::IdOf(named) != core::IdOf(opened)) {
+        break;
+      }
+      if (!HasBlankBlock(wal.get(), path)) return true;
+      if (!has_writer) return false;
+      has_writer = FindWriters(wal.get()) != Writers::kNone;
+      std::this_thread::sleep_for(kLookInterval);
+    }
+  }
+}
+
+}  // namespace
+
+std::string DescriptorPath(int fd) {
+  return "/proc/self/fd/" + std::to_string(fd);
+}
+
+std::vector<std::string> WalNamesIn(int directory_fd,
+                                    const std::string& shown) {
+  std::vector<std::string> names;
+  Check(core::ListDirectory(DescriptorPath(directory_fd), &names), "list",
+        shown);
+  names.erase(std::remove_if(names.begin(), names.end(),
+                             [](auto& name) { return !core::WalNumber(name); }),
+              names.end());
+  std::sort(names.begin(), names.end(), [](auto& left, auto& right) {
+    return core::WalNumber(left) < core::WalNumber(right);
+  });
+  return names;
+}
+
+std::vector<std::string> AwaitStockWals(int directory_fd,
+                                        const std::string& shown,
+                                        pid_t writer) {
+  const bool is_plain =
+      writer != 0 && SettlesAsPlain(directory_fd, shown, writer);
+  const std::string prefix = shown + "/";
+  std::vector<std::string> leftovers;
+  for (const std::string& name : WalNamesIn(directory_fd, shown)) {
+    // The counters speak only for the newest WAL.
+    struct stat status {};
+    if (is_plain &&
+        fstatat(directory_fd, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) ==
+            0 &&
+        !core::MayBeMarked(status.st_size)) {
+      continue;
+    }
+    if (!AwaitStockWal(directory_fd, name, prefix + name)) {
+      leftovers.push_back(prefix + name);
+    }
+  }
+  return leftovers;
+}
+
+}  // namespace prewal::tools

@@ -1,0 +1,30 @@
+#ifndef PREWAL_TOOLS_PAUSE_STOCK_WALS_H_
+#define PREWAL_TOOLS_PAUSE_STOCK_WALS_H_
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+// The pauser's side of env/core/policy/pause.h. The directory may be someone
+// else's: nothing here changes a file, follows a link or opens a special file.
+// All throw Failure; `shown` names the directory in its message.
+
+namespace prewal::tools {
+
+// A path to the very file that the main thread has open as `fd`.
+std::string DescriptorPath(int fd);
+
+// The names that look like WALs', oldest first.
+std::vector<std::string> WalNamesIn(int directory_fd, const std::string& shown);
+
+// Returns once no WAL that is being written has padding or a skip, however long
+// that takes. Ask for the pause first. It opens no WAL if the counters of
+// `writer`, which is 0 if unknown, settle the matter. The result names the WALs
+// that a crash left with zeros.
+std::vector<std::string> AwaitStockWals(int directory_fd,
+                                        const std::string& shown, pid_t writer);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_PAUSE_STOCK_WALS_H_

@@ -1,0 +1,36 @@
+#ifndef PREWAL_TOOLS_TRIM_TRIM_H_
+#define PREWAL_TOOLS_TRIM_TRIM_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tools/common/survey.h"
+
+namespace prewal::tools {
+
+struct Trimmed {
+  Wal wal;  // As it was found.
+  uint64_t new_size_bytes = 0;
+  // Whether it stays torn, because a later WAL has records.
+  bool precedes_gap = false;
+  // Whether an interrupted move left a file at the WAL's draft name, which
+  // goes.
+  bool has_spare_file = false;
+
+  bool IsCut() const { return new_size_bytes < wal.scan.file_bytes; }
+  // Where the bytes that are cut are kept. Empty if all are zeros.
+  std::string CopyPath() const;
+};
+
+enum class TrimMode { kCut, kDryRun };
+
+// Leaves the WALs in `directory` fit for an engine without the plugin, durably,
+// and returns them oldest first; none if there is no such directory. Throws
+// Failure. Every check comes before the first change, and a run that is
+// interrupted and repeated leaves the same files as a single one.
+std::vector<Trimmed> TrimDirectory(const std::string& directory, TrimMode mode);
+
+}  // namespace prewal::tools
+
+#endif  // PREWAL_TOOLS_TRIM_TRIM_H_
