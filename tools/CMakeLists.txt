@@ -9,7 +9,7 @@ add_library(prewal_tools STATIC
   common/survey.cc
   trim/trim.cc
   common/writers.cc)
-target_link_libraries(prewal_tools PUBLIC prewal_core)
+target_link_libraries(prewal_tools PUBLIC prewal_core nlohmann_json::nlohmann_json)
 
 add_executable(prewal_command
   command_line.cc

@@ -65,7 +65,7 @@ Errno LimitIfLive(struct stat* status, bool* is_live) {
   const std::shared_ptr<LiveWal> wal = FindLive(IdOf(*status));
   uint64_t size_bytes = kNever;
   const Errno error = wal ? wal->TellSize(&size_bytes) : 0;
-  // Also without a tail: stat sees an append before a reader does.
+  // A plain WAL needs this too: stat sees an append before a reader can.
   status->st_size = std::min<uint64_t>(status->st_size, size_bytes);
   *is_live = size_bytes != kNever;
   return error;
@@ -75,7 +75,8 @@ Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (Errno error = StatOf(fd, &status)) return error;
   *size_bytes = status.st_size;
-  // A writer that guards its readers has left this file to us.
+  // A writer that guards its readers removes the padding from a file that they
+  // open. Any other writer in this process must say where its log ends.
   const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
   if (wal && !wal->config().options.guard_readers) {
     const uint64_t readable_bytes = wal->ReadableBytes();
@@ -93,7 +94,7 @@ Errno ShownSize(const std::string& path, uint64_t* size_bytes) {
   bool is_live = false;
   if (stat(path.c_str(), &status) != 0) return errno;
   if (Errno error = LimitIfLive(&status, &is_live)) return error;
-  // It may have been trimmed or moved, and then sealed, since the first look.
+  // Its writer may have removed the padding for good since the first stat.
   if (!is_live && stat(path.c_str(), &status) != 0) return errno;
   *size_bytes = status.st_size;
   if (is_live || !S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) {

@@ -28,7 +28,7 @@ class WalReader {
  public:
   // Leaves `*result` null if the file is missing or has nothing to hide: the
   // adapter then opens it as its engine would. A writer in another process
-  // gives no tail to a file that was opened.
+  // does not pad a file that was opened.
   [[nodiscard]] static Errno Open(const std::string& path,
                                   std::unique_ptr<WalReader>* result);
 

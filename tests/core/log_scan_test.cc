@@ -35,6 +35,10 @@ std::string Zeroed(std::string file, size_t from, size_t to) {
 // The parameter says whether the headers are recyclable.
 class LogScanTest : public testing::TestWithParam<bool> {
  protected:
+  static LogBuilder NewLog() {
+    return LogBuilder(GetParam() ? std::optional(kLogNumber) : std::nullopt);
+  }
+
   // Adds a record, and returns where it starts.
   size_t Add(size_t payload_bytes) {
     const size_t start = log_.size();
@@ -53,13 +57,13 @@ class LogScanTest : public testing::TestWithParam<bool> {
     EXPECT_EQ(Scan(file).ShownBytes(), offset + 1);
   }
   static void ExpectRot(const std::string& file, uint64_t offset) {
-    EXPECT_EQ(Scan(file).verdict, Verdict::kRot);
+    EXPECT_EQ(Scan(file).verdict, Verdict::kCorrupt);
     EXPECT_EQ(Scan(file).damage_offset, offset);
     EXPECT_EQ(Scan(file).ShownBytes(), file.size());
   }
 
   const size_t header_bytes_ = GetParam() ? 11 : 7;
-  LogBuilder log_{GetParam() ? std::optional(kLogNumber) : std::nullopt};
+  LogBuilder log_ = NewLog();
 };
 
 INSTANTIATE_TEST_SUITE_P(Headers, LogScanTest, testing::Bool(),
@@ -180,7 +184,8 @@ TEST_P(LogScanTest, RecordCutAtABlockEndKeepsItsFragments) {
   Add(100);
   const size_t last = Add(2 * kBlockBytes);
   const std::string file = Zeroed(File(), kBlockBytes, log_.size());
-  ExpectClean(file, kBlockBytes);
+  EXPECT_EQ(Scan(file).verdict, Verdict::kTorn);
+  EXPECT_EQ(Scan(file).ShownBytes(), kBlockBytes);
   EXPECT_EQ(Scan(file).record_end, last);
 }
 
@@ -288,13 +293,13 @@ TEST_P(LogScanTest, SkipDoesNotExcuseTheLossOfARecordBeforeIt) {
 TEST_P(LogScanTest, ZerosBeforeAnOrdinaryRecordAreNoSkip) {
   Add(100);
   for (const size_t payload_bytes : {100, 100000}) {
-    ExpectRot(File() + LogBuilder().Add(payload_bytes), log_.size());
+    ExpectRot(File() + NewLog().Add(payload_bytes), log_.size());
   }
 }
 
 TEST_P(LogScanTest, SkipInsideARecordIsRot) {
   Add(kBlockBytes);
-  ExpectRot(Skipped(log_.bytes().substr(0, kBlockBytes) + LogBuilder().Add(100),
+  ExpectRot(Skipped(log_.bytes().substr(0, kBlockBytes) + NewLog().Add(100),
                     kBlockBytes),
             kBlockBytes);
 }
@@ -416,7 +421,7 @@ TEST(ForeignFileTest, RecordOfAnotherLogIsShownWhole) {
   LogBuilder current(kLogNumber);
   LogBuilder old(kLogNumber - 1);
   const std::string file = Padded(current.Add(100) + old.Add(100));
-  EXPECT_EQ(Scan(file).verdict, Verdict::kForeign);
+  EXPECT_EQ(Scan(file).verdict, Verdict::kRecycled);
   EXPECT_EQ(Scan(file).ShownBytes(), file.size());
 }
 
@@ -507,7 +512,7 @@ TEST_F(SparseLogTest, ByteBetweenHolesIsFound) {
   constexpr uint64_t kOffset = 7 * kGiB + 12345;
   ASSERT_EQ(pwrite(file_.get(), "x", 1, kOffset), 1);
   for (const LogScan& scan : Scans(20 * kGiB)) {
-    EXPECT_EQ(scan.verdict, Verdict::kRot);
+    EXPECT_EQ(scan.verdict, Verdict::kCorrupt);
     EXPECT_EQ(scan.data_end, kOffset + 1);
   }
 }

@@ -135,7 +135,7 @@ TEST_F(ReaderTest, FindsTheStartOfATornRecordOfAnySize) {
   }
 }
 
-TEST_F(ReaderTest, TornEndIsHiddenUnlessALaterWalShowsAByte) {
+TEST_F(ReaderTest, TornEndIsHiddenUnlessALaterWalHoldsARecord) {
   const std::string record = LogBuilder().Add(100);
   const std::string part = record.substr(0, 50);
   const std::string later = dir_ / "000010.log";
@@ -146,7 +146,7 @@ TEST_F(ReaderTest, TornEndIsHiddenUnlessALaterWalShowsAByte) {
   EXPECT_EQ(ShownSize(archived), 108U);
   const std::pair<std::string, uint64_t> cases[] = {
       {"", 107},   {record, 108},       {Padded(""), 107},
-      {part, 108}, {Padded(part), 107}, {Padded(record), 108}};
+      {part, 107}, {Padded(part), 107}, {Padded(record), 108}};
   for (const auto& [later_bytes, shown_bytes] : cases) {
     WriteFile(later, later_bytes);
     EXPECT_EQ(ShownSize(path_), shown_bytes);

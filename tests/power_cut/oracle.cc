@@ -44,7 +44,7 @@ bool HasExt4Zeros(const Aftermath& aftermath, const CrashedWal& wal) {
 bool HasScrambledEnd(const Aftermath& aftermath) {
   return aftermath.lacks_journal &&
          AnyWal(aftermath, [](const CrashedWal& wal) {
-           return wal.scan.marked ? wal.scan.verdict == core::Verdict::kRot
+           return wal.scan.marked ? wal.scan.verdict == core::Verdict::kCorrupt
                                   : wal.IsDamaged();
          });
 }

@@ -122,7 +122,7 @@ class StressTest : public DbTest,
   // A reader may meet half of an append, but never zeros.
   static void ExpectNoTail(const std::string& wal) {
     const core::LogScan scan = ScanBytes(wal, std::nullopt);
-    EXPECT_NE(scan.verdict, core::Verdict::kRot);
+    EXPECT_NE(scan.verdict, core::Verdict::kCorrupt);
     EXPECT_LT(scan.file_bytes - scan.data_end, 32U);
   }
 
@@ -164,7 +164,7 @@ class StressTest : public DbTest,
     std::ostringstream bytes;
     bytes << std::ifstream(wals.back()).rdbuf();  // Empty if it was archived.
     EXPECT_NE(ScanBytes(bytes.str(), std::nullopt).verdict,
-              core::Verdict::kRot);
+              core::Verdict::kCorrupt);
     // The writers notice it at once.
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
     if (StatsOf(path_).lease_breaks == before.lease_breaks) return false;

@@ -100,7 +100,7 @@ TEST_F(RecoveryTest, CompressedRecordBehindDamageIsNotHidden) {
   WriteFile(wal_, Padded(headless));
   ASSERT_EQ(file.Open(wal_, O_RDONLY), 0);
   ASSERT_EQ(core::ScanLog(file.get(), std::nullopt, &scan), 0);
-  EXPECT_EQ(scan.verdict, core::Verdict::kRot);
+  EXPECT_EQ(scan.verdict, core::Verdict::kCorrupt);
 
   constexpr auto kStrictest = RecoveryMode::kAbsoluteConsistency;
   std::string torn = Padded(log);

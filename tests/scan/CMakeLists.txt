@@ -10,6 +10,7 @@ prewal_add_test(scan
     large_log_test.cc
     property_test.cc
     skip_test.cc
+    verdict_test.cc
   LIBRARIES test_db "${RAPIDCHECK_LIBRARY}")
 target_compile_definitions(scan_test PRIVATE
   PREWAL_CORPUS="${CMAKE_CURRENT_SOURCE_DIR}/corpus")

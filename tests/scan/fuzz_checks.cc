@@ -22,6 +22,13 @@ bool AllZeros(std::string_view bytes) {
   return bytes == std::string(bytes.size(), '\0');
 }
 
+// Only a block's trailer, which no engine reads, may hold anything else.
+bool StopsAtZeros(const LogScan& scan) {
+  const uint64_t block_end = core::RoundUp(scan.fragment_end, kBlockBytes);
+  const bool in_trailer = block_end - scan.fragment_end < core::kHeaderBytes;
+  return scan.data_end <= (in_trailer ? block_end : scan.fragment_end);
+}
+
 void CheckAgainstFile(const LogScan& scan, std::string_view file) {
   REQUIRE(scan.file_bytes == file.size());
   REQUIRE(scan.marked == (!file.empty() && file.size() % kBlockBytes == 0 &&
@@ -37,15 +44,21 @@ void CheckAgainstFile(const LogScan& scan, std::string_view file) {
     return;
   }
   if (scan.verdict == Verdict::kClean) {
-    // Only a block's trailer, which no engine reads, may hide anything.
-    const uint64_t block_end = core::RoundUp(scan.fragment_end, kBlockBytes);
-    const bool in_trailer = block_end - scan.fragment_end < core::kHeaderBytes;
-    REQUIRE(scan.data_end <= (in_trailer ? block_end : scan.fragment_end));
+    REQUIRE(scan.fragment_end == scan.record_end && StopsAtZeros(scan));
     return;
   }
   REQUIRE(scan.fragment_end <= scan.damage_offset);
-  REQUIRE(scan.damage_offset < scan.data_end);
+  if (scan.verdict == Verdict::kTorn) {
+    REQUIRE(scan.record_end < scan.tear_end && scan.tear_end <= file.size());
+  } else {
+    REQUIRE(scan.damage_offset < scan.data_end);
+  }
   if (scan.verdict == Verdict::kTorn && scan.marked) {
+    if (scan.ShownBytes() == scan.fragment_end) {
+      REQUIRE(StopsAtZeros(scan));  // It is torn between two fragments.
+      return;
+    }
+    REQUIRE(scan.damage_offset < scan.data_end);
     REQUIRE(scan.ShownBytes() > scan.fragment_end);
     // Only a skip's zeros, which begin between two records, may be longer.
     REQUIRE(scan.data_end - scan.damage_offset <= core::kMaxUnsyncedBytes ||
@@ -62,6 +75,7 @@ void CheckSecondScan(const LogScan& scan, const FuzzCase& fuzz_case) {
   const LogScan again = ScanBytes(fuzz_case.file.substr(0, scan.ShownBytes()),
                                   fuzz_case.log_number);
   REQUIRE(again.ShownBytes() == scan.ShownBytes());
+  REQUIRE(again.MayHoldRecords() == scan.MayHoldRecords());
   if (again.skips < scan.skips) {
     // The cut fell in the stretched record, and took the proof of the skip.
     REQUIRE(again.verdict == Verdict::kTorn);
@@ -112,7 +126,7 @@ void CheckFramingIgnoresSplits(const LogScan& scan, const FuzzCase& fuzz_case) {
   if (whole.content() == Framing::Content::kNotALog) return;
   REQUIRE(split.InFragment() == whole.InFragment());
   REQUIRE(split.InRecord() == whole.InRecord());
-  REQUIRE(scan.verdict == Verdict::kForeign ||
+  REQUIRE(scan.verdict == Verdict::kRecycled ||
           (whole.content() == Framing::Content::kLog) ==
               (scan.fragment_end > 0));
 }

@@ -188,7 +188,7 @@ TEST_F(RecycledLogTest, OlderLogsRecordsAreNeverCut) {
   PutRange(db.get(), 0, 10, 200, false);
   const std::string file = Padded(ReadFile(Wal()));
   const LogScan scan = ScanBytes(file, core::WalNumber(Wal()));
-  EXPECT_EQ(scan.verdict, Verdict::kForeign);
+  EXPECT_EQ(scan.verdict, Verdict::kRecycled);
   EXPECT_EQ(scan.records, 10U);
   EXPECT_EQ(scan.ShownBytes(), file.size());
 }

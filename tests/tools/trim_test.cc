@@ -290,8 +290,8 @@ TEST_F(TrimTest, HolesAreNotRead) {
 
   fs::resize_file(wal, 20 * core::kGiB);
   std::ofstream(wal, std::ios::app) << "stale bytes";
-  EXPECT_EQ(tools::SurveyFile(wal, std::nullopt).state,
-            tools::State::kRecycled);
+  EXPECT_TRUE(
+      tools::SurveyFile(wal, std::nullopt).Is(core::Verdict::kRecycled));
 }
 
 TEST_F(TrimTest, RotInAnyWalChangesNothing) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "env/core/crashed/leftover.h"
 #include "tools/common/failure.h"
@@ -22,52 +23,6 @@ std::string ReadBlock(int fd, const std::string& path, uint64_t offset) {
         "read", path);
   block.resize(read_bytes);
   return block;
-}
-
-// The log number in the first of a block's good fragments that carries one.
-std::optional<uint32_t> RecyclableLogNumber(std::string_view block) {
-  while (core::StartsWithValidFragment(block)) {
-    const core::FragmentHeader header = core::DecodeHeader(block);
-    if (header.recyclable()) return core::DecodeLogNumber(block);
-    block.remove_prefix(header.total_bytes);
-  }
-  return std::nullopt;
-}
-
-// A log in a reused file mostly ends in the middle of an old record, which
-// looks like rot. It is rot if the same log goes on in a later block.
-bool EndsInStaleBytes(int fd, const Wal& wal) {
-  const auto number_at = [&](uint64_t offset) {
-    return RecyclableLogNumber(ReadBlock(fd, wal.path, offset));
-  };
-  const std::optional<uint32_t> own_number = number_at(0);
-  if (wal.scan.marked || !own_number) return false;
-  for (uint64_t offset = core::RoundUp(wal.scan.damage_offset + 1, kBlockBytes);
-       offset < wal.scan.data_end; offset += kBlockBytes) {
-    offset = core::RoundDown(core::SkipHole(fd, offset), kBlockBytes);
-    if (number_at(offset) == own_number) return false;
-  }
-  return true;
-}
-
-// Whether a plain WAL is zeros from within its first bad fragment to its end.
-bool LostItsEnd(int fd, const Wal& wal) {
-  const core::LogScan& scan = wal.scan;
-  const uint64_t start = scan.damage_offset;
-  // With no damage the offset is 0.
-  if (scan.marked || start < scan.fragment_end) return false;
-  const std::string bytes = ReadBlock(fd, wal.path, start);
-  if (bytes.size() < core::kHeaderBytes) return false;
-  if (scan.verdict != Verdict::kRot) return scan.verdict == Verdict::kClean;
-
-  const core::FragmentHeader header = core::DecodeHeader(bytes);
-  if (header.type != 0 && header.role() == core::Role::kUnknown) return false;
-  const uint64_t end = std::min(start + header.total_bytes,
-                                core::RoundUp(start + 1, kBlockBytes));
-  // A payload may end in a few zeros of its own. Those of a lost write fill a
-  // sector's share of the fragment, or go on beyond it.
-  return core::RoundUp(scan.data_end, core::kSectorBytes) < end ||
-         (scan.data_end < end && end < scan.file_bytes);
 }
 
 bool IsAscii(unsigned char byte) { return byte < 0x80; }
@@ -97,63 +52,51 @@ bool IsText(int fd, const Wal& wal) {
           std::all_of(text.begin(), text.end(), IsAscii));
 }
 
-void Judge(int fd, Wal* wal) {
-  const core::LogScan& scan = wal->scan;
-  const bool has_tail = scan.file_bytes > scan.fragment_end;
-  // What is left of a header can be a zero byte.
-  const bool ends_in_header =
-      has_tail && scan.file_bytes < scan.damage_offset + core::kHeaderBytes;
-  if (IsText(fd, *wal)) {
-    wal->state = State::kNotALog;
-  } else if (scan.verdict == Verdict::kUnknown) {
-    wal->state = State::kUnknownFormat;
-  } else if (LostItsEnd(fd, *wal)) {
-    wal->state = State::kTorn;
-    wal->damage_offset = scan.damage_offset;
-    wal->lost_its_end = true;
-  } else if (scan.verdict == Verdict::kForeign ||
-             (scan.verdict == Verdict::kRot && EndsInStaleBytes(fd, *wal))) {
-    wal->state = State::kRecycled;
-  } else if (scan.verdict != Verdict::kClean || ends_in_header) {
-    wal->state = scan.verdict == Verdict::kRot ? State::kCorrupt : State::kTorn;
-    wal->damage_offset = scan.damage_offset;
-  } else if (scan.fragment_end > scan.record_end) {
-    wal->state = State::kTorn;  // Between two fragments of a record.
-    wal->damage_offset = scan.fragment_end;
-  } else {
-    wal->state = has_tail ? State::kBlankTail : State::kSealed;
-  }
-}
-
-}  // namespace
-
-const char* StateName(State state) {
-  switch (state) {
-    case State::kSealed:
-      return "sealed";
-    case State::kLive:
-      return "live";
-    case State::kBlankTail:
-      return "blank tail";
-    case State::kRecycled:
-      return "recycled";
-    case State::kTorn:
+// Scripts read these words in the JSON.
+const char* VerdictName(const Wal& wal) {
+  if (wal.kind == Wal::Kind::kLive) return "live";
+  if (wal.kind == Wal::Kind::kText) return "not a log";
+  switch (wal.scan.verdict) {
+    case Verdict::kClean:
+      return wal.scan.file_bytes > wal.scan.record_end ? "blank tail"
+                                                       : "sealed";
+    case Verdict::kTorn:
       return "torn";
-    case State::kUnknownFormat:
+    case Verdict::kRecycled:
+      return "recycled";
+    case Verdict::kUnknown:
       return "unknown format";
-    case State::kNotALog:
-      return "not a log";
-    case State::kCorrupt:
+    case Verdict::kCorrupt:
       break;
   }
   return "corrupt";
 }
 
+bool IsDamaged(const Wal& wal) {
+  return wal.Is(Verdict::kTorn) || wal.Is(Verdict::kCorrupt);
+}
+
+}  // namespace
+
 std::string Describe(const Wal& wal) {
-  std::string text = StateName(wal.state);
-  if (wal.damage_offset) text += " at " + std::to_string(*wal.damage_offset);
-  if (wal.state == State::kLive) text += " in " + ProcessName(wal.writer);
+  std::string text = VerdictName(wal);
+  if (IsDamaged(wal)) text += " at " + std::to_string(wal.scan.damage_offset);
+  if (wal.kind == Wal::Kind::kLive) text += " in " + ProcessName(wal.writer);
   return text;
+}
+
+Json WalJson(const Wal& wal) {
+  const bool scanned = wal.kind != Wal::Kind::kLive;
+  return {
+      {"path", wal.path},
+      {"verdict", VerdictName(wal)},
+      {"size_bytes", wal.status.st_size},
+      {"logical_end", scanned ? Json(wal.scan.record_end) : Json()},
+      {"records", scanned ? Json(wal.scan.records) : Json()},
+      {"skips", scanned ? Json(wal.scan.skips) : Json()},
+      {"damage_offset", IsDamaged(wal) ? Json(wal.scan.damage_offset) : Json()},
+      {"pid", wal.writer > 0 ? Json(wal.writer) : Json()},
+  };
 }
 
 std::optional<pid_t> VisibleWriter(const std::string& directory) {
@@ -189,7 +132,7 @@ Wal SurveyFile(const std::string& path, std::optional<pid_t> writer) {
   wal.writers_ruled_out = writers == Writers::kNone;
   Check(core::StatOf(file.get(), &wal.status), "read", path);
   Check(core::ScanLog(file.get(), number, &wal.scan), "read", path);
-  Judge(file.get(), &wal);
+  wal.kind = IsText(file.get(), wal) ? Wal::Kind::kText : Wal::Kind::kLog;
   return wal;
 }
 

@@ -8,43 +8,36 @@
 #include <string>
 #include <vector>
 
-#include "env/core/format/log_scan.h"
+#include "env/core/format/verdict.h"
+#include "tools/common/command.h"
 
-// Judges WALs from outside the database. Changes nothing. Throws Failure.
+// Scans WALs from outside the database, for `inspect` and `trim`. Changes
+// nothing. Throws Failure.
 
 namespace prewal::tools {
 
-enum class State {
-  kSealed,
-  kLive,
-  kBlankTail,
-  kRecycled,
-  kTorn,
-  kCorrupt,
-  kUnknownFormat,
-  kNotALog
-};
-
+// A file that is named like a WAL.
 struct Wal {
+  enum class Kind { kLive, kText, kLog };
+
+  bool Is(core::Verdict verdict) const {
+    return kind == Kind::kLog && scan.verdict == verdict;
+  }
+
   std::string path;
   struct stat status {};
-  State state = State::kLive;
-
-  pid_t writer = 0;  // If kLive and known.
-
-  // The rest is known unless kLive.
-  core::LogScan scan;
-  std::optional<uint64_t> damage_offset;  // If kTorn or kCorrupt.
-  // Not pre-sized, and torn because its size reached the disk before its data.
-  bool lost_its_end = false;
+  Kind kind = Kind::kLive;
+  pid_t writer = 0;    // If it is live and its writer is known.
+  core::LogScan scan;  // Unless it is live.
+  // Whether the kernel has confirmed that nobody has it open for writing.
   bool writers_ruled_out = false;
 };
 
-// Such as "blank tail" or "torn".
-const char* StateName(State state);
-
-// The name, with any offset or writer: "torn at 4608".
+// The verdict as users read it, with any offset or writer: "torn at 4608".
 std::string Describe(const Wal& wal);
+
+// Every field is always there; what is unknown or does not apply is null.
+Json WalJson(const Wal& wal);
 
 // The process that has a WAL in `directory` open for writing, if /proc shows
 // it. A separate wal_dir has no LOCK to tell.

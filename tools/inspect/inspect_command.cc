@@ -1,7 +1,9 @@
+#include <nlohmann/json.hpp>
+
 #include "tools/common/command.h"
 #include "tools/common/in_use.h"
 #include "tools/common/no_wal.h"
-#include "tools/common/wal_json.h"
+#include "tools/common/survey.h"
 
 namespace prewal::tools {
 namespace {
@@ -40,7 +42,7 @@ std::vector<Wal> Survey(const std::string& path) {
 std::string Line(const Wal& wal) {
   std::string line = wal.path + ": " + Describe(wal) + ", size " +
                      std::to_string(wal.status.st_size);
-  if (wal.state == State::kLive) return line;
+  if (wal.kind == Wal::Kind::kLive) return line;
   line += ", logical end " + std::to_string(wal.scan.record_end) +
           ", records " + std::to_string(wal.scan.records);
   if (wal.scan.skips > 0) line += ", skips " + std::to_string(wal.scan.skips);
@@ -53,8 +55,8 @@ ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
   for (const Wal& wal : Survey(operands[0])) {
     lines->push_back(Line(wal));
     entries.push_back(WalJson(wal));
-    if (wal.state == State::kCorrupt) exit_code = ExitCode::kCorrupt;
-    if (wal.state == State::kTorn && exit_code == ExitCode::kSuccess) {
+    if (wal.Is(core::Verdict::kCorrupt)) exit_code = ExitCode::kCorrupt;
+    if (wal.Is(core::Verdict::kTorn) && exit_code == ExitCode::kSuccess) {
       exit_code = ExitCode::kTorn;
     }
   }

@@ -14,37 +14,28 @@
 namespace prewal::tools {
 namespace {
 
-void RefuseAny(const std::vector<Wal>& wals, State state, ExitCode exit_code) {
-  for (const Wal& wal : wals) {
-    if (wal.state != state) continue;
-    throw Failure(exit_code,
-                  wal.path + " is " + Describe(wal) + "; nothing was changed");
-  }
+void Refuse(const Wal& wal, ExitCode exit_code) {
+  throw Failure(exit_code,
+                wal.path + " is " + Describe(wal) + "; nothing was changed");
 }
 
-uint64_t NewSize(const Wal& wal, bool records_follow) {
-  if (wal.state == State::kRecycled || wal.state == State::kUnknownFormat ||
-      wal.state == State::kNotALog) {
-    return wal.scan.file_bytes;
-  }
-  if (!records_follow) return wal.scan.record_end;
-  // An older WAL must go on looking torn, or replay would cross the gap.
-  return wal.lost_its_end ? wal.scan.damage_offset + 1 : wal.scan.ShownBytes();
-}
-
-// The log ends in the last WAL that has a whole record. No cut changes which
-// one that is, whereas a WAL that merely has bytes can be cut to none, and a
-// second run would then treat the one before it differently.
+// Throws if a WAL is live, or else if one is corrupt.
 std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
+  for (const Wal& wal : wals) {
+    if (wal.kind == Wal::Kind::kLive) Refuse(wal, ExitCode::kInUse);
+  }
+  for (const Wal& wal : wals) {
+    if (wal.Is(core::Verdict::kCorrupt)) Refuse(wal, ExitCode::kCorrupt);
+  }
   std::vector<Trimmed> plan(wals.size());
   bool records_follow = false;
   for (size_t i = wals.size(); i-- > 0;) {
-    const Wal& wal = wals[i];
-    plan[i].wal = wal;
-    plan[i].precedes_gap = records_follow && wal.state == State::kTorn;
-    plan[i].new_size_bytes = NewSize(wal, records_follow);
-    records_follow = records_follow || wal.scan.records > 0 ||
-                     wal.state == State::kUnknownFormat;
+    plan[i] = {wals[i], wals[i].scan.file_bytes};
+    if (wals[i].kind == Wal::Kind::kText) continue;
+    core::LogScan& scan = plan[i].wal.scan;
+    scan.is_newest = !records_follow;
+    plan[i].new_size_bytes = scan.KeptBytes(core::Cutter::kTrim);
+    records_follow = records_follow || scan.MayHoldRecords();
   }
   return plan;
 }
@@ -107,8 +98,8 @@ void Cut(const Trimmed& step, const DatabaseLock& lock) {
 }
 
 // The WAL's name always leads to a file with every acknowledged write, so the
-// other file of a move is spare. Without the WAL, it might be the only one.
-bool HasSpareFile(const Wal& wal, const DatabaseLock& lock) {
+// other file of a move can go. Without the WAL, it might be the only copy.
+bool HasDraft(const Wal& wal, const DatabaseLock& lock) {
   struct stat status {};
   return (lock.exists() || wal.writers_ruled_out) &&
          lstat(core::DraftOf(wal.path).c_str(), &status) == 0 &&
@@ -118,7 +109,7 @@ bool HasSpareFile(const Wal& wal, const DatabaseLock& lock) {
 
 // A killed writer may have exchanged the two names in memory alone. A power cut
 // that kept only the removal would then take the WAL.
-void RemoveSpareFile(const Wal& wal) {
+void RemoveDraft(const Wal& wal) {
   const std::string parent = core::ParentOf(wal.path);
   core::ScopedFd directory;
   Check(directory.Open(parent, O_RDONLY | O_DIRECTORY), "read", parent);
@@ -161,27 +152,24 @@ std::vector<Trimmed> TrimDirectory(const std::string& directory,
                                         ProcessName(*holder) +
                                         "; nothing was changed");
   }
-  const std::vector<Wal> wals =
-      SurveyDirectory(directory, VisibleWriter(directory));
-  RefuseAny(wals, State::kLive, ExitCode::kInUse);
-  RefuseAny(wals, State::kCorrupt, ExitCode::kCorrupt);
-  std::vector<Trimmed> plan = Plan(wals);
+  std::vector<Trimmed> plan =
+      Plan(SurveyDirectory(directory, VisibleWriter(directory)));
   for (Trimmed& step : plan) {
     if (step.IsCut()) OpenToCut(step, lock);
-    step.has_spare_file = HasSpareFile(step.wal, lock);
+    step.has_draft = HasDraft(step.wal, lock);
   }
   if (mode == TrimMode::kDryRun) return plan;
 
   // These go first, since their room may be needed for a copy.
   for (const Trimmed& step : plan) {
-    if (!step.has_spare_file) continue;
+    if (!step.has_draft) continue;
     Sync(step.wal.path);
-    RemoveSpareFile(step.wal);
+    RemoveDraft(step.wal);
   }
   for (const Trimmed& step : InCuttingOrder(plan)) {
     if (step.IsCut()) {
       Cut(step, lock);
-    } else if (step.wal.state != State::kNotALog) {
+    } else if (step.wal.kind == Wal::Kind::kLog) {
       Sync(step.wal.path);
     }
   }

@@ -9,15 +9,18 @@
 
 namespace prewal::tools {
 
+// What trim does to one WAL.
 struct Trimmed {
   Wal wal;  // As it was found.
   uint64_t new_size_bytes = 0;
-  // Whether it stays torn, because a later WAL has records.
-  bool precedes_gap = false;
-  // Whether an interrupted move left a file at the WAL's draft name, which
-  // goes.
-  bool has_spare_file = false;
+  // Whether an interrupted move left a file at the WAL's temporary name, which
+  // trim removes.
+  bool has_draft = false;
 
+  // Whether it stays torn, because a later WAL has records.
+  bool PrecedesGap() const {
+    return wal.Is(core::Verdict::kTorn) && !wal.scan.is_newest;
+  }
   bool IsCut() const { return new_size_bytes < wal.scan.file_bytes; }
   // Where the bytes that are cut are kept. Empty if all are zeros.
   std::string CopyPath() const;

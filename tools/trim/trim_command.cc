@@ -1,8 +1,9 @@
+#include <nlohmann/json.hpp>
+
 #include "env/core/os/names.h"
 #include "tools/common/command.h"
 #include "tools/common/flags.h"
 #include "tools/common/no_wal.h"
-#include "tools/common/wal_json.h"
 #include "tools/trim/trim.h"
 
 namespace prewal::tools {
@@ -20,7 +21,7 @@ safe to interrupt and repeat, and succeeds on a clean or absent directory.
 )";
 
 bool IsUnreadable(const Wal& wal) {
-  return wal.state == State::kUnknownFormat || wal.state == State::kNotALog;
+  return wal.Is(core::Verdict::kUnknown) || wal.kind == Wal::Kind::kText;
 }
 
 std::string Line(const Trimmed& step) {
@@ -33,7 +34,7 @@ std::string Line(const Trimmed& step) {
   }
   if (!step.CopyPath().empty()) line += ", with a copy in " + step.CopyPath();
   if (IsUnreadable(step.wal)) line += ", so it is left alone";
-  if (step.precedes_gap) {
+  if (step.PrecedesGap()) {
     line +=
         "; it stays torn, so that recovery sees the gap before the next WAL";
   }
@@ -45,17 +46,17 @@ ExitCode Trim(const Words& operands, Words* lines, Json* json) {
   Json& entries = (*json)["wals"] = Json::array();
   const TrimMode mode = given.dry_run ? TrimMode::kDryRun : TrimMode::kCut;
   for (const Trimmed& step : TrimDirectory(operands[0], mode)) {
-    if (step.IsCut() || step.precedes_gap || IsUnreadable(step.wal)) {
+    if (step.IsCut() || step.PrecedesGap() || IsUnreadable(step.wal)) {
       lines->push_back(Line(step));
     }
-    if (step.has_spare_file) {
+    if (step.has_draft) {
       lines->push_back(core::DraftOf(step.wal.path) + ": left by a move, " +
                        (given.dry_run ? "would be removed" : "removed"));
     }
     Json entry = WalJson(step.wal);
     entry["new_size_bytes"] = step.new_size_bytes;
     entry["copy"] = step.CopyPath().empty() ? Json() : Json(step.CopyPath());
-    entry["precedes_gap"] = step.precedes_gap;
+    entry["precedes_gap"] = step.PrecedesGap();
     entries.push_back(std::move(entry));
   }
   if (lines->empty()) {

@@ -6,12 +6,13 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "env/core/format/log_format.h"
 #include "env/core/os/kernel.h"
 
 namespace prewal::core {
 namespace {
 
-// With the WAL's mode and owner.
+// Creates `path` with the WAL's mode and owner, and its bytes in [from, to).
 Errno WriteCopy(int fd, uint64_t from, uint64_t to, const std::string& path) {
   if (Errno error = CheckSizeLimit(to - from)) return error;
   struct stat original {};
@@ -54,7 +55,7 @@ Errno SaveCopy(int fd, const std::string& path, uint64_t from, uint64_t to) {
 }
 
 // Frees the disk blocks after the data, those beyond the file's end included.
-// The mark stays, for without it a tear would look like rot.
+// The mark stays, for without it a tear would look like corruption.
 Errno FreeBlankPart(int fd, const LogScan& scan) {
   const uint64_t size_bytes =
       scan.marked ? RoundUp(scan.data_end, kBlockBytes) + kBlockBytes
@@ -87,7 +88,8 @@ Errno CutLog(int fd, const std::string& path, const LogScan& scan,
   // that kept the new size but not them would leave a hole with no mark.
   if (Errno error = SyncFile(fd, SyncKind::kData)) return error;
   if (Errno error = Resize(fd, size_bytes)) return error;
-  // The tail must not come back once a later WAL has recorded this one's size.
+  // The padding must not come back once a later WAL has recorded this one's
+  // size.
   return SyncFile(fd, SyncKind::kData);
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "env/core/format/log_scan.h"
+#include "env/core/format/verdict.h"
 #include "env/core/os/io.h"
 
 namespace prewal::core {

@@ -21,55 +21,20 @@ std::set<HiddenTear>& HiddenTears() PREWAL_REQUIRES(table_mutex) {
   return *tears;
 }
 
-Errno ScanIfMarked(int fd, const std::string& path,
-                   std::optional<LogScan>* scan) {
+Errno MayHoldRecords(const std::string& path, bool* result) {
   struct stat status {};
-  if (Errno error = StatOf(fd, &status)) return error;
-  scan->reset();
-  if (!S_ISREG(status.st_mode) || !MayBeMarked(status.st_size)) return 0;
-  const FileVersion version = VersionOf(status, WalNumber(path));
-  *scan = RecallScan(version);
-  if (*scan) return 0;
-
-  bool marked = false;
-  if (Errno error = IsMarked(fd, status.st_size, &marked)) return error;
-  if (!marked) return 0;
-  const bool settled = AwaitSettledChangeTime(status);
-  LogScan fresh;
-  if (Errno error = ScanEndOfLog(fd, status.st_size, WalNumber(path), &fresh))
-    return error;
-  if (settled) RememberScan(version, fresh);
-  if (fresh.verdict == Verdict::kRot) {
-    Directory::Containing(path)->Note(Severity::kWarning,
-                                      path + " is corrupt at offset " +
-                                          std::to_string(fresh.damage_offset) +
-                                          ": leaving it as it is");
-  }
-  if (fresh.verdict == Verdict::kUnknown) {
-    Directory::Containing(path)->Note(
-        Severity::kWarning,
-        path + " has a record of an unknown type: leaving it as it is");
-  }
-  *scan = fresh;
-  return 0;
-}
-
-// Whether the WAL is empty, or would be cut to nothing as the newest. So no cut
-// changes the answer, and WALs can be judged and cut in any order.
-Errno ShowsNothing(const std::string& path, bool* result) {
-  struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return errno;
-  *result = status.st_size == 0 || !S_ISREG(status.st_mode);
-  if (*result || !MayBeMarked(status.st_size)) return 0;
+  if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? 0 : errno;
+  // An open would look like a reader's to the writer of a new, empty WAL.
+  if (status.st_size == 0 || !S_ISREG(status.st_mode)) return 0;
   ScopedFd file;
   std::optional<LogScan> scan;
-  if (Errno error = file.Open(path, O_RDONLY)) return error;
-  if (Errno error = ScanIfMarked(file.get(), path, &scan)) return error;
-  if (scan) scan->is_newest = true;
-  // Another process may have cut it since the stat.
-  if (Errno error = StatOf(file.get(), &status)) return error;
-  *result = status.st_size == 0 || (scan && scan->ShownBytes() == 0);
-  return 0;
+  Errno error = file.Open(path, O_RDONLY);
+  if (error == 0) error = ScanIfMarked(file.get(), path, &scan);
+  if (error == 0 && !scan) {
+    error = ScanToFirstRecord(file.get(), WalNumber(path), &scan.emplace());
+  }
+  if (error == 0) *result = scan->MayHoldRecords();
+  return error == ENOENT ? 0 : error;
 }
 
 Errno IsNewest(const HiddenTear& wal, bool* result) {
@@ -81,13 +46,35 @@ Errno IsNewest(const HiddenTear& wal, bool* result) {
       error == 0 && directory == parent + "archive") {
     error = ListWals(parent, &paths);
   }
-  *result = true;
+  bool records_follow = false;
   for (const std::string& path : paths) {
-    if (error != 0 || !*result) break;
-    if (WalNumber(path) > WalNumber(name)) error = ShowsNothing(path, result);
-    if (error == ENOENT) error = 0;
+    if (error == 0 && !records_follow && WalNumber(path) > WalNumber(name)) {
+      error = MayHoldRecords(path, &records_follow);
+    }
   }
+  *result = !records_follow;
   return error;
+}
+
+// Tells the info log what was cut from the WAL at `path`.
+void NoteCut(const std::string& path, const LogScan& scan) {
+  const uint64_t size_bytes = scan.ShownBytes();
+  const std::shared_ptr<Directory> directory = Directory::Containing(path);
+  directory->Note(Severity::kInfo,
+                  "removed the padding that a crash left in " + path +
+                      ": from " + std::to_string(scan.file_bytes) + " to " +
+                      std::to_string(size_bytes) + " bytes");
+  if (scan.verdict != Verdict::kTorn) return;
+  std::string line =
+      path + " was torn at offset " + std::to_string(scan.damage_offset) +
+      (scan.HidesTear() ? ": truncated it to its last whole record"
+                        : ": truncated it inside the torn record, so that "
+                          "recovery sees the gap");
+  if (scan.data_end > size_bytes) {
+    line += "; " + std::to_string(scan.data_end - size_bytes) +
+            " bytes are kept in " + CutCopyPath(path, size_bytes);
+  }
+  directory->Note(Severity::kWarning, line);
 }
 
 Errno CutHiddenTear(const std::string& path) {
@@ -97,7 +84,7 @@ Errno CutHiddenTear(const std::string& path) {
     return error == ENOENT ? 0 : error;
   }
   if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
-  if (scan && scan->is_newest) return TrimLeftover(path);
+  if (scan && scan->HidesTear()) return TrimLeftover(path);
   // Whoever has cut it may have failed to sync.
   return SyncFile(file.get(), SyncKind::kData);
 }
@@ -119,12 +106,12 @@ Errno ListWals(const std::string& directory, std::vector<std::string>* paths) {
 Errno JudgeLeftover(int fd, const std::string& path,
                     std::optional<LogScan>* scan) {
   if (Errno error = ScanIfMarked(fd, path, scan)) return error;
-  if (!*scan || !(*scan)->HasTornEnd()) return 0;
+  if (!*scan || (*scan)->verdict != Verdict::kTorn) return 0;
   const HiddenTear tear(Resolved(ParentOf(path)),
                         path.substr(path.rfind('/') + 1));
   if (Errno error = IsNewest(tear, &(*scan)->is_newest)) return error;
   const MutexLock lock(&table_mutex);
-  if ((*scan)->is_newest) HiddenTears().insert(tear);
+  if ((*scan)->HidesTear()) HiddenTears().insert(tear);
   return 0;
 }
 
@@ -137,29 +124,6 @@ Errno EndsInTornRecord(const std::string& path, bool* result) {
   return error == ENOENT ? 0 : error;
 }
 
-Errno CutLeftover(int fd, const std::string& path, const LogScan& scan) {
-  const uint64_t size_bytes = scan.ShownBytes();
-  if (Errno error = CutLog(fd, path, scan, size_bytes)) return error;
-  const std::shared_ptr<Directory> directory = Directory::Containing(path);
-  directory->Note(Severity::kInfo,
-                  "removed the padding that a crash left in " + path +
-                      ": from " + std::to_string(scan.file_bytes) + " to " +
-                      std::to_string(size_bytes) + " bytes");
-  if (scan.verdict != Verdict::kTorn && !scan.is_newest) return 0;
-  std::string line =
-      path + " was torn at offset " +
-      std::to_string(std::max(scan.damage_offset, scan.fragment_end)) +
-      (scan.is_newest ? ": truncated it to its last whole record"
-                      : ": truncated it inside the torn record, so that "
-                        "recovery sees the gap");
-  if (scan.data_end > size_bytes) {
-    line += "; " + std::to_string(scan.data_end - size_bytes) +
-            " bytes are kept in " + CutCopyPath(path, size_bytes);
-  }
-  directory->Note(Severity::kWarning, line);
-  return 0;
-}
-
 Errno TrimLeftover(const std::string& path) {
   struct stat status {};
   if (stat(path.c_str(), &status) != 0) return errno == ENOENT ? 0 : errno;
@@ -169,7 +133,9 @@ Errno TrimLeftover(const std::string& path) {
   std::optional<LogScan> scan;
   if (Errno error = JudgeLeftover(file.get(), path, &scan)) return error;
   if (!scan || scan->ShownBytes() == scan->file_bytes) return 0;
-  return CutLeftover(file.get(), path, *scan);
+  const Errno error = CutLog(file.get(), path, *scan, scan->ShownBytes());
+  if (error == 0) NoteCut(path, *scan);
+  return error;
 }
 
 Errno CutHiddenTears(const std::string& path, const LogSink& sink) {

@@ -9,11 +9,13 @@
 #include "env/core/os/io.h"
 #include "env/core/report/log_sink.h"
 
-// WALs that a crash left with a tail. Nothing here knows of live ones.
+// Recovery of the WALs that a crash left padded, by the table in
+// format/verdict.h. Nothing here knows of live WALs.
 //
 // Reading changes nothing, so a read-only or secondary open, or one that fails
-// during replay, cuts nothing. The cuts come when the engine writes again. One
-// that fails is only logged, unless it hid a tear.
+// during replay, cuts nothing. The cuts come when the engine writes again. A
+// cut that fails is only logged, unless the engine was shown the WAL without
+// its torn end.
 
 namespace prewal::core {
 
@@ -21,9 +23,8 @@ namespace prewal::core {
 [[nodiscard]] Errno ListWals(const std::string& directory,
                              std::vector<std::string>* paths);
 
-// Scans the WAL at `path`, open as `fd`, if it is marked; else leaves `*scan`
-// empty. An unchanged file is scanned once, and its rot noted once for the info
-// log. `is_newest` is found anew each time, and only where it matters.
+// Judges the WAL at `path`, open as `fd`, if it is marked, and otherwise leaves
+// `*scan` empty. `is_newest` is found anew each time, and only for a torn WAL.
 [[nodiscard]] Errno JudgeLeftover(int fd, const std::string& path,
                                   std::optional<LogScan>* scan);
 
@@ -31,17 +32,13 @@ namespace prewal::core {
 // a damaged one before them. Reads all of it.
 [[nodiscard]] Errno EndsInTornRecord(const std::string& path, bool* result);
 
-// Cuts the WAL to the size that `scan` shows, durably, and notes what it did.
-[[nodiscard]] Errno CutLeftover(int fd, const std::string& path,
-                                const LogScan& scan);
-
 // Cuts a marked WAL to the size that an engine is shown, durably. Any other
 // file, or none, is left alone. Only for the owner of the database's lock.
 [[nodiscard]] Errno TrimLeftover(const std::string& path);
 
 // Call before opening the WAL at `path` to write, and do not after an error.
 // Cuts off, durably, each torn end that this process has hidden in a WAL up to
-// that one. Once a later WAL has a byte, the tear would show again, and
+// that one. Once a later WAL has a record, the tear would show again, and
 // recovery would refuse that WAL's writes or drop them.
 [[nodiscard]] Errno CutHiddenTears(const std::string& path,
                                    const LogSink& sink);

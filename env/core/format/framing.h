@@ -50,8 +50,8 @@ class Framing {
   std::string split_header_;  // The start of a header that is not complete.
   uint64_t offset_;
   uint64_t next_header_offset_;
-  uint64_t header_end_ = 0;  // Of the last one.
-  uint64_t record_end_ = 0;  // kNever until its last header has come.
+  uint64_t header_end_ = 0;  // The end of the last complete header.
+  uint64_t record_end_ = 0;  // kNever until the record's last header has come.
 };
 
 }  // namespace prewal::core

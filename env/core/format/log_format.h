@@ -25,8 +25,8 @@ constexpr size_t kRecyclableHeaderBytes = 11;
 // The unit that a disk writes whole or not at all.
 constexpr uint64_t kSectorBytes = 512;
 
-// The most that is ever unsynced in a file with a tail. Recovery tells a torn
-// write from rot by it, so it is part of the format: it can never be raised.
+// The most that is ever unsynced in a padded file. Recovery tells a torn write
+// from corruption by it, so it is part of the format: it can never be raised.
 constexpr uint64_t kMaxUnsyncedBytes = 2 * kMiB;
 
 // What a fragment's type says about its place in a record. The first four are

@@ -19,6 +19,11 @@ uint64_t Seek(int fd, uint64_t offset, int whence) {
   return std::max<off_t>(found, offset);
 }
 
+// The end of the hole at `offset`, or `offset` if none is known there.
+uint64_t SkipHole(int fd, uint64_t offset) {
+  return Seek(fd, offset, SEEK_DATA);
+}
+
 // Lowers `end` to about where the hole that reaches it begins.
 uint64_t SkipHoleBackwards(int fd, uint64_t end) {
   for (uint64_t step = end / 2; step >= kBlockBytes; step /= 2) {
@@ -28,7 +33,8 @@ uint64_t SkipHoleBackwards(int fd, uint64_t end) {
 }
 
 // Feeds `scanner` from `offset` to `end` or to the file's end.
-Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
+Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner,
+           bool stops_at_record = false) {
   // Asked first: read-ahead makes blocks that were never written count as data.
   const uint64_t size_bytes = Seek(fd, 0, SEEK_END);
   const uint64_t last_hole = SkipHoleBackwards(fd, size_bytes);
@@ -45,6 +51,7 @@ Errno Feed(int fd, uint64_t offset, uint64_t end, LogScanner* scanner) {
     for (size_t start = 0; start < blocks.size(); start += kBlockBytes) {
       scanner->AddBlock(blocks.substr(start, kBlockBytes));
     }
+    if (stops_at_record && scanner->has_record()) break;
   }
   return 0;
 }
@@ -68,22 +75,6 @@ Errno SkipZerosBackwards(int fd, uint64_t* end) {
 
 }  // namespace
 
-bool LogScan::HasTornEnd() const {
-  if (verdict == Verdict::kClean) return marked && fragment_end > record_end;
-  return marked && verdict == Verdict::kTorn && !record_follows;
-}
-
-uint64_t LogScan::ShownBytes() const {
-  if (!marked) return file_bytes;
-  // As a stock file whose last append never reached the disk.
-  if (is_newest && HasTornEnd()) return record_end;
-  if (verdict == Verdict::kClean) return fragment_end;
-  // One byte of the bad fragment stays. With none the log would look whole,
-  // and point-in-time replay would run on into the next one, over the gap.
-  if (verdict == Verdict::kTorn) return damage_offset + 1;
-  return file_bytes;
-}
-
 LogScanner::LogScanner(std::optional<uint64_t> log_number, uint64_t offset)
     : began_at_start_(offset == 0) {
   scan_.file_bytes = offset;
@@ -106,10 +97,15 @@ void LogScanner::AddBlock(std::string_view block) {
   if (damage_ && (ExplainsPadding(block, block_offset) || EndsSkip(block))) {
     damage_.reset();
   }
-  if (!damage_) FollowFragments(block, block_offset);
+  if (!damage_) {
+    FollowFragments(block, block_offset);
+  } else if (!damage_->log_goes_on) {
+    damage_->log_goes_on = HasOwnLogNumber(block);
+  }
   if (damage_ && block_offset <= damage_->offset + kMaxUnsyncedBytes) {
-    SearchDebris(block, std::max(damage_->offset, block_offset) - block_offset,
-                 data_bytes);
+    FindRecordBehindDamage(
+        block, std::max(damage_->offset, block_offset) - block_offset,
+        data_bytes);
   }
 }
 
@@ -131,16 +127,17 @@ void LogScanner::FollowFragments(std::string_view block,
          (rest.size() < header_bytes_ && IsBlank(rest)))) {
       return;
     }
-    if (StartsWithValidFragment(rest)) {
+    const bool is_valid = StartsWithValidFragment(rest);
+    if (is_valid) {
       const FragmentHeader header = DecodeHeader(rest);
-      foreign_ = IsOfAnotherLog(header, rest);
-      if (!foreign_) {
+      if (!IsOfAnotherLog(header, rest)) {
         position += header.total_bytes;
         Accept(header, block_offset + position);
         continue;
       }
     }
     damage_ = Examine(rest, block_offset + position);
+    damage_->is_foreign = is_valid;
     if (damage_->may_be_padding && scan_.fragment_end == scan_.record_end) {
       // A scan that began inside a skip has missed where its zeros begin.
       const bool is_known = began_at_start_ || scan_.records > 0;
@@ -166,13 +163,24 @@ bool LogScanner::IsOfAnotherLog(const FragmentHeader& header,
   return DecodeLogNumber(fragment) != *log_number_;
 }
 
+// Goes by the first of the block's good fragments that carries a number.
+bool LogScanner::HasOwnLogNumber(std::string_view block) const {
+  while (header_bytes_ == kRecyclableHeaderBytes &&
+         StartsWithValidFragment(block)) {
+    const FragmentHeader header = DecodeHeader(block);
+    if (header.recyclable()) return DecodeLogNumber(block) == log_number_;
+    block.remove_prefix(header.total_bytes);
+  }
+  return false;
+}
+
 // Whether `block` starts with a record that the writer moved there because it
 // did not fit into the zeros at the end of the block before.
 bool LogScanner::ExplainsPadding(std::string_view block,
                                  uint64_t block_offset) const {
   const uint64_t padding_bytes = block_offset - damage_->offset;
   if (!damage_->may_be_padding || padding_bytes >= kBlockBytes) return false;
-  // A file without a tail may end inside that record.
+  // A plain file may end inside that record.
   if (block.size() < kHeaderBytes) return true;
   const FragmentHeader header = DecodeHeader(block);
   const bool is_cut_short =
@@ -200,8 +208,8 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
     const FragmentHeader header = DecodeHeader(rest_of_block);
     claimed_bytes = header.total_bytes;
     damage.lacks_header = IsBlank(rest_of_block.substr(0, kHeaderBytes));
-    damage.unrecognised =
-        offset == 0 && header.type != 0 && header.role() == Role::kUnknown;
+    damage.has_unknown_type =
+        header.type != 0 && header.role() == Role::kUnknown;
   }
   damage.claimed_end =
       std::min(offset + claimed_bytes, RoundUp(offset + 1, kBlockBytes));
@@ -230,8 +238,8 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
 }
 
 // A lost sector takes its headers with it, so a record may start at any byte.
-void LogScanner::SearchDebris(std::string_view block, size_t position,
-                              size_t data_bytes) {
+void LogScanner::FindRecordBehindDamage(std::string_view block, size_t position,
+                                        size_t data_bytes) {
   // Where the record goes on. Compression makes it do so inside a block.
   uint64_t next_fragment = damage_->in_record ? 0 : kNever;
   bool goes_on_in_next_block = false;
@@ -260,37 +268,63 @@ void LogScanner::SearchDebris(std::string_view block, size_t position,
   damage_->in_record = goes_on_in_next_block;
 }
 
-bool LogScanner::IsTorn(const Damage& damage) const {
-  if (damage.unrecognised) return false;
-  if (damage.skip && damage.skip->IsCutShort()) return true;
-  // A file without a tail tears only by ending early.
-  if (!scan_.marked && !end_before_lone_last_) {
-    return scan_.file_bytes < damage.claimed_end;
-  }
+// The zeros at which a marked log stops are its padding.
+bool LogScanner::HasBadFragment() const {
+  return damage_ && (!scan_.marked || scan_.data_end > damage_->offset);
+}
+
+bool LogScanner::IsTornInPlace(const Damage& damage) const {
   const uint64_t data_end = end_before_lone_last_.value_or(scan_.data_end);
   return data_end <= damage.offset + kMaxUnsyncedBytes &&
          (damage.lost_sector || data_end < damage.claimed_end ||
           (damage.lacks_header && !damage.record_follows));
 }
 
-LogScan LogScanner::Finish() const {
-  LogScan scan = scan_;
-  if (damage_) {
-    scan.damage_offset = damage_->offset;
-    scan.record_follows = damage_->record_follows;
-  }
-  if (has_unknown_type_) {
-    scan.verdict = Verdict::kUnknown;
-  } else if (foreign_) {
-    scan.verdict = Verdict::kForeign;
-  } else if (damage_ && scan.data_end > damage_->offset) {
-    scan.verdict = IsTorn(*damage_) ? Verdict::kTorn : Verdict::kRot;
-  }
-  return scan;
+bool LogScanner::IsTornAppend(const Damage& damage) const {
+  const uint64_t end = damage.claimed_end;
+  if (scan_.file_bytes < end || scan_.data_end <= damage.offset) return true;
+  // A payload may end in a few zeros of its own. Those of a lost write fill a
+  // sector's share of the fragment, or go on beyond it.
+  return !damage.has_unknown_type &&
+         (RoundUp(scan_.data_end, kSectorBytes) < end ||
+          (scan_.data_end < end && end < scan_.file_bytes));
 }
 
-uint64_t SkipHole(int fd, uint64_t offset) {
-  return Seek(fd, offset, SEEK_DATA);
+Verdict LogScanner::Judge() const {
+  if (has_unknown_type_) return Verdict::kUnknown;
+  if (!HasBadFragment()) {
+    return scan_.fragment_end > scan_.record_end ? Verdict::kTorn
+                                                 : Verdict::kClean;
+  }
+  const Damage& damage = *damage_;
+  if (damage.is_foreign) return Verdict::kRecycled;
+  // A file that does not begin like a log may be anything.
+  if (damage.offset == 0 && damage.has_unknown_type) return Verdict::kCorrupt;
+  if (damage.skip && damage.skip->IsCutShort()) return Verdict::kTorn;
+  if (scan_.marked || end_before_lone_last_) {
+    return IsTornInPlace(damage) ? Verdict::kTorn : Verdict::kCorrupt;
+  }
+  if (IsTornAppend(damage)) return Verdict::kTorn;
+  // A log in a reused file mostly ends in the middle of an old record.
+  return header_bytes_ == kRecyclableHeaderBytes && !damage.log_goes_on
+             ? Verdict::kRecycled
+             : Verdict::kCorrupt;
+}
+
+LogScan LogScanner::Finish() const {
+  LogScan scan = scan_;
+  scan.verdict = Judge();
+  if (!HasBadFragment()) {
+    scan.damage_offset = scan.fragment_end;
+    scan.tear_end = scan.marked ? scan.fragment_end : scan.file_bytes;
+    return scan;
+  }
+  scan.damage_offset = damage_->offset;
+  scan.record_follows = damage_->record_follows;
+  // One byte of the bad fragment is enough for an engine to see the tear.
+  scan.tear_end = scan.file_bytes < damage_->claimed_end ? scan.file_bytes
+                                                         : damage_->offset + 1;
+  return scan;
 }
 
 Errno IsMarked(int fd, uint64_t size_bytes, bool* marked) {
@@ -313,6 +347,14 @@ Errno ScanLog(int fd, std::optional<uint64_t> log_number, LogScan* scan) {
   return 0;
 }
 
+Errno ScanToFirstRecord(int fd, std::optional<uint64_t> log_number,
+                        LogScan* scan) {
+  LogScanner scanner(log_number);
+  const Errno error = Feed(fd, 0, kNever, &scanner, /*stops_at_record=*/true);
+  *scan = scanner.Finish();
+  return error;
+}
+
 Errno ScanEndOfLog(int fd, uint64_t size_bytes,
                    std::optional<uint64_t> log_number, LogScan* scan) {
   uint64_t data_end = size_bytes;
@@ -326,9 +368,9 @@ Errno ScanEndOfLog(int fd, uint64_t size_bytes,
     if (Errno error = Feed(fd, from, first_blank_end, &scanner)) return error;
     *scan = scanner.Finish();
     scan->file_bytes = size_bytes;
-    if (from == 0 || scan->record_end > 0 || !scan->HasTornEnd()) break;
+    if (scan->verdict != Verdict::kTorn) return 0;
+    if (from == 0 || scan->records > 0) break;
   }
-  if (scan->verdict != Verdict::kTorn && !scan->HasTornEnd()) return 0;
   // More than zeros would be cut, and an early record may give them a meaning.
   LogScanner earlier(log_number);
   if (Errno error = Feed(fd, 0, from, &earlier)) return error;

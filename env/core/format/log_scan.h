@@ -7,31 +7,38 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/format/skip.h"
+#include "env/core/format/verdict.h"
 #include "env/core/os/io.h"
 
-// Finds where the log in a crashed file ends. A marked file is followed to the
-// first fragment that does not check, at offset p; any other is shown as it is.
+// Follows a log to the first fragment that does not check, and gives the first
+// of these verdicts that fits:
 //
-//   verdict  found                                the engine is shown
-//   unknown  anywhere, a record of a new type     every byte
-//   clean    only zeros from p on                 up to the last good fragment
-//   torn     see below                            p + 1 bytes
-//   foreign  a recyclable record of another log   every byte
-//   rot      anything else                        every byte
+//   unknown   Anywhere in the file, a record has a type that is new to us.
+//   recycled  The fragment is a good one of another log.
+//   torn      The log ends between the fragments of a record, or see below.
+//   clean     There is no such fragment, or only padding.
+//   recycled  The log is plain and recyclable, and no later block is its own.
+//   corrupt   Anything else.
 //
-// Torn: the last non-zero byte is within kMaxUnsyncedBytes of p, and either the
-// fragment is zero from its start, the end of its header or a sector's start to
-// that sector's end, or its last byte and all that follow are zero, or its
-// header is zero and no whole record follows. The last happens if an append
-// overtakes the write-back of its page, which Linux does not prevent.
+// A marked file is overwritten in place, so a crash can lose any of its
+// unsynced sectors. It is torn if the last non-zero byte is within
+// kMaxUnsyncedBytes of the bad fragment, and one of these holds:
+//
+//   - The fragment is zero up to a sector's end, from its own start, from the
+//     end of its header or from that sector's start.
+//   - Its last byte and all that follow are zero.
+//   - Its header is zero, and no whole record follows. That happens if an
+//   append
+//     overtakes the write-back of its page, which Linux does not prevent.
+//
+// A plain file is torn if it ends inside the bad fragment. It is also torn if
+// it is zero from inside that fragment to its end, as when its size reached the
+// disk before its data.
 //
 // A skip (see skip.h) is no damage, and the log goes on behind it. One whose
 // stretched record is cut short is a tear where its zeros begin, however many
 // they are. So are zeros that end in a lone Last fragment, and what comes
 // before those is judged as in a marked file.
-//
-// If the newest WAL is torn, or ends between the fragments of a record, and no
-// whole record follows, it is shown up to its last whole record instead.
 //
 // Zeros up to a block's end are the engine's own padding if no header fits, or
 // if the next block starts with a timestamp-size or predecessor record that did
@@ -40,38 +47,6 @@
 // record introduces.
 
 namespace prewal::core {
-
-enum class Verdict {
-  kClean,    // Good fragments, then zeros or nothing.
-  kTorn,     // Damage that an interrupted write explains.
-  kRot,      // Any other damage.
-  kForeign,  // A recycled file: records of another log follow.
-  kUnknown,  // A later engine's log, in which zeros may mean anything.
-};
-
-struct LogScan {
-  Verdict verdict = Verdict::kClean;
-  // Whether the file ends in a whole, blank block, as only a pre-sized one
-  // does.
-  bool marked = false;
-  uint64_t file_bytes = 0;
-  uint64_t records = 0;         // Whole ones, before any damage.
-  uint64_t skips = 0;           // Before any damage.
-  uint64_t record_end = 0;      // The end of the last whole record.
-  uint64_t fragment_end = 0;    // The end of the last good fragment.
-  uint64_t damage_offset = 0;   // The first bad fragment, if there is one.
-  uint64_t data_end = 0;        // One past the last non-zero byte.
-  bool record_follows = false;  // A whole one, behind a tear.
-  // Whether no later WAL shows a byte. The scan cannot know; its caller may.
-  bool is_newest = false;
-
-  // Whether a marked log ends in a tear, or between the fragments of a record,
-  // with no whole record behind.
-  bool HasTornEnd() const;
-
-  // The size of the stock file that an engine is shown in place of this one.
-  uint64_t ShownBytes() const;
-};
 
 // Judges a log block by block, in constant memory.
 class LogScanner {
@@ -86,6 +61,8 @@ class LogScanner {
   // May skip blocks that are known to be blank. Returns the next one's offset.
   uint64_t SkipZerosTo(uint64_t offset);
 
+  bool has_record() const { return scan_.records > 0; }
+
   LogScan Finish() const;
 
  private:
@@ -93,12 +70,15 @@ class LogScanner {
   struct Damage {
     uint64_t offset = 0;
     uint64_t claimed_end = 0;  // By its header, but within its block.
-    bool lost_sector = false;  // Zeros where a sector would have missed it.
+    bool lost_sector = false;  // Its share of some sector is all zeros.
     bool lacks_header = false;
-    bool may_be_padding = false;
-    bool unrecognised = false;  // The file does not begin like a log.
-    bool in_record = false;     // Behind it, a record's fragments check so far.
+    bool has_unknown_type = false;
+    bool may_be_padding = false;  // The rest of its block is blank.
+    bool is_foreign = false;      // It is a good fragment of another log.
+    // What the blocks behind it hold.
+    bool in_record = false;  // A record whose fragments check so far.
     bool record_follows = false;
+    bool log_goes_on = false;         // A block starts with this log's number.
     std::optional<SkipMatcher> skip;  // If it is zeros between two records.
   };
 
@@ -107,15 +87,19 @@ class LogScanner {
   bool IsOfAnotherLog(const FragmentHeader& header, std::string_view fragment);
   bool ExplainsPadding(std::string_view block, uint64_t block_offset) const;
   static Damage Examine(std::string_view rest_of_block, uint64_t offset);
-  void SearchDebris(std::string_view block, size_t position, size_t data_bytes);
+  void FindRecordBehindDamage(std::string_view block, size_t position,
+                              size_t data_bytes);
+  bool HasOwnLogNumber(std::string_view block) const;
   bool EndsSkip(std::string_view block);
-  bool IsTorn(const Damage& damage) const;
+  bool HasBadFragment() const;
+  bool IsTornInPlace(const Damage& damage) const;
+  bool IsTornAppend(const Damage& damage) const;
+  Verdict Judge() const;
 
   std::optional<uint32_t> log_number_;
   bool began_at_start_;
   size_t header_bytes_ = kHeaderBytes;
   std::optional<Damage> damage_;
-  bool foreign_ = false;
   bool has_unknown_type_ = false;
   // Where the data ends before it, if the last block is a lone Last fragment.
   std::optional<uint64_t> end_before_lone_last_;
@@ -127,9 +111,6 @@ constexpr bool MayBeMarked(uint64_t size_bytes) {
   return size_bytes > 0 && size_bytes % kBlockBytes == 0;
 }
 
-// The end of the hole at `offset`; `offset` if there is none that we know of.
-uint64_t SkipHole(int fd, uint64_t offset);
-
 // Reads only the last block.
 [[nodiscard]] Errno IsMarked(int fd, uint64_t size_bytes, bool* marked);
 
@@ -137,10 +118,15 @@ uint64_t SkipHole(int fd, uint64_t offset);
 [[nodiscard]] Errno ScanLog(int fd, std::optional<uint64_t> log_number,
                             LogScan* scan);
 
-// For a marked file: reads all of its tail but only the last kJudgedBytes of
-// its data, or back to the start of a torn last record, and counts only those
-// records. Earlier damage can only be rot, which the engine finds by itself.
-// Only if it finds a tear does it read the rest, to look for an unknown type.
+// Like ScanLog, but reads only enough to answer LogScan::MayHoldRecords.
+[[nodiscard]] Errno ScanToFirstRecord(int fd,
+                                      std::optional<uint64_t> log_number,
+                                      LogScan* scan);
+
+// Scans a marked file's padding and the last kJudgedBytes of its data, or back
+// to the last whole record, and counts only those records. Earlier damage can
+// only be corruption, which the engine finds by itself. Only if it finds a tear
+// does it read the rest, to look for an unknown type.
 constexpr uint64_t kJudgedBytes = 4 * kMaxUnsyncedBytes;
 [[nodiscard]] Errno ScanEndOfLog(int fd, uint64_t size_bytes,
                                  std::optional<uint64_t> log_number,

@@ -73,8 +73,8 @@ class SkipMatcher {
 
   Stage stage_ = Stage::kZeros;     // What has come last.
   std::optional<uint64_t> offset_;  // Where the engine's next byte belongs.
-  size_t middles_ =
-      0;  // The empty ones that the block after kFirst starts with.
+  // How many empty Middles the block after kFirst must start with.
+  size_t middles_ = 0;
   uint64_t records_ = 0;
 };
 
