@@ -21,57 +21,33 @@ namespace {
 using Pattern = rdb::ObjectLibrary::PatternEntry;
 using Words = std::vector<std::string>;
 
-// The name in every letter case.
-Words Spellings() {
-  Words spellings = {PrewalFileSystem::kClassName()};
-  for (size_t i = 0; i < spellings[0].size(); ++i) {
-    for (std::string spelling : Words(spellings)) {
-      spelling[i] -= 'a' - 'A';
-      spellings.push_back(std::move(spelling));
-    }
-  }
-  return spellings;
-}
-
-// The name behind what people put before it.
-Words Openings() {
-  Words openings;
-  for (const std::string name : {"prewal", "Prewal", "PreWAL", "PREWAL"}) {
-    for (const std::string lead : {"", " ", ";", "{", "'", "\""}) {
-      for (const char* key :
-           {"", "id=", "ID=", "Id=", "id = ", "id= ", "env="}) {
-        std::string opening = std::string(lead).append(key).append(name);
-        if (opening != name) openings.push_back(std::move(opening));
-      }
-    }
-  }
-  return openings;
-}
-
-// One of `starts`, then `separator`, then anything.
-Pattern StartingWith(const Words& starts, const std::string& separator) {
+// One of `starts`, then `next`, then anything.
+Pattern StartingWith(const Words& starts, const std::string& next) {
   Pattern pattern(starts[0]);
   for (size_t i = 1; i < starts.size(); ++i) pattern.AnotherName(starts[i]);
-  return pattern.AddSeparator(separator, /*at_least_one=*/false);
+  return pattern.AddSeparator(next, /*at_least_one=*/false);
 }
 
-// RocksDB accepts an id that it does not know, and runs without the plugin or
-// crashes. It takes a whole string for the id if that has no key "id", or is
-// not strictly name=value pairs. So all that is plainly meant for us matches,
-// and is then either understood or refused with its cause.
+// RocksDB accepts an id that it does not know, and runs without the plugin. It
+// also takes a whole string for the id if that is not strictly name=value
+// pairs. So a mistyped string must match too, to be understood or refused by
+// name.
 std::vector<Pattern> Patterns() {
-  std::vector<Pattern> patterns = {StartingWith(Openings(), "")};
-  const Words spellings = Spellings();
-  for (const char separator : std::string_view(";:,=? \t\r\n")) {
-    patterns.push_back(StartingWith(spellings, {separator}));
-  }
-  Words options;
+  const Words names = {"prewal", "Prewal", "PreWal",
+                       "preWAL", "PreWAL", "PREWAL"};
+  Words starts = {"id=", "ID=", "Id=", "id ", "env=", " ", ";", "{", "'", "\""};
   for (const core::OptionSpec& spec : core::OptionSpecs()) {
-    options.emplace_back(spec.name);
+    starts.push_back(std::string(spec.name) + "=");
   }
-  patterns.push_back(StartingWith(options, "")
-                         .SetOptional(false)
-                         .AddSeparator("id=prewal", /*at_least_one=*/false));
+  std::vector<Pattern> patterns;
+  for (const char separator : std::string_view(";:,=? \t\r\n")) {
+    patterns.push_back(StartingWith(names, {separator}));
+  }
+  for (const std::string& name : names) {
+    patterns.push_back(StartingWith(starts, "")
+                           .SetOptional(false)
+                           .AddSeparator(name, /*at_least_one=*/false));
+  }
   return patterns;
 }
 

@@ -80,7 +80,7 @@ TEST_F(RegistryTest, RefusesBadOptionsByName) {
 TEST_F(RegistryTest, SaysWhatIsWrongWithANearMiss) {
   const std::pair<std::string, const char*> cases[] = {
       {"id=prewal;guard_readers", "'guard_readers' has no '='"},
-      {"log_file;id=prewal", "'log_file' has no '='"},
+      {"mode=off;log_file;id=prewal", "'log_file' has no '='"},
       {"id=prewal;=zeros", "unknown option ''"},
       {"id=prewal;;mode=turbo", "for mode: expected"},
       {"id=prewal;;target=posix", "'target' needs"},
@@ -105,7 +105,8 @@ TEST_F(RegistryTest, SaysWhatIsWrongWithANearMiss) {
 
 TEST_F(RegistryTest, LeavesOthersIdsAlone) {
   for (const char* uri : {"prewal2", "prewal_fs://x", "other://host/prewal",
-                          "other://host?id=prewal", "id=other;;mode=off"}) {
+                          "other://host?id=prewal", "id=other;;mode=off",
+                          "model://host/prewal"}) {
     EXPECT_OK(Create(uri)) << uri;
     EXPECT_EQ(fs_, nullptr) << uri;
   }
