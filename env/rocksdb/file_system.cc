@@ -25,7 +25,7 @@ using rdb::IOStatus;
 constexpr char kWhileTrimming[] = "While removing the padding of a WAL";
 
 // Makes the file at `path` a stock one before the engine writes to it.
-IOStatus RemoveTail(const std::string& path, core::Reason reason) {
+IOStatus MakePlain(const std::string& path, core::Reason reason) {
   core::Errno error = core::SealIfLive(path, reason);
   if (error == 0) error = core::TrimLeftover(path);
   return ToStatus(error, kWhileTrimming, path);
@@ -99,12 +99,13 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
     if (AnnouncedWalTakesOver()) {
       static_cast<void>(core::SealOlderWals(writer->directory(), path));
     }
-    // A commit there takes microseconds, so even counting it would show.
+    // A commit in memory takes microseconds, so even counting it would slow it.
     const bool is_in_memory =
         options_.mode == Mode::kAuto &&
         writer->volume().objection == core::Reason::kMemoryFs;
-    if (is_in_memory)
+    if (is_in_memory) {
       return target_->NewWritableFile(path, options, result, dbg);
+    }
     *result = NewWritableWal(std::move(writer), path, options);
     return IOStatus::OK();
   }
@@ -124,7 +125,7 @@ IOStatus PrewalFileSystem::ReopenWritableFile(
     const ScopedAnnouncement announcement;
     if (IsOurs(path)) {
       // Recovery is about to make the same cut, but would not sync it.
-      IOStatus status = RemoveTail(path, core::Reason::kSealed);
+      IOStatus status = MakePlain(path, core::Reason::kSealed);
       if (const auto log = AnnouncedWal(options, options_)) {
         core::Directory::Containing(path)->DeliverNotes(log->sink);
       }
@@ -141,13 +142,12 @@ IOStatus PrewalFileSystem::ReuseWritableFile(
   return Guarded([&] {
     const ScopedAnnouncement announcement;
     if (IsOurs(path)) {
-      // A recycled file is overwritten in place already, and needs no tail.
+      // A recycled file is overwritten in place already, and needs no padding.
       const auto log = AnnouncedWal(options, options_);
       const core::Errno error = core::ForwardNewWal(
           path, core::Reason::kRecycled, log ? log->sink : nullptr);
-      IOStatus status = error != 0
-                            ? ToStatus(error, kWhileTrimming, path)
-                            : RemoveTail(old_path, core::Reason::kClosed);
+      IOStatus status = error != 0 ? ToStatus(error, kWhileTrimming, path)
+                                   : MakePlain(old_path, core::Reason::kClosed);
       if (!status.ok()) return status;
     }
     return target_->ReuseWritableFile(path, old_path, options, result, dbg);
@@ -160,7 +160,8 @@ IOStatus PrewalFileSystem::NewSequentialFile(
   return Guarded([&] {
     result->reset();
     if (core::IsCurrentFile(path)) {
-      // A secondary in this process reads the WAL through us, at no cost.
+      // A secondary in this process reads the WAL through us, so its open must
+      // not be taken for an outsider's.
       const core::OpenWatch::OwnOpen own_open;
       return target_->NewSequentialFile(path, options, result, dbg);
     }

@@ -11,8 +11,8 @@
 
 namespace prewal {
 
-// Reads a WAL that has, or may get, a tail. It has no buffer, which would go on
-// serving zeros after the writer had replaced them.
+// Reads a WAL that is, or may become, padded. It has no buffer, which would go
+// on serving zeros after the writer had replaced them.
 class SequentialWal final : public rdb::FSSequentialFile {
  public:
   SequentialWal(std::unique_ptr<core::WalReader> reader, std::string path)
