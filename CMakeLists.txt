@@ -61,6 +61,10 @@ if(PREWAL_WITH_PRELOAD)
   add_subdirectory(env/preload)
 endif()
 
+if(PREWAL_BUILD_PROGRAMS)
+  find_package(nlohmann_json 3.9 REQUIRED) # Debian: nlohmann-json3-dev
+  add_subdirectory(tools)
+endif()
 if(PREWAL_BUILD_PROGRAMS AND NOT PREWAL_PORTABLE_TARGET)
   # The system's gflags comes first: one that lies beside RocksDB may need that
   # RocksDB's C++ runtime. It is linked statically and kept private, since
@@ -71,11 +75,7 @@ if(PREWAL_BUILD_PROGRAMS AND NOT PREWAL_PORTABLE_TARGET)
   if(NOT gflags_FOUND)
     find_package(gflags REQUIRED) # Debian: libgflags-dev
   endif()
-endif()
-if(PREWAL_BUILD_PROGRAMS)
-  find_package(nlohmann_json 3.9 REQUIRED) # Debian: nlohmann-json3-dev
   add_subdirectory(db_bench_ext)
-  add_subdirectory(tools)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT PREWAL_SANITIZER)

@@ -1,28 +1,7 @@
-# The method and the probe, with no engine.
-add_library(prewal_measure STATIC
-  harness/activity.cc
-  harness/chart.cc
-  harness/errors.cc
-  harness/experiment.cc
-  harness/libraries.cc
-  harness/machine.cc
-  harness/report.cc
-  harness/shell.cc
-  harness/statistics.cc
-  harness/workspace.cc
-  loads/raw_log.cc
-  probe.cc)
-set_source_files_properties(harness/libraries.cc PROPERTIES
-  COMPILE_DEFINITIONS PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
-target_link_libraries(prewal_measure
-  PUBLIC prewal_core nlohmann_json::nlohmann_json)
-
-if(PREWAL_PORTABLE_TARGET) # It has no comparisons.
-  return()
-endif()
-
-add_library(prewal_program STATIC harness/program.cc)
-target_link_libraries(prewal_program PUBLIC prewal_measure gflags)
+# What the comparison programs share, beyond tools/measure.
+add_library(prewal_program STATIC
+  harness/activity.cc harness/chart.cc harness/program.cc harness/shell.cc)
+target_link_libraries(prewal_program PUBLIC prewal_tools gflags)
 
 if(PREWAL_WITH_ROCKSDB)
   add_executable(prewal_bench

@@ -7,10 +7,10 @@
 #include <sstream>
 
 #include "db_bench_ext/harness/activity.h"
-#include "db_bench_ext/harness/libraries.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
 #include "env/core/policy/options.h"
+#include "tools/common/executable.h"
 
 DEFINE_string(db_bench, "db_bench", "The unmodified db_bench to run");
 DEFINE_string(loads, "single,threads,batched,readwhilewriting,unsynced",
@@ -72,7 +72,7 @@ Sample RunDbBench(const std::string& db, bool uses_prewal, const Words& flags,
   Words words = {FLAGS_db_bench, "--histogram=1"};
   if (uses_prewal) {
     words.insert(words.begin(),
-                 {"env", "LD_PRELOAD=" + FindLibrary("libprewal.so")});
+                 {"env", "LD_PRELOAD=" + tools::FindLibrary("libprewal.so")});
     words.push_back("--fs_uri=id=prewal;" + FLAGS_options);
   }
   words.insert(words.end(), flags.begin(), flags.end());

@@ -9,10 +9,11 @@
 #include <thread>
 
 #include "db_bench_ext/harness/activity.h"
-#include "db_bench_ext/harness/errors.h"
-#include "db_bench_ext/harness/libraries.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
+#include "tools/common/executable.h"
+#include "tools/common/failure.h"
+#include "tools/measure/interruptions.h"
 
 DEFINE_string(mariadbd, "/usr/sbin/mariadbd", "The unmodified server to run");
 DEFINE_uint64(commits, 1000, "Single-row transactions in each repetition");
@@ -28,8 +29,8 @@ class Server {
  public:
   Server(const std::string& directory, bool uses_preload, const Words& flags)
       : directory_(directory), uses_preload_(uses_preload) {
-    ThrowIfFailed(mkdir(directory.c_str(), 0700) != 0 ? errno : 0, "create",
-                  directory);
+    tools::Check(mkdir(directory.c_str(), 0700) != 0 ? errno : 0, "create",
+                 directory);
     Words words = {FLAGS_mariadbd,
                    "--no-defaults",
                    "--skip-networking",
@@ -42,10 +43,11 @@ class Server {
     words.insert(words.end(), flags.begin(), flags.end());
     words.insert(words.end(), {"--datadir=" + directory, Socket()});
     if (uses_preload) {
-      words.insert(words.begin(),
-                   {"env", "LD_PRELOAD=" + FindLibrary("libprewal_preload.so"),
-                    "PREWAL_OPTIONS=" + FLAGS_options + ";log_file=" +
-                        core::Resolved(directory) + "/prewal.txt"});
+      words.insert(
+          words.begin(),
+          {"env", "LD_PRELOAD=" + tools::FindLibrary("libprewal_preload.so"),
+           "PREWAL_OPTIONS=" + FLAGS_options +
+               ";log_file=" + core::Resolved(directory) + "/prewal.txt"});
     }
     // The shell stops the server when its input closes, however we end.
     const std::string script = CommandLine(words) + " >" +

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "db_bench_ext/harness/program.h"
-#include "db_bench_ext/harness/report.h"
 #include "db_bench_ext/loads/loads.h"
 #include "env/core/os/units.h"
 #include "rocksdb/version.h"
+#include "tools/measure/report.h"
 
 DEFINE_string(
     loads, "commit",

@@ -1,15 +1,27 @@
-# What the subcommands do, apart from flags and output.
+# What the subcommands do, apart from flags and output. The tests and the
+# comparison programs use it too.
 add_library(prewal_tools STATIC
-  pause/child.cc
   common/executable.cc
   common/glimpse.cc
   common/in_use.cc
   common/open_databases.cc
-  pause/stock_wals.cc
   common/survey.cc
-  trim/trim.cc
-  common/writers.cc)
-target_link_libraries(prewal_tools PUBLIC prewal_core nlohmann_json::nlohmann_json)
+  common/writers.cc
+  measure/experiment.cc
+  measure/interruptions.cc
+  measure/machine.cc
+  measure/raw_log.cc
+  measure/report.cc
+  measure/statistics.cc
+  measure/workspace.cc
+  pause/child.cc
+  pause/stock_wals.cc
+  probe/probe.cc
+  trim/trim.cc)
+target_compile_definitions(prewal_tools
+  PRIVATE PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")
+target_link_libraries(prewal_tools
+  PUBLIC prewal_core nlohmann_json::nlohmann_json)
 
 add_executable(prewal_command
   command_line.cc
@@ -25,4 +37,4 @@ add_executable(prewal_command
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
 # For prewal_sees_real_files.
 target_link_options(prewal_command PRIVATE LINKER:--export-dynamic)
-target_link_libraries(prewal_command PRIVATE prewal_tools prewal_measure)
+target_link_libraries(prewal_command PRIVATE prewal_tools)

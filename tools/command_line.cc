@@ -1,11 +1,9 @@
 #include "tools/command_line.h"
 
-#include <strings.h>
-
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <optional>
-#include <variant>
 
 namespace prewal::tools {
 namespace {
@@ -20,62 +18,50 @@ Exit codes:
   5  a WAL is torn, and none is corrupt (inspect)
 )";
 
+struct Definition {
+  const char* meaning;
+  bool is_switch;
+  bool (*set)(const std::string& value);  // Returns whether it is allowed.
+};
+
+template <bool Flags::*kField>
+bool SetSwitch(const std::string& value) {
+  given.*kField = value == "true";
+  return value == "true" || value == "false";
+}
+
+bool SetOptions(const std::string& value) {
+  given.options = value;
+  return true;
+}
+
+bool SetSeconds(const std::string& value) {
+  char* end = nullptr;
+  given.seconds = std::strtod(value.c_str(), &end);
+  return !value.empty() && *end == '\0';
+}
+
+const std::map<std::string, Definition>& Definitions() {
+  static const std::map<std::string, Definition> definitions = {
+      {"dry_run",
+       {"Check and report, but change nothing", true,
+        SetSwitch<&Flags::dry_run>}},
+      {"json",
+       {"Print the result, or the error, as one JSON object", true,
+        SetSwitch<&Flags::json>}},
+      {"options",
+       {"prewal's options, after any in PREWAL_OPTIONS", false, SetOptions}},
+      {"seconds",
+       {"About how long to measure; 30 by default", false, SetSeconds}},
+  };
+  return definitions;
+}
+
 struct Flag {
   std::string typed;  // Without any value.
   std::string name;
   std::optional<std::string> value;
 };
-
-struct Definition {
-  const char* name;
-  std::variant<bool*, double*, std::string*> value;
-  const char* meaning;
-};
-
-const Definition kDefinitions[] = {
-    {"dry_run", &given.dry_run, "Check and report, but change nothing"},
-    {"json", &given.json, "Print the result, or the error, as one JSON object"},
-    {"options", &given.options,
-     "prewal's options, after any in PREWAL_OPTIONS"},
-    {"seconds", &given.seconds, "About how long to measure; 30 by default"},
-};
-
-// Null if there is no such flag.
-const Definition* DefinitionOf(const std::string& name) {
-  for (const Definition& definition : kDefinitions) {
-    if (definition.name == name) return &definition;
-  }
-  return nullptr;
-}
-
-bool IsSwitch(const std::string& name) {
-  const Definition* definition = DefinitionOf(name);
-  return definition != nullptr &&
-         std::holds_alternative<bool*>(definition->value);
-}
-
-bool ParseValue(const std::string& text, bool* value) {
-  const auto is_any_of = [&](std::initializer_list<const char*> words) {
-    return std::any_of(words.begin(), words.end(), [&](const char* word) {
-      return strcasecmp(text.c_str(), word) == 0;
-    });
-  };
-  const bool is_true = is_any_of({"1", "t", "true", "y", "yes"});
-  if (!is_true && !is_any_of({"0", "f", "false", "n", "no"})) return false;
-  *value = is_true;
-  return true;
-}
-
-bool ParseValue(const std::string& text, double* value) {
-  char* end = nullptr;
-  *value = std::strtod(text.c_str(), &end);
-  return !text.empty() && *end == '\0';
-}
-
-bool ParseValue(const std::string& text, std::string* value) {
-  *value = text;
-  return true;
-}
 
 // Reads the flag at `*index`, and moves on if the next word is its value.
 Flag ReadFlag(const Words& words, size_t* index) {
@@ -85,15 +71,13 @@ Flag ReadFlag(const Words& words, size_t* index) {
   flag.typed = word.substr(0, equals);
   flag.name = flag.typed.substr(word[1] == '-' ? 2 : 1);
   std::replace(flag.name.begin(), flag.name.end(), '-', '_');
+  if (Definitions().count(flag.name) == 0) return flag;
   if (equals != std::string::npos) {
     flag.value = word.substr(equals + 1);
-  } else if (IsSwitch(flag.name)) {
+  } else if (Definitions().at(flag.name).is_switch) {
     flag.value = "true";
-  } else if (DefinitionOf(flag.name) != nullptr && *index + 1 < words.size()) {
+  } else if (*index + 1 < words.size()) {
     flag.value = words[++*index];
-  } else if (flag.name.rfind("no", 0) == 0 && IsSwitch(flag.name.substr(2))) {
-    flag.name.erase(0, 2);
-    flag.value = "false";
   }
   return flag;
 }
@@ -105,8 +89,7 @@ Flag ReadFlag(const Words& words, size_t* index) {
 
 void Set(const Command* command, const Flag& flag) {
   if (!flag.value) Reject(command, flag.typed + " needs a value");
-  if (!std::visit([&](auto* value) { return ParseValue(*flag.value, value); },
-                  DefinitionOf(flag.name)->value)) {
+  if (!Definitions().at(flag.name).set(*flag.value)) {
     Reject(command, "'" + *flag.value + "' is no value for " + flag.typed);
   }
 }
@@ -162,8 +145,9 @@ std::string FlagHelp(Words names) {
   names.emplace_back("json");
   std::string text = "\nFlags:\n";
   for (const std::string& name : names) {
-    text += HelpRow("--" + name + (IsSwitch(name) ? "" : "=VALUE"),
-                    DefinitionOf(name)->meaning);
+    const Definition& flag = Definitions().at(name);
+    text +=
+        HelpRow("--" + name + (flag.is_switch ? "" : "=VALUE"), flag.meaning);
   }
   return text + HelpRow("--help", "Print this help") +
          HelpRow("--version", "Print the version");

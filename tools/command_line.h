@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "tools/common/command.h"
-#include "tools/common/flags.h"
 
 namespace prewal::tools {
 
@@ -15,8 +14,8 @@ struct Invocation {
   bool version = false;
 };
 
-// Sets the flags in `words`, or throws a usage Failure; --json is set even
-// then.
+// Sets `given` from the flags in `words`, or throws a usage Failure. It sets
+// --json even then, so that the failure can be printed as JSON.
 Invocation ParseCommandLine(const std::vector<Command>& commands,
                             const Words& words);
 

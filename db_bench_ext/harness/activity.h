@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
 #include "prewal/options.h"
 #include "prewal/stats.h"
+#include "tools/measure/experiment.h"
 
 // What an arm needs of the plugin, whichever the engine.
 

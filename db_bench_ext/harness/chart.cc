@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include "db_bench_ext/harness/report.h"
+#include "tools/measure/report.h"
 
 namespace prewal::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
+#include "tools/measure/experiment.h"
 
 namespace prewal::bench {
 

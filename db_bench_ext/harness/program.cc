@@ -10,13 +10,13 @@
 #include <sstream>
 
 #include "db_bench_ext/harness/chart.h"
-#include "db_bench_ext/harness/errors.h"
-#include "db_bench_ext/harness/machine.h"
-#include "db_bench_ext/harness/report.h"
-#include "db_bench_ext/harness/workspace.h"
 #include "env/core/os/units.h"
 #include "env/core/policy/text.h"
 #include "prewal/version.h"
+#include "tools/common/failure.h"
+#include "tools/measure/machine.h"
+#include "tools/measure/report.h"
+#include "tools/measure/workspace.h"
 
 DEFINE_string(dir, "", "A directory on the disk to measure (required)");
 DEFINE_int32(repetitions, 15, "Measured runs of each arm, after one warm-up");
@@ -30,7 +30,7 @@ namespace {
 void Save(const std::string& path, const std::string& text) {
   std::ofstream file(path);
   file << text << std::flush;
-  ThrowIfFailed(file ? 0 : errno, "write", path);
+  tools::Check(file ? 0 : errno, "write", path);
 }
 
 void PrintHelp(const char* usage, const char* flag_file) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
+#include "tools/measure/experiment.h"
 
 // What the comparison programs share: the flags --dir, --repetitions, --json
 // and --svg, the output, and the handling of errors.

@@ -5,7 +5,8 @@
 #include <cstdio>
 #include <stdexcept>
 
-#include "db_bench_ext/harness/errors.h"
+#include "tools/common/failure.h"
+#include "tools/measure/interruptions.h"
 
 namespace prewal::bench {
 
@@ -23,7 +24,7 @@ std::string CommandLine(const std::vector<std::string>& words) {
 
 std::string RunCommand(const std::vector<std::string>& words) {
   FILE* pipe = popen((CommandLine(words) + " 2>&1").c_str(), "re");
-  ThrowIfFailed(pipe == nullptr ? errno : 0, "run", words[0]);
+  tools::Check(pipe == nullptr ? errno : 0, "run", words[0]);
   std::string output;
   for (int letter = 0; (letter = getc(pipe)) != EOF;) {
     output += static_cast<char>(letter);

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
 #include "prewal/rocksdb.h"
 #include "rocksdb/db.h"
+#include "tools/measure/experiment.h"
 
 namespace prewal::bench {
 

@@ -9,12 +9,13 @@
 #include <random>
 #include <thread>
 
-#include "db_bench_ext/harness/errors.h"
 #include "db_bench_ext/loads/database.h"
-#include "db_bench_ext/loads/raw_log.h"
 #include "env/core/crashed/leftover.h"
 #include "env/core/format/log_format.h"
 #include "env/core/live/extend.h"
+#include "tools/common/failure.h"
+#include "tools/measure/interruptions.h"
+#include "tools/measure/raw_log.h"
 
 namespace prewal::bench {
 namespace {
@@ -280,7 +281,7 @@ Arm CrashOpenLoad(const LoadSpec& spec) {
   Check((*db)->SyncWAL());
   db->Close();
   std::vector<std::string> wals;
-  ThrowIfFailed(core::ListWals(db->path(), &wals), "list", db->path());
+  tools::Check(core::ListWals(db->path(), &wals), "list", db->path());
 
   return {
       spec.arm, [db, wal = wals.front()] {
@@ -288,15 +289,15 @@ Arm CrashOpenLoad(const LoadSpec& spec) {
           core::ScopedFd file;
           struct stat status {};
           uint64_t zero_bytes = 0;
-          ThrowIfFailed(file.Open(wal, O_WRONLY), "open", wal);
-          ThrowIfFailed(core::StatOf(file.get(), &status), "stat", wal);
-          ThrowIfFailed(
+          tools::Check(file.Open(wal, O_WRONLY), "open", wal);
+          tools::Check(core::StatOf(file.get(), &status), "stat", wal);
+          tools::Check(
               core::Extend(file.get(), core::Mechanism::kZeros, status.st_size,
                            core::RoundUp(status.st_size + 2 * kMiB, kMiB),
                            &zero_bytes),
               "extend", wal);
-          ThrowIfFailed(core::SyncFile(file.get(), core::SyncKind::kData),
-                        "sync", wal);
+          tools::Check(core::SyncFile(file.get(), core::SyncKind::kData),
+                       "sync", wal);
           // No restart is as quick as a time stamp's tick.
           std::this_thread::sleep_for(std::chrono::milliseconds(20));
         }

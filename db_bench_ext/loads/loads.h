@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
+#include "tools/measure/experiment.h"
 
 // prewal_bench's loads. Each function prepares one arm, whose database lives as
 // long as the Arm does, so the repetitions are slices of one long run.

@@ -6,8 +6,8 @@
 #include <random>
 #include <set>
 
-#include "db_bench_ext/harness/report.h"
-#include "db_bench_ext/probe.h"
+#include "tools/measure/report.h"
+#include "tools/probe/probe.h"
 
 namespace prewal::bench {
 namespace {

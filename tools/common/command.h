@@ -8,13 +8,23 @@
 
 #include "tools/common/failure.h"
 
-// A subcommand is a file that defines its flags and a function like those
-// below, and a row in the table in main.cc.
+// A subcommand is a folder that defines one of the functions at the end of this
+// file, and a row in the table in main.cc.
 
 namespace prewal::tools {
 
 using Json = nlohmann::ordered_json;
 using Words = std::vector<std::string>;
+
+// The values of every subcommand's flags. command_line.cc names and sets them.
+struct Flags {
+  bool dry_run = false;
+  bool json = false;
+  std::string options;
+  double seconds = 30;
+};
+
+inline Flags given;
 
 struct Command {
   std::string name;

@@ -6,11 +6,10 @@
 #include <unistd.h>
 
 #include <climits>
-#include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <optional>
-#include <sstream>
 
 #include "prewal/version.h"
 #include "tools/common/failure.h"
@@ -19,12 +18,6 @@ namespace prewal::tools {
 namespace {
 
 constexpr int kMaxInterpreters = 4;  // As in the kernel.
-
-bool IsExecutableFile(const std::string& path) {
-  struct stat status {};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         access(path.c_str(), X_OK) == 0;
-}
 
 // Such a program runs in the dynamic linker's secure mode.
 std::string GainedPrivilege(const std::string& path) {
@@ -114,20 +107,14 @@ constexpr bool kIsBuiltForMusl = true;
 
 }  // namespace
 
-std::string FindExecutable(const std::string& command) {
-  if (command.find('/') != std::string::npos) {
-    Check(access(command.c_str(), X_OK) != 0 ? errno : 0, "run", command);
-    Check(IsExecutableFile(command) ? 0 : EISDIR, "run", command);
-    return command;
+std::string FindLibrary(const std::string& name) {
+  namespace fs = std::filesystem;
+  const fs::path here = fs::read_symlink("/proc/self/exe").parent_path();
+  for (const fs::path& directory : {here, here / PREWAL_LIBDIR_FROM_BINDIR}) {
+    if (fs::exists(directory / name)) return fs::canonical(directory / name);
   }
-  const char* search_path = std::getenv("PATH");
-  std::istringstream directories(search_path != nullptr ? search_path
-                                                        : "/bin:/usr/bin");
-  for (std::string path; std::getline(directories, path, ':');) {
-    path.append(path.empty() ? "./" : "/").append(command);
-    if (IsExecutableFile(path)) return path;
-  }
-  throw Failure(ExitCode::kFailed, "cannot run " + command + ": not in PATH");
+  throw Failure(ExitCode::kFailed,
+                "cannot find " + name + " near " + here.string());
 }
 
 std::string ObstacleToPreloading(const std::string& path) {

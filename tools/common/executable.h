@@ -3,11 +3,14 @@
 
 #include <string>
 
+// What it takes to start a program with one of prewal's libraries.
+
 namespace prewal::tools {
 
-// The file that execvp would run for `command`. Throws Failure if there is
-// none.
-std::string FindExecutable(const std::string& command);
+// The path of one of prewal's libraries: beside this program, as in a build
+// directory, or where it is installed. Throws Failure if it is in neither
+// place.
+std::string FindLibrary(const std::string& name);
 
 // Why the dynamic linker would not preload a library into the program at
 // `path`, or into a script's interpreter; empty if nothing speaks against it.

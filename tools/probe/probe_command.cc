@@ -3,11 +3,10 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "db_bench_ext/harness/machine.h"
-#include "db_bench_ext/harness/report.h"
-#include "db_bench_ext/probe.h"
 #include "tools/common/command.h"
-#include "tools/common/flags.h"
+#include "tools/measure/machine.h"
+#include "tools/measure/report.h"
+#include "tools/probe/probe.h"
 
 namespace prewal::tools {
 namespace {

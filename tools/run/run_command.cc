@@ -4,12 +4,11 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 
-#include "db_bench_ext/harness/libraries.h"
 #include "env/core/policy/options.h"
 #include "tools/common/command.h"
 #include "tools/common/executable.h"
-#include "tools/common/flags.h"
 
 namespace prewal::tools {
 namespace {
@@ -21,6 +20,29 @@ then COMMAND's. It refuses a program that cannot take a preload: a fully static,
 for another C library or processor.
 )";
 
+bool IsExecutableFile(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         access(path.c_str(), X_OK) == 0;
+}
+
+// The file that execvp would run for `command`.
+std::string FindExecutable(const std::string& command) {
+  if (command.find('/') != std::string::npos) {
+    Check(access(command.c_str(), X_OK) != 0 ? errno : 0, "run", command);
+    Check(IsExecutableFile(command) ? 0 : EISDIR, "run", command);
+    return command;
+  }
+  const char* search_path = std::getenv("PATH");
+  std::istringstream directories(search_path != nullptr ? search_path
+                                                        : "/bin:/usr/bin");
+  for (std::string path; std::getline(directories, path, ':');) {
+    path.append(path.empty() ? "./" : "/").append(command);
+    if (IsExecutableFile(path)) return path;
+  }
+  throw Failure(ExitCode::kFailed, "cannot run " + command + ": not in PATH");
+}
+
 // The variable's value and then `addition`.
 std::string Extended(const char* name, char separator,
                      const std::string& addition) {
@@ -29,7 +51,8 @@ std::string Extended(const char* name, char separator,
   return addition.empty() ? value : value + (separator + addition);
 }
 
-// The preload would go on without the file, but here someone is watching.
+// The preload would run on without a file that it cannot write. Here the user
+// can still be told.
 void RequireWritable(const char* option, const std::string& path,
                      bool is_replaced) {
   if (path.empty()) return;
@@ -61,7 +84,7 @@ ExitCode Become(const Words& operands, Words* /*lines*/, Json* /*json*/) {
   RequireWritable("log_file", parsed.log_file, /*is_replaced=*/false);
   RequireWritable("metrics_file", parsed.metrics_file, /*is_replaced=*/true);
   const std::string program = FindExecutable(operands[0]);
-  const std::string library = bench::FindLibrary("libprewal_preload.so");
+  const std::string library = FindLibrary("libprewal_preload.so");
   std::string obstacle = ObstacleToPreloading(program);
   if (obstacle.empty()) obstacle = PlatformMismatch(program, library);
   if (library.find_first_of(" :") != std::string::npos) {

@@ -2,7 +2,6 @@
 
 #include "env/core/os/names.h"
 #include "tools/common/command.h"
-#include "tools/common/flags.h"
 #include "tools/common/no_wal.h"
 #include "tools/trim/trim.h"
 

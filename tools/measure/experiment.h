@@ -1,5 +1,5 @@
-#ifndef PREWAL_DB_BENCH_EXT_HARNESS_EXPERIMENT_H_
-#define PREWAL_DB_BENCH_EXT_HARNESS_EXPERIMENT_H_
+#ifndef PREWAL_TOOLS_MEASURE_EXPERIMENT_H_
+#define PREWAL_TOOLS_MEASURE_EXPERIMENT_H_
 
 #include <cstdint>
 #include <functional>
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/statistics.h"
+#include "tools/measure/statistics.h"
 
 // The method of every comparison. Errors are thrown as std::runtime_error.
 
@@ -85,4 +85,4 @@ Experiment RunExperiment(const Method& method, const std::string& title,
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_HARNESS_EXPERIMENT_H_
+#endif  // PREWAL_TOOLS_MEASURE_EXPERIMENT_H_

@@ -1,5 +1,5 @@
-#ifndef PREWAL_DB_BENCH_EXT_HARNESS_STATISTICS_H_
-#define PREWAL_DB_BENCH_EXT_HARNESS_STATISTICS_H_
+#ifndef PREWAL_TOOLS_MEASURE_STATISTICS_H_
+#define PREWAL_TOOLS_MEASURE_STATISTICS_H_
 
 #include <optional>
 #include <vector>
@@ -39,4 +39,4 @@ std::optional<double> Crossover(const std::vector<Point>& points);
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_HARNESS_STATISTICS_H_
+#endif  // PREWAL_TOOLS_MEASURE_STATISTICS_H_

@@ -1,11 +1,12 @@
-#include "db_bench_ext/harness/workspace.h"
+#include "tools/measure/workspace.h"
 
 #include <cstdlib>
 #include <filesystem>
 #include <stdexcept>
 
-#include "db_bench_ext/harness/errors.h"
 #include "env/core/os/units.h"
+#include "tools/common/failure.h"
+#include "tools/measure/interruptions.h"
 
 namespace prewal::bench {
 namespace {
@@ -20,15 +21,15 @@ Workspace::Workspace(const std::string& parent, uint64_t needed_bytes)
     : path_(parent + "/prewal-bench.XXXXXX") {
   std::error_code error;
   const uint64_t free_bytes = std::filesystem::space(parent, error).available;
-  ThrowIfFailed(error.value(), "use", parent);
+  tools::Check(error.value(), "use", parent);
   if (free_bytes < needed_bytes) {
     throw std::runtime_error(parent + " has " + Mebibytes(free_bytes) +
                              " free, and this needs " +
                              Mebibytes(needed_bytes));
   }
   CatchInterruptions();
-  ThrowIfFailed(mkdtemp(path_.data()) == nullptr ? errno : 0, "write in",
-                parent);
+  tools::Check(mkdtemp(path_.data()) == nullptr ? errno : 0, "write in",
+               parent);
 }
 
 Workspace::~Workspace() {

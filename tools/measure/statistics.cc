@@ -1,4 +1,4 @@
-#include "db_bench_ext/harness/statistics.h"
+#include "tools/measure/statistics.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,12 +1,12 @@
-#include "db_bench_ext/harness/report.h"
+#include "tools/measure/report.h"
 
 #include <iomanip>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <thread>
 
-#include "db_bench_ext/harness/machine.h"
 #include "prewal/version.h"
+#include "tools/measure/machine.h"
 
 namespace prewal::bench {
 namespace {

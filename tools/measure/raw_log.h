@@ -1,12 +1,12 @@
-#ifndef PREWAL_DB_BENCH_EXT_LOADS_RAW_LOG_H_
-#define PREWAL_DB_BENCH_EXT_LOADS_RAW_LOG_H_
+#ifndef PREWAL_TOOLS_MEASURE_RAW_LOG_H_
+#define PREWAL_TOOLS_MEASURE_RAW_LOG_H_
 
 #include <cstdint>
 #include <string>
 
-#include "db_bench_ext/harness/experiment.h"
 #include "env/core/os/io.h"
 #include "prewal/options.h"
+#include "tools/measure/experiment.h"
 
 // Commits to a file, with no engine.
 
@@ -32,4 +32,4 @@ Sample Overwrite(const std::string& path, const RawLoad& load);
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_LOADS_RAW_LOG_H_
+#endif  // PREWAL_TOOLS_MEASURE_RAW_LOG_H_

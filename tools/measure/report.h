@@ -1,12 +1,12 @@
-#ifndef PREWAL_DB_BENCH_EXT_HARNESS_REPORT_H_
-#define PREWAL_DB_BENCH_EXT_HARNESS_REPORT_H_
+#ifndef PREWAL_TOOLS_MEASURE_REPORT_H_
+#define PREWAL_TOOLS_MEASURE_REPORT_H_
 
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
+#include "tools/measure/experiment.h"
 
 namespace prewal::bench {
 
@@ -29,4 +29,4 @@ nlohmann::ordered_json ToJson(const std::vector<Experiment>& experiments,
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_HARNESS_REPORT_H_
+#endif  // PREWAL_TOOLS_MEASURE_REPORT_H_

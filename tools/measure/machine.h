@@ -1,5 +1,5 @@
-#ifndef PREWAL_DB_BENCH_EXT_HARNESS_MACHINE_H_
-#define PREWAL_DB_BENCH_EXT_HARNESS_MACHINE_H_
+#ifndef PREWAL_TOOLS_MEASURE_MACHINE_H_
+#define PREWAL_TOOLS_MEASURE_MACHINE_H_
 
 #include <string>
 
@@ -31,4 +31,4 @@ std::string KernelVersion();
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_HARNESS_MACHINE_H_
+#endif  // PREWAL_TOOLS_MEASURE_MACHINE_H_

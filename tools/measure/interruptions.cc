@@ -1,4 +1,4 @@
-#include "db_bench_ext/harness/errors.h"
+#include "tools/measure/interruptions.h"
 
 #include <atomic>
 #include <csignal>
@@ -19,13 +19,6 @@ void CatchInterruptions() {
 
 void ThrowIfInterrupted() {
   if (is_interrupted) throw std::runtime_error("interrupted");
-}
-
-void ThrowIfFailed(core::Errno error, const std::string& action,
-                   const std::string& path) {
-  if (error == 0) return;
-  throw std::runtime_error("cannot " + action + " " + path + ": " +
-                           core::ErrnoText(error));
 }
 
 }  // namespace prewal::bench

@@ -1,5 +1,5 @@
-#ifndef PREWAL_DB_BENCH_EXT_HARNESS_WORKSPACE_H_
-#define PREWAL_DB_BENCH_EXT_HARNESS_WORKSPACE_H_
+#ifndef PREWAL_TOOLS_MEASURE_WORKSPACE_H_
+#define PREWAL_TOOLS_MEASURE_WORKSPACE_H_
 
 #include <cstdint>
 #include <string>
@@ -23,4 +23,4 @@ class Workspace {
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_HARNESS_WORKSPACE_H_
+#endif  // PREWAL_TOOLS_MEASURE_WORKSPACE_H_

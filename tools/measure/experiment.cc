@@ -1,4 +1,4 @@
-#include "db_bench_ext/harness/experiment.h"
+#include "tools/measure/experiment.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -9,8 +9,8 @@
 #include <numeric>
 #include <random>
 
-#include "db_bench_ext/harness/errors.h"
-#include "db_bench_ext/harness/machine.h"
+#include "tools/measure/interruptions.h"
+#include "tools/measure/machine.h"
 
 namespace prewal::bench {
 namespace {

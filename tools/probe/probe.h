@@ -1,13 +1,13 @@
-#ifndef PREWAL_DB_BENCH_EXT_PROBE_H_
-#define PREWAL_DB_BENCH_EXT_PROBE_H_
+#ifndef PREWAL_TOOLS_PROBE_PROBE_H_
+#define PREWAL_TOOLS_PROBE_PROBE_H_
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "db_bench_ext/harness/experiment.h"
 #include "env/core/policy/volume.h"
+#include "tools/measure/experiment.h"
 
 // "Will it help on this disk?", answered with no database.
 
@@ -31,4 +31,4 @@ ProbeAdvice Advise(const std::vector<Experiment>& probe,
 
 }  // namespace prewal::bench
 
-#endif  // PREWAL_DB_BENCH_EXT_PROBE_H_
+#endif  // PREWAL_TOOLS_PROBE_PROBE_H_

@@ -1,13 +1,13 @@
-#include "db_bench_ext/probe.h"
+#include "tools/probe/probe.h"
 
 #include <algorithm>
 
-#include "db_bench_ext/harness/machine.h"
-#include "db_bench_ext/harness/report.h"
-#include "db_bench_ext/harness/workspace.h"
-#include "db_bench_ext/loads/raw_log.h"
 #include "env/core/policy/window.h"
 #include "prewal/options.h"
+#include "tools/measure/machine.h"
+#include "tools/measure/raw_log.h"
+#include "tools/measure/report.h"
+#include "tools/measure/workspace.h"
 
 namespace prewal::bench {
 namespace {

@@ -1,4 +1,4 @@
-#include "db_bench_ext/harness/machine.h"
+#include "tools/measure/machine.h"
 
 #include <fcntl.h>
 #include <mntent.h>
@@ -9,7 +9,7 @@
 #include <iterator>
 #include <vector>
 
-#include "db_bench_ext/harness/errors.h"
+#include "tools/common/failure.h"
 
 namespace prewal::bench {
 namespace {
@@ -52,7 +52,7 @@ Device::Counters Device::Read() const {
 
 core::Volume VolumeOf(const std::string& directory) {
   core::ScopedFd file;
-  ThrowIfFailed(file.Open(directory, O_RDONLY), "open", directory);
+  tools::Check(file.Open(directory, O_RDONLY), "open", directory);
   return core::IdentifyVolume(file.get());
 }
 
