@@ -159,11 +159,11 @@ void Campaign::CountSuccession() {
   const auto count = [&](Stage stage, bool is_met) {
     if (is_met) ++tally_.stages[stage];
   };
-  bool has_tail = false;
-  bool has_old_tail = false;
+  bool has_padding = false;
+  bool has_old_padding = false;
   for (const CrashedWal& wal : aftermath_.wals) {
-    has_old_tail |= has_tail && !wal.writes.empty();
-    has_tail |= wal.scan.marked && !wal.writes.empty();
+    has_old_padding |= has_padding && !wal.writes.empty();
+    has_padding |= wal.scan.marked && !wal.writes.empty();
     if (!spare.Recognizes(directory_ + "/" + wal.name)) continue;
     count(Stage::kBorn, true);
     count(Stage::kBornEmpty, wal.scan.marked && wal.scan.records == 0);
@@ -172,7 +172,7 @@ void Campaign::CountSuccession() {
     count(Stage::kOutgrown,
           wal.scan.skips == 0 && wal.scan.record_end > spare.size_bytes());
   }
-  count(Stage::kOldTail, has_old_tail);
+  count(Stage::kOldTail, has_old_padding);
   count(Stage::kReadEmpty, spare.reader() == Visit::kWhileEmpty);
   count(Stage::kReadLater, spare.reader() == Visit::kLater);
   if (ledger_->checkpoint_began == 0) return;

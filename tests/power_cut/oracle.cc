@@ -17,7 +17,7 @@ bool Precedes(const Write& earlier, const Write& later) {
 
 // A failed write leaves a hole in any file. And an engine that is destroyed in
 // the middle of a write appends its buffer again, maybe out of frame.
-bool MayHaveRot(const Aftermath& aftermath) {
+bool MayBeCorrupt(const Aftermath& aftermath) {
   return aftermath.accident == Accident::kFailingDisk ||
          aftermath.accident == Accident::kExit;
 }
@@ -62,7 +62,7 @@ bool MeetsZeros(const Aftermath& aftermath, Way way) {
 bool MeetsTear(const Aftermath& aftermath, Way way) {
   // `trim` leaves a tear only where records follow.
   bool is_shown = way != Way::kAfterTrim;
-  // prewal hides the torn end of a pre-sized WAL if no later one shows a byte.
+  // prewal hides the torn end of a padded WAL if no later one has a record.
   bool may_hide = way == Way::kWithPrewal;
   for (auto wal = aftermath.wals.rbegin(); wal != aftermath.wals.rend();
        ++wal) {
@@ -72,8 +72,7 @@ bool MeetsTear(const Aftermath& aftermath, Way way) {
     const bool is_hidden =
         may_hide && wal->scan.marked && wal->stranded.empty();
     if (is_torn && is_shown && !is_hidden) return true;
-    may_hide = may_hide &&
-               (is_hidden ? wal->scan.record_end : wal->scan.file_bytes) == 0;
+    may_hide = may_hide && wal->scan.records == 0;
     is_shown = is_shown || wal->scan.records > 0;
   }
   return false;
@@ -103,25 +102,25 @@ bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
                                  opening.strictness == Strictness::kLenient;
   if (reads_past_damage && MayShowStaleDebris(aftermath, opening)) return true;
   if (!opening.recovery.defect.empty()) return false;
-  const bool has_rot =
+  const bool is_corrupt =
       HasScrambledEnd(aftermath) ||
-      (MayHaveRot(aftermath) && AnyWal(aftermath, [](const CrashedWal& wal) {
+      (MayBeCorrupt(aftermath) && AnyWal(aftermath, [](const CrashedWal& wal) {
          return wal.IsDamaged();
        }));
   if (opening.is_trim_refused) {
-    // In a plain WAL, data behind a hole cannot be told from rot.
-    return has_rot || AnyWal(aftermath, [&](const CrashedWal& wal) {
+    // In a plain WAL, data behind a hole cannot be told from corruption.
+    return is_corrupt || AnyWal(aftermath, [&](const CrashedWal& wal) {
              return HasExt4Zeros(aftermath, wal) &&
                     wal.scan.data_end > wal.hole_offset;
            });
   }
   switch (opening.strictness) {
     case Strictness::kAbsolute:
-      return MeetsTear(aftermath, opening.way) || has_rot ||
+      return MeetsTear(aftermath, opening.way) || is_corrupt ||
              MissesTrackedBytes(aftermath);
     case Strictness::kTolerateTail:
     case Strictness::kParanoid:
-      return MeetsZeros(aftermath, opening.way) || has_rot ||
+      return MeetsZeros(aftermath, opening.way) || is_corrupt ||
              MissesTrackedBytes(aftermath);
     default:
       return false;
@@ -219,7 +218,7 @@ bool HidesTear(const Aftermath& aftermath, const Opening& opening) {
          opening.strictness == Strictness::kAbsolute &&
          AnyWal(aftermath, [&](const CrashedWal& wal) {
            return wal.scan.marked && !wal.stranded.empty() &&
-                  !MayHaveRot(aftermath) &&
+                  !MayBeCorrupt(aftermath) &&
                   opening.recovery.writes[wal.stranded[0]] == Recovery::kAbsent;
          });
 }
@@ -277,9 +276,9 @@ Judgement JudgeOpening(const Aftermath& aftermath, const Opening& opening) {
 std::string JudgeWals(const Aftermath& aftermath) {
   for (const CrashedWal& wal : aftermath.wals) {
     if (wal.scan.marked && wal.scan.verdict != core::Verdict::kClean &&
-        wal.scan.verdict != core::Verdict::kTorn && !MayHaveRot(aftermath) &&
+        wal.scan.verdict != core::Verdict::kTorn && !MayBeCorrupt(aftermath) &&
         !HasScrambledEnd(aftermath)) {
-      return "the scan takes a crash for rot in " + wal.name;
+      return "the scan takes a crash for corruption in " + wal.name;
     }
   }
   return "";

@@ -82,7 +82,7 @@ TEST_F(OracleTest, OnlyRocksDbsSyncCoversOlderWals) {
   EXPECT_TRUE(MayFind("+-++", Way::kWithPrewal, Strictness::kLenient));
 }
 
-TEST_F(OracleTest, OnlyStockMayReplayOverAHoleInATail) {
+TEST_F(OracleTest, OnlyStockMayReplayOverAHoleInPadding) {
   AddWal({0}, true, true);
   EXPECT_TRUE(MayFind("+-++", Way::kWithoutPrewal));
   EXPECT_FALSE(MayFind("+-++", Way::kWithPrewal));
@@ -116,6 +116,8 @@ TEST_F(OracleTest, TornEndOfTheNewestPresizedWalMustOpen) {
   AddWal({0, 1}, true, true);
   EXPECT_FALSE(may_refuse());
   AddWal({}, false, false);
+  EXPECT_FALSE(may_refuse());
+  aftermath_.wals[1].scan.file_bytes = aftermath_.wals[1].scan.record_end = 11;
   EXPECT_FALSE(may_refuse());
   aftermath_.wals[0].stranded = {3};
   EXPECT_TRUE(may_refuse());

@@ -11,7 +11,7 @@
 namespace prewal::test {
 namespace {
 
-// Enough for the plugin to begin a tail, which needs eight times the file's
+// Enough for the plugin to begin padding, which needs eight times the file's
 // size.
 constexpr uint64_t kFreeBytes = 48 * core::kMiB;
 constexpr size_t kValueBytes = 60000;

@@ -106,7 +106,7 @@ function require_stages(row,  part, wanted, stage, n, i) {
 }
 
 END {
-  print "\n| Accident | Route | Rounds | Tracked WALs | Left a tail | Left a tear |" \
+  print "\n| Accident | Route | Rounds | Tracked WALs | Left padding | Left a tear |" \
         " Left stale records | Over 4 extents | Lost blocks to `e2fsck` | Acknowledged writes | Synced | Lost |"
   print "|---|---|---|---|---|---|---|---|---|---|---|---|"
   for (r = 1; r <= row_count; ++r) {

@@ -266,7 +266,7 @@ Workload Workload::Draw(std::mt19937_64& random, Accident accident,
     AddWarmUp(random, writes);
   }
   if (random() % 32 == 0 && !workload.is_succession) {
-    // More than may be unsynced in a WAL with a tail.
+    // More than may be unsynced in a padded WAL.
     workload.write_buffer_bytes = 16 * kMiB;
     AddRun(random, 36, {60 * kKiB, kMaxValueBytes, 0}, writes);
   }

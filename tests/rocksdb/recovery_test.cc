@@ -132,6 +132,24 @@ TEST_F(RecoveryTest, NoWalBeginsUntilAHiddenTearIsCut) {
   EXPECT_EQ(Recover(StockOptions(), path_, options.wal_recovery_mode), 20);
 }
 
+// With wal_compression, RocksDB writes such a header when it creates a WAL.
+TEST_F(RecoveryTest, LaterWalWithoutARecordLeavesNoGap) {
+  const std::string log = WriteLog(10, 479);
+  constexpr char kZstd[] = {rdb::kZSTD, 0, 0, 0};
+  WriteFile(path_ + "/000009.log",
+            LogBuilder().AddUnsplit(9, {kZstd, sizeof kZstd}));
+  EXPECT_EQ(Outcomes(PluginOptions(), Padded(log.substr(0, 9 * 512 + 100))),
+            std::vector<int64_t>(4, 9));
+
+  // The tear must be cut before it has records behind it.
+  rdb::Options options = PluginOptions();
+  options.avoid_flush_during_recovery = true;
+  const Db db = Open(options, path_);
+  PutRange(db.get(), 9, 20);
+  EXPECT_EQ(Recover(StockOptions(), path_, RecoveryMode::kAbsoluteConsistency),
+            20);
+}
+
 TEST_F(RecoveryTest, TornOlderWalStopsReplay) {
   const std::string log = WriteLog(20, 3000);
   rdb::Options keep_wals = StockOptions();
@@ -169,7 +187,7 @@ TEST_F(RecoveryTest, ZeroedSectorFarFromTheEndIsReported) {
   ExpectAsStock(Padded(log), log);
 }
 
-TEST_F(RecoveryTest, RotBeforeThePartThatIsJudgedIsReported) {
+TEST_F(RecoveryTest, CorruptionBeforeThePartThatIsJudgedIsReported) {
   std::string log = WriteLog(100, 100000);
   log[150000] ^= 1;
   ExpectAsStock(Padded(log), log);

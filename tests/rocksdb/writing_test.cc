@@ -112,7 +112,7 @@ TEST_F(WritingTest, SyncedWritesRarelyChangeTheSize) {
 }
 
 #if ROCKSDB_MAJOR * 100 + ROCKSDB_MINOR >= 1103
-TEST_F(WritingTest, PrecreatedWalDoesNotEndTheCurrentOnesTail) {
+TEST_F(WritingTest, PrecreatedWalDoesNotEndTheCurrentOnesPadding) {
   rdb::Options options = PluginOptions("mode=zeros");
   options.async_wal_precreate = true;
   const Db db = Open(options, path_);

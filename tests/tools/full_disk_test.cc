@@ -77,7 +77,7 @@ class FullDiskTest : public ToolTest {
 };
 
 TEST_F(FullDiskTest, BlankPartMakesRoom) {
-  // A long tail, the shortest tail, and a plain WAL.
+  // Long padding, the shortest padding, and a plain WAL.
   for (const size_t size_bytes :
        {32 * kBlockBytes, 2 * kBlockBytes, log_.size()}) {
     Fill(size_bytes);

@@ -46,7 +46,7 @@ TEST_F(TrimTest, CleanOrAbsentDirectorySucceeds) {
   EXPECT_TRUE(FilesIn(path_) == before);
 }
 
-TEST_F(TrimTest, KilledWritersTailGoes) {
+TEST_F(TrimTest, KilledWritersPaddingGoes) {
   const Db db = Open(PluginOptions("mode=zeros"), stock_path_);
   PutRange(db.get(), 0, 50, kValueBytes);
   SnapshotDirectory(stock_path_, path_);
@@ -73,6 +73,25 @@ TEST_F(TrimTest, LastWalIsCutToItsLastWholeRecord) {
     const std::string copy = Wal() + ".cut-" + std::to_string(FileSize(Wal()));
     EXPECT_TRUE(ReadFile(Wal()) + ReadFile(copy) ==
                 torn.substr(0, torn.find_last_not_of('\0') + 1));
+  }
+}
+
+// A power cut leaves each of these files, but here they have lost synced
+// records. So recovery must not hide the damage, and only trim may remove it.
+TEST_F(TrimTest, StrictModeRefusesWhatMayBeALossOfSyncedRecords) {
+  PutRange(Open(options_, path_).get(), 0, 10, kValueBytes);
+  const std::string log = ReadFile(Wal());
+  const std::string skipped = Skipped(log, 2048);
+  for (const std::string& file :
+       {Padded(std::string(log).replace(4096, 512, 512, '\0')),
+        log.substr(0, 4200), skipped.substr(0, skipped.size() - 1000)}) {
+    SCOPED_TRACE(file.size());
+    WriteFile(Wal(), file);
+    EXPECT_EQ(
+        Recover(PluginOptions(), path_, RecoveryMode::kAbsoluteConsistency),
+        kRefused);
+    ExpectLine({"trim", path_}, 0, "with a copy in");
+    EXPECT_EQ(Recovered(), Always(8));
   }
 }
 
@@ -204,22 +223,25 @@ TEST_F(TrimTest, OlderPlainWalThatEndsInZerosShowsItsGap) {
   }
 }
 
-TEST_F(TrimTest, ZerosDoNotExcuseRotInAPlainWal) {
+TEST_F(TrimTest, ZerosDoNotExcuseCorruptionInAPlainWal) {
   LogBuilder log;
   log.Add(2000);
   log.Add(std::string(100, 'x') + std::string(3, '\0'));
-  const auto expect_rot = [&](const std::string& bytes, const char* verdict) {
+  const auto expect_corrupt = [&](const std::string& bytes,
+                                  const char* verdict) {
     WriteFile(dir_ / "9.log", bytes);
     ExpectLine({"trim", dir_.path()}, 4, verdict);
   };
   std::string bytes = log.bytes();
-  expect_rot(std::string(bytes).replace(2050, 1, "!"), "corrupt at 2007");
-  expect_rot(std::string(bytes).replace(512, 512, 512, '\0'), "corrupt at 0");
-  expect_rot(ZeroedFrom(bytes.replace(50, 1, "!"), 2007, 4096), "corrupt at 0");
-  expect_rot(ZeroedFrom("\x7f"
-                        "ELF\x02\x71\x63",
-                        7, 4096),
-             "corrupt at 0");
+  expect_corrupt(std::string(bytes).replace(2050, 1, "!"), "corrupt at 2007");
+  expect_corrupt(std::string(bytes).replace(512, 512, 512, '\0'),
+                 "corrupt at 0");
+  expect_corrupt(ZeroedFrom(bytes.replace(50, 1, "!"), 2007, 4096),
+                 "corrupt at 0");
+  expect_corrupt(ZeroedFrom("\x7f"
+                            "ELF\x02\x71\x63",
+                            7, 4096),
+                 "corrupt at 0");
 }
 
 TEST_F(TrimTest, TextWithAWalsNameIsLeftAlone) {
@@ -294,7 +316,7 @@ TEST_F(TrimTest, HolesAreNotRead) {
       tools::SurveyFile(wal, std::nullopt).Is(core::Verdict::kRecycled));
 }
 
-TEST_F(TrimTest, RotInAnyWalChangesNothing) {
+TEST_F(TrimTest, CorruptionInAnyWalChangesNothing) {
   WriteTornPair(5000);
   for (const std::string& wal : WalsIn(path_)) {
     const std::string torn = ReadFile(wal);
@@ -306,7 +328,7 @@ TEST_F(TrimTest, RotInAnyWalChangesNothing) {
   }
 }
 
-TEST_F(TrimTest, RecycledWalIsLeftButItsRotIsRefused) {
+TEST_F(TrimTest, RecycledWalIsLeftButItsCorruptionIsRefused) {
   LogBuilder stale(3);
   LogBuilder fresh(9);
   for (int i = 0; i < 100; ++i) stale.Add(1000);
