@@ -1,6 +1,5 @@
 prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
   adoption.cc
-  cancellation.cc
   crashed_wals.cc
   databases.cc
   descriptors.cc
@@ -14,15 +13,12 @@ prewal_add_shared_library(prewal_preload "${CMAKE_CURRENT_SOURCE_DIR}/exports.ma
   paths.cc
   read_limits.cc
   reader_hooks.cc
-  stream_forks.cc
   stream_hooks.cc
   streams.cc
   unserved.cc)
 target_link_libraries(prewal_preload PRIVATE prewal_core ${CMAKE_DL_LIBS})
 # Each file of hooks must see only the system headers that it includes.
 set_target_properties(prewal_preload PROPERTIES UNITY_BUILD OFF)
-set_source_files_properties(cancellation.cc PROPERTIES
-                            COMPILE_OPTIONS -fno-exceptions)
 if(PREWAL_SANITIZER)
   # The sanitizer calls mmap before it can run instrumented code.
   set_source_files_properties(other_hooks.cc PROPERTIES

@@ -9,7 +9,7 @@
 
 namespace prewal::preload {
 
-// Async-signal-safe.
+// Whether a file's first write could be an engine's. Async-signal-safe.
 bool BeginsLikeALog(std::string_view first_bytes);
 
 // For a candidate that is left to its engine. See ForwardWal.
@@ -28,7 +28,7 @@ struct Candidate {
   // Whether a parent or a child has adopted it.
   bool IsWrittenElsewhere() const { return new_wal.state->turn != 0; }
 
-  // Keeps them from padding it.
+  // Keeps a parent or a child from padding it.
   void Seal() const { new_wal.state->is_sealed = true; }
 
   core::FileId id;
@@ -38,8 +38,9 @@ struct Candidate {
 // An engine's descriptor while the core writes through it.
 class AdoptedWal {
  public:
-  // Null unless `fd` is still the candidate's, plainly opened and not written
-  // past us. Its number may have been closed and reused unseen.
+  // Null unless `fd` is still the candidate's, was opened with ordinary flags,
+  // and has had no unseen write. Its number may have been closed and reused
+  // unseen.
   static std::unique_ptr<AdoptedWal> Adopt(int fd, Candidate* candidate);
 
   core::LiveWal& wal() const { return *writer_; }

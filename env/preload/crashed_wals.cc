@@ -19,7 +19,7 @@ namespace {
 using core::Errno;
 using core::kBlockBytes;
 
-// The directories in which this process has hidden a tail that is not yet cut.
+// The directories in which this process has hidden padding that is not yet cut.
 std::set<std::string>& UncutDirectories() PREWAL_REQUIRES(core::table_mutex) {
   static auto* const directories = new std::set<std::string>;
   return *directories;
@@ -57,9 +57,9 @@ Errno IsEngineLog(int fd, const std::string& path, bool* result) {
   return 0;
 }
 
-// Sets `*shown_bytes` if the file has a tail to hide.
-Errno FindTail(int fd, const std::string& path,
-               std::optional<uint64_t>* shown_bytes) {
+// Sets `*shown_bytes` if the file has padding to hide.
+Errno FindPadding(int fd, const std::string& path,
+                  std::optional<uint64_t>* shown_bytes) {
   const CachedReads cached_reads(fd);
   struct stat status {};
   bool is_marked = false;
@@ -80,17 +80,17 @@ Errno FindTail(int fd, const std::string& path,
 }
 
 // The same by its path. A file that cannot be read is shown as it is.
-Errno FindTail(const std::string& path, const struct stat& status,
-               std::optional<uint64_t>* shown_bytes) {
+Errno FindPadding(const std::string& path, const struct stat& status,
+                  std::optional<uint64_t>* shown_bytes) {
   if (!MayBeCrashed(path, status)) return 0;
   core::ScopedFd file;
   if (Errno error = file.Open(path, O_RDONLY)) {
     return error == EACCES || error == EPERM || error == ENOENT ? 0 : error;
   }
-  return FindTail(file.get(), path, shown_bytes);
+  return FindPadding(file.get(), path, shown_bytes);
 }
 
-// If the file cannot be read, the open itself has the last word.
+// False if the file cannot be read: the open itself then succeeds or fails.
 bool EndsInDamage(const std::string& path, const struct stat& status) {
   bool is_torn = false;
   return S_ISREG(status.st_mode) && LiesInDatabase(path) &&
@@ -120,22 +120,22 @@ bool TrimLeftovers(core::Directory* directory) {
 
 }  // namespace
 
-Errno HideTailFromStat(const std::string& path, struct stat* status) {
+Errno HidePaddingFromStat(const std::string& path, struct stat* status) {
   std::optional<uint64_t> shown_bytes;
-  if (Errno error = FindTail(path, *status, &shown_bytes)) return error;
-  // A writer may have removed its tail since the first look.
+  if (Errno error = FindPadding(path, *status, &shown_bytes)) return error;
+  // A writer may have removed its padding since the caller's stat.
   if (stat(path.c_str(), status) != 0) return errno;
   if (shown_bytes) status->st_size = static_cast<off_t>(*shown_bytes);
   return 0;
 }
 
-Errno OpenWithTailHidden(const std::string& path, const struct stat& status,
-                         int flags, int* fd) {
+Errno OpenWithPaddingHidden(const std::string& path, const struct stat& status,
+                            int flags, int* fd) {
   if (!MayBeCrashed(path, status)) return 0;
   core::ScopedFd file(open(path.c_str(), flags, 0));
   if (file.get() < 0) return errno;
   std::optional<uint64_t> shown_bytes;
-  Errno error = FindTail(file.get(), path, &shown_bytes);
+  Errno error = FindPadding(file.get(), path, &shown_bytes);
   if (error == 0 && shown_bytes) {
     error = LimitReads(file.get(), path, *shown_bytes);
   }
@@ -146,7 +146,7 @@ Errno OpenWithTailHidden(const std::string& path, const struct stat& status,
 Errno CutBeforeWriting(const std::string& path, const struct stat& status,
                        bool appends) {
   std::optional<uint64_t> shown_bytes;
-  if (Errno error = FindTail(path, status, &shown_bytes)) return error;
+  if (Errno error = FindPadding(path, status, &shown_bytes)) return error;
   if (shown_bytes) {
     if (OwnerOfWal(path) != Owner::kThisProcess) return appends ? EBUSY : 0;
     const Errno error = core::TrimLeftover(path);
@@ -162,7 +162,8 @@ Errno CutBeforeCreating(const std::string& path) {
     const core::MutexLock lock(&core::table_mutex);
     if (UncutDirectories().count(directory) == 0) return 0;
   }
-  // In doubt it is the engine, which must not leave a tear behind a newer WAL.
+  // If the owner is unknown, this process is taken for the engine, which must
+  // not begin a newer WAL while an older one is torn.
   const Owner owner = OwnerOfWal(path);
   if (owner != Owner::kThisProcess && owner != Owner::kUnknown) return 0;
   if (Errno error = core::CutHiddenTears(path, Sink())) return error;

@@ -18,17 +18,18 @@
 namespace prewal::preload {
 
 // Corrects the size.
-[[nodiscard]] core::Errno HideTailFromStat(const std::string& path,
-                                           struct stat* status);
+[[nodiscard]] core::Errno HidePaddingFromStat(const std::string& path,
+                                              struct stat* status);
 
-// For an open that only reads. If the file may have a tail, opens it with
-// `flags` and sets `*fd`, whose reads stop before any: see read_limits.h.
-[[nodiscard]] core::Errno OpenWithTailHidden(const std::string& path,
-                                             const struct stat& status,
-                                             int flags, int* fd);
+// For an open that only reads. If the file may be padded, opens it with
+// `flags` and sets `*fd`, whose reads stop before the padding: see
+// read_limits.h.
+[[nodiscard]] core::Errno OpenWithPaddingHidden(const std::string& path,
+                                                const struct stat& status,
+                                                int flags, int* fd);
 
 // Before an open that writes to the file and keeps its bytes. An open to append
-// is refused where its records would be lost: with EBUSY behind a tail that
+// is refused where its records would be lost: with EBUSY behind padding that
 // this process may not cut, and with EBADMSG behind damage. LevelDB then starts
 // a new log; RocksDB only meant to trim this one.
 [[nodiscard]] core::Errno CutBeforeWriting(const std::string& path,

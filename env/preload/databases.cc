@@ -84,7 +84,8 @@ Owner OwnerOfWal(const std::string& path) {
   }
   if (use->locks) return Owner::kThisProcess;
   if (IsLockedByAnyone(core::IdOf(lock))) return Owner::kAnotherProcess;
-  // Not every kernel shows locks, and a daemon's ends with its first process.
+  // Not every kernel lists locks in /proc, and a daemon loses its lock when the
+  // process that took it ends.
   return use->writes || LiesInWalDir(path) ? Owner::kThisProcess
                                            : Owner::kNobody;
 }

@@ -5,7 +5,7 @@
 
 #include "env/preload/adoption.h"
 #include "env/preload/host.h"
-#include "env/preload/mirrors.h"
+#include "env/preload/read_limits.h"
 
 namespace prewal::preload {
 
@@ -13,6 +13,7 @@ namespace {
 
 using core::Errno;
 
+// Until then there is no older WAL to seal, and nobody to report to.
 std::atomic<bool> has_adopted{false};
 
 template <typename Use>
@@ -48,7 +49,8 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
   });
 }
 
-// After an error the descriptor is still adopted. It never is if `is_closing`.
+// Ends our part in a candidate or an adopted descriptor. Unless `is_closing`,
+// it stays adopted after an error.
 Errno Release(int fd, core::Reason reason, bool is_closing) {
   uintptr_t slot = descriptor_slots[fd];
   if (TagOf(slot) == kCandidate && IsHostCall()) {
@@ -63,8 +65,6 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
       }
       return 0;
     });
-  } else if (TagOf(slot) == kMirror && is_closing && IsHostCall()) {
-    descriptor_slots[fd].compare_exchange_strong(slot, 0);
   }
   return WithAdopted(
              fd,
@@ -83,12 +83,14 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
       .value_or(0);
 }
 
-// Whether a parent or a child has gone on in another file.
-bool IsReplacedCandidate(int fd) {
+// Whether a sync of `fd` would miss the WAL that it is meant for. A mirror has
+// no name, and a candidate has lost its own if a parent or a child has moved
+// the WAL. A number that was closed and reused unseen fails this test.
+bool StandsInForWal(int fd) {
   struct stat status {};
-  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
+  return (Holds(fd, kMirror) || Holds(fd, kCandidate)) && IsHostCall() &&
          EnterCore([&] { return core::StatOf(fd, &status); }) == 0 &&
-         status.st_nlink == 0;
+         S_ISREG(status.st_mode) && status.st_nlink == 0;
 }
 
 Errno TakeOwedError(int fd) {
@@ -109,7 +111,7 @@ int OpenCandidate(const char* path, int flags, const RealOpen& open) {
       static_cast<unsigned>(fd) >= kMaxDescriptors) {
     return fd;
   }
-  // Its last use may have ended unseen.
+  // The number's last descriptor may have been closed unseen.
   if (IsKnown(fd)) Forget(fd);
   if (candidate) {
     SetSlot(fd, reinterpret_cast<uintptr_t>(candidate.release()) | kCandidate);
@@ -138,9 +140,8 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
       fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
-  // A reader's sync is meant for the WAL, which may have moved, been closed or
-  // passed to another process by now.
-  if (IsMirror(fd) || IsReplacedCandidate(fd)) return syncfs(fd);
+  // The WAL may have moved, been closed or passed to another process by now.
+  if (StandsInForWal(fd)) return syncfs(fd);
   return std::nullopt;
 }
 
@@ -152,6 +153,7 @@ std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
 }
 
 bool HandBack(int fd, core::Reason reason) {
+  if (!IsKnown(fd)) return true;
   Errno error = Release(fd, reason, /*is_closing=*/false);
   // A duplicate or a FILE would know nothing of an error that is still owed.
   const uintptr_t slot = descriptor_slots[fd];
@@ -162,12 +164,27 @@ bool HandBack(int fd, core::Reason reason) {
 }
 
 bool HandBackToTruncate(int fd) {
-  // RocksDB truncates each WAL as it closes it, so this is not worth a log
-  // line. But that leaves the WAL as it is if another process has it.
-  return HandBack(fd, core::Reason::kClosed) && (!IsKnown(fd) || HandBack(fd));
+  // RocksDB truncates each WAL as it closes it, so the reason is kClosed, which
+  // is not logged. That leaves a WAL alone that another process is writing, so
+  // the second call takes such a WAL over.
+  return HandBack(fd, core::Reason::kClosed) && HandBack(fd);
+}
+
+bool PrepareToSeek(int fd, off_t* offset, int* whence) {
+  return HasReadLimit(fd) ? ResultOf(LimitSeek(fd, offset, whence)) == 0
+                          : HandBack(fd);
+}
+
+void SealIfWrittenHere(int fd) {
+  WithAdopted(fd, [](AdoptedWal* adopted) {
+    core::LiveWal& wal = adopted->wal();
+    return wal.is_owner() ? wal.Seal(core::Reason::kSealed) : 0;
+  });
 }
 
 Errno Forget(int fd) {
+  if (Holds(fd, kMirror) && IsHostCall()) descriptor_slots[fd] = 0;
+  if (HasReadLimit(fd)) ForgetReadLimit(fd);
   Release(fd, core::Reason::kClosed, /*is_closing=*/true);
   return TakeOwedError(fd);
 }

@@ -20,7 +20,7 @@
 //    +------ any other use ---+------- close or other use -----+
 //
 // A candidate is checked when it is used, so an ordinary file that is named
-// like a WAL is never padded. A call that passes us by does to an adopted
+// like a WAL is never padded. A call that has no hook does to an adopted
 // descriptor what it would on stock, and the core notices.
 //
 // A function that returns an empty result has left the call to the C library.
@@ -35,13 +35,21 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes);
 std::optional<int> Sync(int fd, core::SyncKind kind);
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 
-// Makes a writer's `fd` an ordinary descriptor of a stock file.
-// If that fails, sets errno and returns false, and the call that needed it must
-// not be made.
+// Makes a writer's `fd` an ordinary descriptor of a stock file, and leaves any
+// other alone. If that fails, it sets errno and returns false, and the call
+// that needed it must not be made.
 bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);
 
 // The same, before a truncation.
 bool HandBackToTruncate(int fd);
+
+// The same, before a seek. For a reader of a crashed WAL, it corrects a seek
+// that depends on the file's end.
+bool PrepareToSeek(int fd, off_t* offset, int* whence);
+
+// Seals an adopted WAL, unless a parent or a child is its writer. The
+// descriptor stays adopted.
+void SealIfWrittenHere(int fd);
 
 // Hands it back whatever happens, before `fd` is closed. Returns an error that
 // no call has reported yet.

@@ -17,8 +17,7 @@ namespace {
 
 template <typename Real>
 int SyncOr(int fd, core::SyncKind kind, const Real& real) {
-  // The real call is a cancellation point, and the core has none. No caller
-  // may have a destructor to run: see cancellation.h.
+  // The real call is a cancellation point, and the core has none.
   pthread_testcancel();
   const std::optional<int> result =
       IsKnown(fd) ? EvenInHandler([&] { return Sync(fd, kind); })
@@ -47,7 +46,7 @@ int Fstat(int fd, struct stat* status, const Real& real) {
   if (ShowMirrorAsWal(fd, status)) return 0;
   bool is_live = false;
   if (ResultOf(LimitIfLive(status, &is_live)) != 0) return -1;
-  // Otherwise the tail may have gone only just now.
+  // The padding may have been removed since the first call.
   return is_live ? 0 : real();
 }
 
@@ -114,13 +113,12 @@ PREWAL_HOOK(statx, int,
   if (outcome != 0) return outcome;
   struct stat status {};
   const int saved_errno = errno;
-  const bool is_corrected = IsKnown(fd) || HasReadLimit(fd)
-                                ? fstat(fd, &status) == 0
-                                : IsWalCall(path) &&
-                                      (fd == AT_FDCWD || path[0] == '/') &&
-                                      stat(path, &status) == 0;
+  const bool is_corrected =
+      IsKnown(fd) ? fstat(fd, &status) == 0
+                  : IsWalCall(path) && (fd == AT_FDCWD || path[0] == '/') &&
+                        stat(path, &status) == 0;
   errno = saved_errno;
-  // The two differ for a mirror, and after a move.
+  // The inodes differ for a mirror, and after a move.
   if (is_corrected && S_ISREG(status.st_mode) && S_ISREG(result->stx_mode) &&
       (status.st_ino == result->stx_ino || path == nullptr || path[0] == '\0' ||
        IsWalCall(path))) {
@@ -141,7 +139,6 @@ PREWAL_HOOK_FTRUNCATE(ftruncate)
 PREWAL_HOOK_FTRUNCATE(ftruncate64)
 
 PREWAL_HOOK(close, int, (int fd)) {
-  if (HasReadLimit(fd)) ForgetReadLimit(fd);
   if (!IsKnown(fd)) return next_close(fd);
   const core::Errno error = EvenInHandler([&] { return Forget(fd); });
   const int result = next_close(fd);
@@ -150,8 +147,9 @@ PREWAL_HOOK(close, int, (int fd)) {
 
 namespace {
 
-// A signal may interrupt the core, and its handler may close the database. The
-// calls that this takes must be told from the core's own, so those go past us.
+// A signal handler may close the database while its thread is inside the core.
+// The hooks must serve the calls that this takes, and could not tell them from
+// the core's own. So the core makes those without passing through the hooks.
 class KernelPastHooks final : public core::Kernel {
   ssize_t Write(int fd, const void* data, size_t bytes) override {
     return next_write(fd, data, bytes);

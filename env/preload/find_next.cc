@@ -22,7 +22,7 @@ constexpr int kStatVersion = 1;
 constexpr int kStatVersion = 0;
 #endif
 
-// Resolved by Substitute, and not at a first call that may be in a handler.
+// Substitute looks these up, since their first call may be in a signal handler.
 Next<int(int, const char*, void*)> real_xstat("__xstat");
 Next<int(int, const char*, void*)> real_lxstat("__lxstat");
 Next<int(int, int, void*)> real_fxstat("__fxstat");
@@ -76,6 +76,14 @@ ssize_t CheckedPread(int fd, void* data, size_t bytes, off_t at, size_t room) {
   return real_pread(fd, data, bytes, at);
 }
 
+Next<size_t(void*, size_t, size_t, void*)> real_fread("fread");
+
+size_t CheckedFread(void* data, size_t room, size_t item_bytes, size_t items,
+                    void* file) {
+  if (item_bytes != 0 && items > room / item_bytes) abort();
+  return real_fread(data, item_bytes, items, file);
+}
+
 template <typename Function>
 void* Address(Function* function) {
   return reinterpret_cast<void*>(function);
@@ -105,6 +113,9 @@ void* Substitute(std::string_view name) {
   if (name == "__open_2") return FindNext("open");
   if (name == "__read_chk") return Address(CheckedRead, &real_read);
   if (name == "__pread_chk") return Address(CheckedPread, &real_pread);
+  if (name == "__fread_chk" || name == "__fread_unlocked_chk") {
+    return Address(CheckedFread, &real_fread);
+  }
 
   // With 64-bit offsets, a name with 64 in it is the same as the one without.
   if (name == "preadv64v2") return FindNext("preadv2");
@@ -122,7 +133,7 @@ void* Substitute(std::string_view name) {
 
 void* FindNext(const char* name) {
   if (void* function = dlsym(RTLD_NEXT, name)) return function;
-  dlerror();  // The host would take it for its own.
+  dlerror();  // The host would take the error for its own.
   return Substitute(name);
 }
 

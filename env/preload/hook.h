@@ -40,6 +40,10 @@ class Next {
 
 }  // namespace prewal::preload
 
+// A hook must have no destructor to run while it makes a call in which the
+// thread can be cancelled. That would run our private C++ runtime under the
+// host's unwinder, which aborts.
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a type.
 
 // Begins the definition of the C library's `name`. The label keeps it clear of

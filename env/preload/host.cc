@@ -43,8 +43,6 @@ const Options& options() { return *host_options; }
 
 core::LogSink Sink() { return core::ChooseSink(options(), nullptr); }
 
-bool IsHostCall() {
-  return !core::is_inside_core && !passes_core_by && getpid() == host_pid;
-}
+bool IsHostCall() { return !core::is_inside_core && getpid() == host_pid; }
 
 }  // namespace prewal::preload

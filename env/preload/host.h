@@ -12,19 +12,17 @@
 
 namespace prewal::preload {
 
-// From PREWAL_OPTIONS. Only if IsHostCall().
+// What PREWAL_OPTIONS asks for. These require IsHostCall().
 const Options& options();
 core::LogSink Sink();
-
-// Set while this thread must keep out of the core. See stream_forks.h.
-inline thread_local bool passes_core_by = false;
 
 // False before our constructor has run, for the core's own calls, and in a
 // child that did not run the fork handlers: after vfork it shares our memory.
 bool IsHostCall();
 
-// For the hooks that the core's own calls go past; see engine_hooks.cc. Inside
-// the core, their caller is a signal handler, whose call is the host's too.
+// Runs the `work` of a hook that the core never calls itself: see
+// KernelPastHooks. If the thread is inside the core all the same, a signal
+// handler has interrupted it, and the handler's call is the host's too.
 template <typename Work>
 auto EvenInHandler(const Work& work) {
   const bool was_inside = core::is_inside_core;
@@ -34,8 +32,9 @@ auto EvenInHandler(const Work& work) {
   return result;
 }
 
-// Runs `work`, which returns an errno value, with errno kept, no cancellation
-// and no exception let out.
+// Runs `work`, which returns an errno value. It keeps errno, puts off a
+// cancellation, and lets no exception out. The calls that `work` makes are not
+// the host's, so the hooks pass them on.
 template <typename Work>
 core::Errno EnterCore(const Work& work) {
   const int saved_errno = errno;
@@ -45,7 +44,7 @@ core::Errno EnterCore(const Work& work) {
   return error;
 }
 
-// The result of a call that gives 0 or -1.
+// Returns 0, or sets errno and returns -1, as a system call does.
 inline int ResultOf(core::Errno error) {
   if (error == 0) return 0;
   errno = error;

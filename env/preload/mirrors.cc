@@ -5,15 +5,6 @@
 #include "env/preload/slots.h"
 
 namespace prewal::preload {
-namespace {
-
-// Its number may have been closed and reused unseen.
-bool LooksLikeMirror(int fd, const struct stat& status) {
-  return TagOf(descriptor_slots[fd]) == kMirror && S_ISREG(status.st_mode) &&
-         status.st_nlink == 0;
-}
-
-}  // namespace
 
 int OpenMirror(core::LiveWal* wal, int flags) {
   if ((flags & (O_ACCMODE | O_DIRECTORY | O_EXCL | O_TRUNC)) != O_RDONLY) {
@@ -27,23 +18,19 @@ int OpenMirror(core::LiveWal* wal, int flags) {
   return file.Release();
 }
 
-bool IsMirror(int fd) {
-  struct stat status {};
-  return TagOf(descriptor_slots[fd]) == kMirror && IsHostCall() &&
-         EnterCore([&] { return core::StatOf(fd, &status); }) == 0 &&
-         LooksLikeMirror(fd, status);
-}
-
 void NoteDuplicateIfMirror(int fd, int new_fd) {
-  const uintptr_t slot = descriptor_slots[fd];
-  if (TagOf(slot) == kMirror &&
-      static_cast<unsigned>(new_fd) < kMaxDescriptors && IsHostCall()) {
-    SetSlot(new_fd, slot);
+  if (Holds(fd, kMirror) && static_cast<unsigned>(new_fd) < kMaxDescriptors &&
+      IsHostCall()) {
+    SetSlot(new_fd, descriptor_slots[fd]);
   }
 }
 
 bool ShowMirrorAsWal(int fd, struct stat* status) {
-  if (!LooksLikeMirror(fd, *status)) return false;
+  // The number may have been closed and reused unseen.
+  if (!Holds(fd, kMirror) || !S_ISREG(status->st_mode) ||
+      status->st_nlink != 0) {
+    return false;
+  }
   status->st_ino = descriptor_slots[fd] >> kTagBits;
   status->st_nlink = 1;
   return true;

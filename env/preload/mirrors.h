@@ -15,9 +15,6 @@ namespace prewal::preload {
 // Inside EnterCore. -1 if an open with `flags` is to get the WAL itself.
 int OpenMirror(core::LiveWal* wal, int flags);
 
-// The rest require IsKnown(fd).
-bool IsMirror(int fd);
-
 // After a call that has duplicated `fd`. `new_fd` is its result, and may be -1.
 void NoteDuplicateIfMirror(int fd, int new_fd);
 

@@ -21,8 +21,6 @@
 namespace prewal::preload {
 namespace {
 
-bool IsPlain(int fd) { return !IsKnown(fd) || HandBack(fd); }
-
 // The engines use these on a live WAL, and they touch nothing of ours. A host
 // that clears FD_CLOEXEC means to pass the descriptor to another program.
 bool IsHarmless(int command, void* argument) {
@@ -35,20 +33,20 @@ bool IsHarmless(int command, void* argument) {
 
 // Passes on the result of a call that duplicates `fd`.
 int Duplicated(int fd, int new_fd) {
-  if (IsKnown(fd)) NoteDuplicateIfMirror(fd, new_fd);
+  NoteDuplicateIfMirror(fd, new_fd);
   return new_fd;
 }
 
 // Before dup2, which closes `new_fd` if `fd` is open, and drops its errors.
 bool MayReplace(int fd, int new_fd) {
-  if (!IsPlain(fd)) return false;
+  if (!HandBack(fd)) return false;
   if (new_fd != fd && IsKnown(new_fd) && fcntl(fd, F_GETFD) >= 0)
     Forget(new_fd);
   return true;
 }
 
 bool MayMap(int fd, int access, int flags) {
-  if (!IsPlain(fd)) return false;
+  if (!HandBack(fd)) return false;
   if ((access & PROT_WRITE) != 0 && (flags & MAP_SHARED) != 0)
     NoteWritableMapping(fd);
   return true;
@@ -59,12 +57,10 @@ bool MayMap(int fd, int access, int flags) {
 // NOLINTBEGIN(bugprone-macro-parentheses)
 
 // For calls that fail with -1.
-#define PREWAL_HOOK_IF(condition, name, result, parameters, arguments) \
-  PREWAL_HOOK(name, result, parameters) {                              \
-    return (condition) ? next_##name arguments : -1;                   \
+#define PREWAL_HAND_BACK(name, result, parameters, arguments) \
+  PREWAL_HOOK(name, result, parameters) {                     \
+    return HandBack(fd) ? next_##name arguments : -1;         \
   }
-#define PREWAL_HAND_BACK(name, ...) \
-  PREWAL_HOOK_IF(IsPlain(fd), name, __VA_ARGS__)
 #define PREWAL_HAND_BACK_64(name, ...) \
   PREWAL_HAND_BACK(name, __VA_ARGS__) PREWAL_HAND_BACK(name##64, __VA_ARGS__)
 
@@ -79,26 +75,26 @@ PREWAL_HAND_BACK(pwritev2, ssize_t, (int fd, const iovec* parts, int count, off_
 PREWAL_HAND_BACK(pwritev64v2, ssize_t, (int fd, const iovec* parts, int count, off_t at, int flags), (fd, parts, count, at, flags))
 // clang-format on
 
-#define PREWAL_HOOK_FCNTL(name)                                    \
-  PREWAL_HOOK(name, int, (int fd, int command, void* argument)) {  \
-    if (!IsHarmless(command, argument) && !IsPlain(fd)) return -1; \
-    const int result = next_##name(fd, command, argument);         \
-    return command == F_DUPFD || command == F_DUPFD_CLOEXEC        \
-               ? Duplicated(fd, result)                            \
-               : result;                                           \
+#define PREWAL_HOOK_FCNTL(name)                                     \
+  PREWAL_HOOK(name, int, (int fd, int command, void* argument)) {   \
+    if (!IsHarmless(command, argument) && !HandBack(fd)) return -1; \
+    const int result = next_##name(fd, command, argument);          \
+    return command == F_DUPFD || command == F_DUPFD_CLOEXEC         \
+               ? Duplicated(fd, result)                             \
+               : result;                                            \
   }
 PREWAL_HOOK_FCNTL(fcntl)
 PREWAL_HOOK_FCNTL(fcntl64)
 
 PREWAL_HOOK(posix_spawn_file_actions_adddup2, int,
             (void* actions, int fd, int new_fd)) {
-  return IsPlain(fd)
+  return HandBack(fd)
              ? next_posix_spawn_file_actions_adddup2(actions, fd, new_fd)
              : errno;
 }
 
 PREWAL_HOOK(dup, int, (int fd)) {
-  return IsPlain(fd) ? Duplicated(fd, next_dup(fd)) : -1;
+  return HandBack(fd) ? Duplicated(fd, next_dup(fd)) : -1;
 }
 
 PREWAL_HOOK(dup2, int, (int fd, int new_fd)) {
@@ -111,9 +107,9 @@ PREWAL_HOOK(dup3, int, (int fd, int new_fd, int flags)) {
   return Duplicated(fd, next_dup3(fd, new_fd, flags));
 }
 
-#define PREWAL_HOOK_POSIX_FALLOCATE(name)                    \
-  PREWAL_HOOK(name, int, (int fd, off_t at, off_t bytes)) {  \
-    return IsPlain(fd) ? next_##name(fd, at, bytes) : errno; \
+#define PREWAL_HOOK_POSIX_FALLOCATE(name)                     \
+  PREWAL_HOOK(name, int, (int fd, off_t at, off_t bytes)) {   \
+    return HandBack(fd) ? next_##name(fd, at, bytes) : errno; \
   }
 PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate)
 PREWAL_HOOK_POSIX_FALLOCATE(posix_fallocate64)

@@ -14,7 +14,7 @@
 namespace prewal::preload {
 namespace {
 
-bool CreatesPlainFile(int flags) {
+bool MayCreateWal(int flags) {
   return (flags & O_CREAT) != 0 && (flags & O_ACCMODE) != O_RDONLY &&
          (flags & (O_APPEND | O_DIRECT)) == 0;
 }
@@ -32,7 +32,8 @@ template <typename Real>
 int Open(const char* path, int flags, const Real& real) {
   if (path != nullptr && core::IsCurrentFile(path) && IsHostCall() &&
       !core::Mutex::IsAnyHeldByThisThread() && !IsSpecialFile(path)) {
-    // A secondary in this process reads the WAL's mirror, at no cost.
+    // Opening CURRENT announces a secondary. One in this process will read the
+    // WAL's mirror, so the writer need not prepare for it.
     int fd = -1;
     ResultOf(EnterCore([&] {
       const core::OpenWatch::OwnOpen own_open;
@@ -43,7 +44,7 @@ int Open(const char* path, int flags, const Real& real) {
   if (!IsWalCall(path)) return real(path, flags);
   int fd = -1;
   if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0 || fd >= 0) return fd;
-  if (!CreatesPlainFile(flags) || IsSpecialFile(path)) return real(path, flags);
+  if (!MayCreateWal(flags) || IsSpecialFile(path)) return real(path, flags);
   return OpenCandidate(path, flags, real);
 }
 

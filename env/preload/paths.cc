@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstring>
+#include <deque>
 
 #include "env/core/live/live_table.h"
 #include "env/core/wal_reader.h"
@@ -13,15 +14,19 @@
 #include "env/preload/crashed_wals.h"
 #include "env/preload/host.h"
 #include "env/preload/mirrors.h"
-#include "env/preload/recent_files.h"
 
 namespace prewal::preload {
 namespace {
 
 using core::Errno;
 
-// Without guard_readers, nothing else would keep a tail from their readers.
-RecentFiles read_while_empty;
+// The last empty files that this process has opened to read. Without
+// guard_readers, nothing else would keep padding from those readers.
+constexpr size_t kMaxReadWhileEmpty = 256;
+std::deque<core::FileId>& ReadWhileEmpty() PREWAL_REQUIRES(core::table_mutex) {
+  static auto* const files = new std::deque<core::FileId>;
+  return *files;
+}
 
 }  // namespace
 
@@ -32,7 +37,7 @@ bool IsWalCall(const char* path) {
 const char* PathOf(int fd, PathBuffer* buffer) {
   const int saved_errno = errno;
   ssize_t bytes = -1;
-  // As core::LinkTo, but with no allocation.
+  // core::LinkTo would allocate.
   for (const char* folder : {"/proc/thread-self/fd/", "/proc/self/fd/"}) {
     char link[40] = {};
     std::to_chars(stpcpy(link, folder), std::end(link), fd);
@@ -51,7 +56,7 @@ Errno CorrectStat(const char* path, struct stat* status) {
   bool is_live = false;
   const Errno error = LimitIfLive(status, &is_live);
   if (error != 0 || is_live) return error;
-  return EnterCore([&] { return HideTailFromStat(path, status); });
+  return EnterCore([&] { return HidePaddingFromStat(path, status); });
 }
 
 Errno PrepareToOpen(const char* path, int flags, int* fd) {
@@ -66,7 +71,10 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
     const auto wal = core::FindLive(core::IdOf(status));
     if (wal && (*fd = OpenMirror(wal.get(), flags)) >= 0) return 0;
     if (!options().guard_readers && status.st_size == 0 && only_reads) {
-      read_while_empty.Add(core::IdOf(status));
+      const core::MutexLock lock(&core::table_mutex);
+      ReadWhileEmpty().push_front(core::IdOf(status));
+      if (ReadWhileEmpty().size() > kMaxReadWhileEmpty)
+        ReadWhileEmpty().pop_back();
     }
     if (wal) {
       // With guard_readers, the WAL notices a reader by itself. A second writer
@@ -76,7 +84,7 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
       return is_noticed ? 0 : wal->Seal(core::Reason::kSealed);
     }
     if ((flags & O_TRUNC) != 0) return 0;
-    return only_reads ? OpenWithTailHidden(path, status, flags, fd)
+    return only_reads ? OpenWithPaddingHidden(path, status, flags, fd)
                       : CutBeforeWriting(path, status, (flags & O_APPEND) != 0);
   });
 }
@@ -97,7 +105,8 @@ Errno ForwardWal(const std::string& path, core::Reason reason) {
 }
 
 bool WasReadWhileEmpty(const core::FileId& id) {
-  return read_while_empty.Contains(id);
+  const core::MutexLock lock(&core::table_mutex);
+  return std::count(ReadWhileEmpty().begin(), ReadWhileEmpty().end(), id) > 0;
 }
 
 }  // namespace prewal::preload

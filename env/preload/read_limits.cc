@@ -4,9 +4,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <map>
-#include <utility>
 
+#include "env/core/live/descriptor.h"
 #include "env/core/wal_reader.h"
 #include "env/preload/host.h"
 
@@ -15,52 +14,34 @@ namespace {
 
 using core::Errno;
 
-struct Limit {
-  core::FileId file;
-  std::string path;
-  uint64_t shown_bytes = 0;
+struct ReadLimit {
+  const core::FileId file;
+  const std::string path;
+  std::atomic<uint64_t> shown_bytes;
 };
 
-// By descriptor. An entry counts only while has_read_limit says so.
-std::map<int, Limit>& Limits() PREWAL_REQUIRES(core::table_mutex) {
-  static auto* const limits = new std::map<int, Limit>;
-  return *limits;
-}
-
 // Calls `use` with the limit, inside EnterCore, unless `fd` turns out to have
-// none. `use` may call Rejudge.
+// none.
 template <typename Use>
 Errno WithLimit(int fd, const Use& use) {
-  // A signal handler may have interrupted the holder of the table.
-  if (!IsHostCall() || core::Mutex::IsAnyHeldByThisThread()) return 0;
-  return EnterCore([&] {
-    Limit limit;
-    {
-      const core::MutexLock lock(&core::table_mutex);
-      limit = Limits()[fd];
-    }
-    // The number may have been closed and reused unseen.
-    struct stat status {};
-    if (fstat(fd, &status) == 0 && core::IdOf(status) == limit.file) {
-      return use(&limit);
-    }
-    has_read_limit[fd] = false;
+  // Judging a file takes table_mutex, which a fork handler may have already.
+  if (core::Mutex::IsAnyHeldByThisThread()) return 0;
+  const auto use_if_current = [&](ReadLimit* limit) {
+    if (core::IsOpenOn(fd, limit->file)) return use(limit);
+    // The number was closed and reused unseen.
+    RetireSlot<kLimited>(fd, limit);
     return 0;
-  });
+  };
+  return WithSlot<kLimited, ReadLimit>(fd, use_if_current).value_or(0);
 }
 
-Errno Rejudge(int fd, Limit* limit) {
+Errno Rejudge(int fd, ReadLimit* limit) {
   const CachedReads cached_reads(fd);
   uint64_t shown_bytes = 0;
-  if (Errno error = core::ShownSizeOf(fd, limit->path, &shown_bytes)) {
-    // No writer comes to a directory that is gone.
-    return error == ENOENT ? 0 : error;
-  }
-  limit->shown_bytes = shown_bytes;
-  const core::MutexLock lock(&core::table_mutex);
-  Limit& stored = Limits()[fd];
-  if (stored.file == limit->file) stored.shown_bytes = shown_bytes;
-  return 0;
+  const Errno error = core::ShownSizeOf(fd, limit->path, &shown_bytes);
+  if (error == 0) limit->shown_bytes = shown_bytes;
+  // If the directory is gone, no writer can come, and the limit stands.
+  return error == ENOENT ? 0 : error;
 }
 
 }  // namespace
@@ -70,24 +51,26 @@ Errno LimitReads(int fd, const std::string& path, uint64_t shown_bytes) {
   struct stat status {};
   if (Errno error = core::StatOf(fd, &status)) return error;
   // The host may change its working directory.
-  Limit limit = {core::IdOf(status),
-                 core::Resolved(core::ParentOf(path)) + "/" +
-                     path.substr(path.rfind('/') + 1),
-                 shown_bytes};
-  const core::MutexLock lock(&core::table_mutex);
-  Limits()[fd] = std::move(limit);
-  has_read_limit[fd] = true;
+  const std::string full_path = core::Resolved(core::ParentOf(path)) + "/" +
+                                path.substr(path.rfind('/') + 1);
+  auto* limit = new ReadLimit{core::IdOf(status), full_path, {shown_bytes}};
+  SetSlot(fd, reinterpret_cast<uintptr_t>(limit) | kLimited);
   return 0;
 }
 
 void ForgetReadLimit(int fd) {
-  if (IsHostCall()) has_read_limit[fd] = false;
+  WithSlot<kLimited, ReadLimit>(fd, [&](ReadLimit* limit) {
+    RetireSlot<kLimited>(fd, limit);
+    return 0;
+  });
 }
 
 Errno LimitCount(int fd, std::optional<off_t> at, size_t* bytes) {
-  return WithLimit(fd, [&](Limit* limit) {
+  return WithLimit(fd, [&](ReadLimit* limit) {
     const uint64_t from = at ? *at : core::OffsetOf(fd);
-    const auto room = [&] { return std::max(from, limit->shown_bytes) - from; };
+    const auto room = [&] {
+      return std::max<uint64_t>(from, limit->shown_bytes) - from;
+    };
     if (Errno error = *bytes > room() ? Rejudge(fd, limit) : 0) return error;
     *bytes = std::min<uint64_t>(*bytes, room());
     return 0;
@@ -95,7 +78,7 @@ Errno LimitCount(int fd, std::optional<off_t> at, size_t* bytes) {
 }
 
 Errno LimitSize(int fd, struct stat* status) {
-  return WithLimit(fd, [&](Limit* limit) {
+  return WithLimit(fd, [&](ReadLimit* limit) {
     if (core::IdOf(*status) != limit->file) return 0;
     if (Errno error = Rejudge(fd, limit)) return error;
     status->st_size = static_cast<off_t>(limit->shown_bytes);
@@ -107,7 +90,7 @@ Errno LimitSeek(int fd, off_t* offset, int* whence) {
   if (*whence != SEEK_END && *whence != SEEK_DATA && *whence != SEEK_HOLE) {
     return 0;
   }
-  return WithLimit(fd, [&](Limit* limit) {
+  return WithLimit(fd, [&](ReadLimit* limit) {
     if (Errno error = Rejudge(fd, limit)) return error;
     const uint64_t end = limit->shown_bytes;
     const auto given = static_cast<uint64_t>(*offset);

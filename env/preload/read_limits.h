@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -16,17 +15,11 @@
 // A reader of a crashed WAL has a real descriptor, and a limit at which the
 // hooks make the file end. The file is judged again whenever a call reaches the
 // limit, since a writer may have cut it and appended. A duplicate of the
-// descriptor, or a call that passes us by, sees the file as it is.
+// descriptor, or a call that has no hook, sees the file as it is.
 
 namespace prewal::preload {
 
-inline std::atomic<bool> has_read_limit[kMaxDescriptors];
-
-// All that an unrelated call pays.
-inline bool HasReadLimit(int fd) {
-  return static_cast<unsigned>(fd) < kMaxDescriptors &&
-         has_read_limit[fd].load(std::memory_order_relaxed);
-}
+inline bool HasReadLimit(int fd) { return Holds(fd, kLimited); }
 
 // Inside EnterCore. `fd` is open on the WAL at `path`.
 [[nodiscard]] core::Errno LimitReads(int fd, const std::string& path,
@@ -34,7 +27,7 @@ inline bool HasReadLimit(int fd) {
 
 // The rest require HasReadLimit(fd).
 
-// Before `fd` is closed. Async-signal-safe.
+// Before `fd` is closed.
 void ForgetReadLimit(int fd);
 
 // Lowers `*bytes` to what may be read from `at`, or from the descriptor's own

@@ -1,6 +1,6 @@
-// The calls that readers make. On a crashed WAL they stop before the tail; see
-// read_limits.h. On a writer's descriptor they are another use, which hands it
-// back.
+// The calls that readers make. On a crashed WAL they stop before the padding;
+// see read_limits.h. On a writer's descriptor they are another use, which hands
+// it back.
 
 #include <sys/uio.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ namespace {
 template <typename Real>
 ssize_t ReadFromFile(int fd, size_t bytes, std::optional<off_t> at,
                      const Real& real) {
-  if (IsKnown(fd) && !HandBack(fd)) return -1;
+  if (!HandBack(fd)) return -1;
   if (!HasReadLimit(fd)) return real();
   if (ResultOf(LimitCount(fd, at, &bytes)) != 0) return -1;
   const ssize_t count = real();
@@ -32,9 +32,7 @@ ssize_t ReadFromFile(int fd, size_t bytes, std::optional<off_t> at,
 template <typename Real>
 ssize_t Transfer(int from, const off_t* from_at, int to, size_t bytes,
                  const Real& real) {
-  if ((IsKnown(to) && !HandBack(to)) || (IsKnown(from) && !HandBack(from))) {
-    return -1;
-  }
+  if (!HandBack(to) || !HandBack(from)) return -1;
   if (!HasReadLimit(from)) return real(bytes);
   std::optional<off_t> at;
   if (from_at != nullptr) at = *from_at;
@@ -112,11 +110,9 @@ PREWAL_HOOK_SENDFILE(sendfile64)
 PREWAL_HOOK_SPLICE(splice)
 PREWAL_HOOK_SPLICE(copy_file_range)
 
-#define PREWAL_HOOK_LSEEK(name)                                             \
-  PREWAL_HOOK(name, off_t, (int fd, off_t at, int whence)) {                \
-    if (HasReadLimit(fd) && ResultOf(LimitSeek(fd, &at, &whence)) != 0)     \
-      return -1;                                                            \
-    return !IsKnown(fd) || HandBack(fd) ? next_##name(fd, at, whence) : -1; \
+#define PREWAL_HOOK_LSEEK(name)                                                \
+  PREWAL_HOOK(name, off_t, (int fd, off_t at, int whence)) {                   \
+    return PrepareToSeek(fd, &at, &whence) ? next_##name(fd, at, whence) : -1; \
   }
 PREWAL_HOOK_LSEEK(lseek)
 PREWAL_HOOK_LSEEK(lseek64)

@@ -16,27 +16,33 @@ namespace prewal::preload {
 constexpr unsigned kMaxDescriptors = 1 << 20;
 inline std::atomic<uintptr_t> descriptor_slots[kMaxDescriptors];
 
-// The calls that are using a slot's pointer. A count in place of a lock, which
-// a thread would keep for ever if its signal handler never returned.
+// How many calls are using a slot's pointer. It is not a lock, since a thread
+// would keep that for ever if its signal handler never returned.
 inline std::atomic<int> slot_users[kMaxDescriptors];
 
-inline std::atomic<unsigned> descriptor_limit{0};  // Above all slots ever used.
+// No slot from this number on has ever been used.
+inline std::atomic<unsigned> descriptor_limit{0};
 
 // The low bits of a slot that is not 0 say what the rest is.
-constexpr uintptr_t kTagBits = 2;
+constexpr uintptr_t kTagBits = 3;
 enum Tag : uintptr_t {
   kAdopted,    // An AdoptedWal*.
   kCandidate,  // A Candidate*.
   kOwesError,  // An errno for the next sync or close.
   kMirror,     // The inode of the WAL that it mirrors.
+  kLimited,    // A ReadLimit*.
 };
 
 inline Tag TagOf(uintptr_t slot) { return Tag{slot & ((1 << kTagBits) - 1)}; }
 
-// All that an unrelated call pays.
+// This is all that a call on any other descriptor costs.
 inline bool IsKnown(int fd) {
   return static_cast<unsigned>(fd) < kMaxDescriptors &&
          descriptor_slots[fd].load(std::memory_order_relaxed) != 0;
+}
+
+inline bool Holds(int fd, Tag tag) {
+  return IsKnown(fd) && TagOf(descriptor_slots[fd]) == tag;
 }
 
 // Requires `fd` < kMaxDescriptors.

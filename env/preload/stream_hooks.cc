@@ -1,4 +1,6 @@
-// The calls that make a FILE, flush them all, or ask for its descriptor.
+// The calls on a FILE. The C library's own opens, reads and writes do not pass
+// through our other hooks. See streams.h for a writer's FILE, and read_limits.h
+// for a reader's.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -10,67 +12,65 @@
 #include "env/preload/hook.h"
 #include "env/preload/paths.h"
 #include "env/preload/read_limits.h"
-#include "env/preload/stream_forks.h"
 #include "env/preload/streams.h"
 
 namespace prewal::preload {
 namespace {
 
-// Our FILE is not like the C library's in every way, so another program's log
-// that is named like a WAL does not get one.
-bool IsBesideALock(const char* path) {
-  return EnterCore([&] { return HasLockBeside(path) ? 0 : ENOENT; }) == 0;
+// Another program's log that is named like a WAL keeps its usual buffer.
+bool OpensNewWal(const char* path, const char* mode) {
+  return mode[0] == 'w' && mode[1 + strspn(mode + 1, "be")] == '\0' &&
+         EnterCore([&] { return HasLockBeside(path) ? 0 : ENOENT; }) == 0;
 }
 
 template <typename Real>
 FILE* OpenStream(const char* path, const char* mode, const Real& real) {
   if (!IsWalCall(path)) return real();
+  const bool only_reads = mode[0] == 'r' && strchr(mode, '+') == nullptr;
   const int flags =
-      (OnlyReads(mode) ? O_RDONLY : O_RDWR) | (mode[0] != 'r' ? O_CREAT : 0) |
+      (only_reads ? O_RDONLY : O_WRONLY) | (mode[0] != 'r' ? O_CREAT : 0) |
       (mode[0] == 'w' ? O_TRUNC : 0) | (mode[0] == 'a' ? O_APPEND : 0) |
       (strchr(mode, 'e') != nullptr ? O_CLOEXEC : 0);
   int fd = -1;
-  if (OnlyWrites(mode) && IsBesideALock(path)) {
-    fd = open(path, (flags & ~O_ACCMODE) | O_WRONLY, 0666);
+  if (OpensNewWal(path, mode)) {
+    fd = open(path, flags, 0666);
   } else if (ResultOf(PrepareToOpen(path, flags, &fd)) != 0) {
     return nullptr;
   }
   if (fd < 0) return real();
-  FILE* stream = fdopen(fd, mode);
-  if (stream == nullptr) close(fd);
-  return stream;
+  FILE* file = fdopen(fd, mode);
+  if (file == nullptr) close(fd);
+  return file;
 }
 
-bool IsNewWal(int fd) {
-  PathBuffer path;
-  return TagOf(descriptor_slots[fd]) == kCandidate && IsHostCall() &&
-         IsBesideALock(PathOf(fd, &path));
+// Before a call that makes the C library use the descriptor itself.
+bool HandBackStream(FILE* file) {
+  if (HandBack(KnownDescriptorOf(file))) return true;
+  SetError(file);
+  return false;
 }
 
-// The C library cannot reopen our FILE, so the new file takes its descriptor's
-// place. It still reads or writes only, as it did.
+// `real` takes the number of items.
 template <typename Real>
-FILE* Reopen(const char* path, const char* mode, FILE* stream,
-             const Real& real) {
-  const int fd = DescriptorOf(stream);
-  if (fd < 0) return real();
-  PathBuffer own_path;
-  static_cast<void>(fflush(stream));
-  FILE* other = fopen(path != nullptr ? path : PathOf(fd, &own_path), mode);
-  const bool is_replaced = other != nullptr && dup2(fileno(other), fd) == fd;
-  const int error = errno;
-  if (other != nullptr) static_cast<void>(fclose(other));
-  if (!is_replaced) {
-    static_cast<void>(fclose(stream));
-    errno = error;
-    return nullptr;
+size_t ReadItems(FILE* file, size_t item_bytes, size_t items,
+                 const Real& real) {
+  const int fd = KnownDescriptorOf(file);
+  if (!HasReadLimit(fd) || item_bytes == 0) return real(items);
+  size_t bytes = item_bytes * items;
+  if (ResultOf(LimitCount(fd, ftello(file), &bytes)) != 0) {
+    SetError(file);
+    return 0;
   }
-  clearerr(stream);
-  static_cast<void>(fseek(stream, 0, mode[0] == 'a' ? SEEK_END : SEEK_SET));
-  return stream;
+  // What was read ahead may be padding that a writer has replaced since.
+  if (HasReadLimit(fd)) static_cast<void>(fflush(file));
+  const size_t count = real(bytes / item_bytes);
+  if (count < items && ferror(file) == 0) SetEndOfFile(file);
+  return count;
 }
 
 }  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
 
 #define PREWAL_HOOK_FOPEN(name)                                             \
   PREWAL_HOOK(name, FILE*, (const char* path, const char* mode)) {          \
@@ -79,48 +79,93 @@ FILE* Reopen(const char* path, const char* mode, FILE* stream,
 PREWAL_HOOK_FOPEN(fopen)
 PREWAL_HOOK_FOPEN(fopen64)
 
-#define PREWAL_HOOK_FREOPEN(name)                                   \
-  PREWAL_HOOK(name, FILE*,                                          \
-              (const char* path, const char* mode, FILE* stream)) { \
-    return Reopen(path, mode, stream,                               \
-                  [&] { return next_##name(path, mode, stream); }); \
+PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
+  PathBuffer path;
+  const bool is_new_wal = Holds(fd, kCandidate) && IsHostCall() &&
+                          OpensNewWal(PathOf(fd, &path), mode);
+  FILE* file = is_new_wal || HandBack(fd) ? next_fdopen(fd, mode) : nullptr;
+  if (is_new_wal && file != nullptr) MakeWalStream(file);
+  return file;
+}
+
+PREWAL_HOOK(fwrite_unlocked, size_t,
+            (const void* data, size_t item_bytes, size_t items, FILE* file)) {
+  if (!WouldOverflow(file, item_bytes * items)) {
+    return next_fwrite_unlocked(data, item_bytes, items, file);
+  }
+  return WriteThrough(file, data, item_bytes * items) ? items : 0;
+}
+
+// The real call finds nothing to write, but makes glibc forget the offset that
+// it may have cached.
+PREWAL_HOOK(fflush_unlocked, int, (FILE * file)) {
+  if (file == nullptr) SealWalStreams();
+  return file == nullptr || WriteThrough(file) ? next_fflush_unlocked(file)
+                                               : EOF;
+}
+
+PREWAL_HOOK(fflush, int, (FILE * file)) {
+  if (file == nullptr) SealWalStreams();
+  return file == nullptr || HandBackStream(file) ? next_fflush(file) : EOF;
+}
+
+PREWAL_HOOK(fclose, int, (FILE * file)) {
+  return CloseStream(file, next_fclose.Get());
+}
+
+// The fortified forms end the program if the items exceed `room`.
+#define PREWAL_HOOK_FREAD(name)                                            \
+  PREWAL_HOOK(name, size_t,                                                \
+              (void* data, size_t item_bytes, size_t items, FILE* file)) { \
+    return ReadItems(file, item_bytes, items, [&](size_t count) {          \
+      return next_##name(data, item_bytes, count, file);                   \
+    });                                                                    \
+  }                                                                        \
+  PREWAL_HOOK(__##name##_chk, size_t,                                      \
+              (void* data, size_t room, size_t item_bytes, size_t items,   \
+               FILE* file)) {                                              \
+    return ReadItems(file, item_bytes, items, [&](size_t count) {          \
+      return next___##name##_chk(data, room, item_bytes, count, file);     \
+    });                                                                    \
+  }
+PREWAL_HOOK_FREAD(fread)
+PREWAL_HOOK_FREAD(fread_unlocked)
+
+#define PREWAL_HOOK_FSEEK(name)                                 \
+  PREWAL_HOOK(name, int, (FILE * file, off_t at, int whence)) { \
+    return PrepareToSeek(KnownDescriptorOf(file), &at, &whence) \
+               ? next_##name(file, at, whence)                  \
+               : -1;                                            \
+  }
+PREWAL_HOOK_FSEEK(fseek)
+PREWAL_HOOK_FSEEK(fseeko)
+PREWAL_HOOK_FSEEK(fseeko64)
+
+// freopen closes the descriptor, and drops its errors.
+#define PREWAL_HOOK_FREOPEN(name)                                              \
+  PREWAL_HOOK(name, FILE*, (const char* path, const char* mode, FILE* file)) { \
+    if (const int fd = KnownDescriptorOf(file); fd >= 0) Forget(fd);           \
+    return next_##name(path, mode, file);                                      \
   }
 PREWAL_HOOK_FREOPEN(freopen)
 PREWAL_HOOK_FREOPEN(freopen64)
 
-PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
-  if (HasReadLimit(fd) && OnlyReads(mode)) return OpenHookedStream(fd, mode);
-  if (!IsKnown(fd)) return next_fdopen(fd, mode);
-  if (OnlyWrites(mode) && IsNewWal(fd)) {
-    return OpenHookedStream(fd, mode);
+// fsetpos needs no hook, since fgetpos comes first.
+#define PREWAL_HAND_BACK_STREAM(name, result, failure, parameters, arguments) \
+  PREWAL_HOOK(name, result, parameters) {                                     \
+    return HandBackStream(file) ? next_##name arguments : failure;            \
   }
-  return HandBack(fd) ? next_fdopen(fd, mode) : nullptr;
-}
 
-#define PREWAL_HOOK_FFLUSH(name)                    \
-  PREWAL_HOOK(name, int, (FILE * file)) {           \
-    return file == nullptr && HasHadHookedStreams() \
-               ? FlushAllStreams(next_##name.Get()) \
-               : next_##name(file);                 \
-  }
-PREWAL_HOOK_FFLUSH(fflush)
-PREWAL_HOOK_FFLUSH(fflush_unlocked)
+// clang-format off
+PREWAL_HAND_BACK_STREAM(fwrite, size_t, 0, (const void* data, size_t item_bytes, size_t items, FILE* file), (data, item_bytes, items, file))
+PREWAL_HAND_BACK_STREAM(ftell, long, -1, (FILE* file), (file))
+PREWAL_HAND_BACK_STREAM(ftello, off_t, -1, (FILE* file), (file))
+PREWAL_HAND_BACK_STREAM(ftello64, off_t, -1, (FILE* file), (file))
+PREWAL_HAND_BACK_STREAM(fgetpos, int, -1, (FILE* file, void* position), (file, position))
+PREWAL_HAND_BACK_STREAM(fgetpos64, int, -1, (FILE* file, void* position), (file, position))
+PREWAL_HAND_BACK_STREAM(rewind, void, void(), (FILE* file), (file))
+// clang-format on
 
-// It locks every stream, also those that are not line-buffered.
-PREWAL_HOOK(_flushlbf, void, ()) {
-  if (!HasHadHookedStreams()) return next__flushlbf();
-  FlushAllStreams([](FILE*) {
-    next__flushlbf();
-    return 0;
-  });
-}
-
-#define PREWAL_HOOK_FILENO(name)              \
-  PREWAL_HOOK(name, int, (FILE * file)) {     \
-    const int fd = next_##name(file);         \
-    return fd >= 0 ? fd : DescriptorOf(file); \
-  }
-PREWAL_HOOK_FILENO(fileno)
-PREWAL_HOOK_FILENO(fileno_unlocked)
+// NOLINTEND(bugprone-macro-parentheses)
 
 }  // namespace prewal::preload

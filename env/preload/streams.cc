@@ -1,146 +1,160 @@
 #include "env/preload/streams.h"
 
 #include <pthread.h>
+#include <stdio_ext.h>
 #include <unistd.h>
 
-#include <cstring>
-#include <memory>
-#include <vector>
+#include <array>
+#include <string_view>
 
 #include "env/core/format/log_format.h"
-#include "env/preload/host.h"
-#include "env/preload/stream_forks.h"
+#include "env/preload/descriptors.h"
 
 namespace prewal::preload {
 namespace {
 
-// Our open streams. A commit asks for its stream's descriptor, so they are in a
-// list that needs no lock: its entries are reused, but never removed.
-struct Entry {
-  std::atomic<int> fd{-1};  // -1 if it is free.
-  std::atomic<FILE*> file{nullptr};
-  Entry* next = nullptr;
-};
-std::atomic<Entry*> entries{nullptr};
+// How a FILE begins. glibc cannot change this, since its putc_unlocked,
+// feof_unlocked and ferror_unlocked are compiled into programs. musl keeps the
+// same layout so that it can run them.
+struct FileHead {
+  static constexpr int kEndOfFile = 0x10;
+  static constexpr int kError = 0x20;
 
-Entry* TakeEntry(int fd) {
-  for (Entry* entry = entries; entry != nullptr; entry = entry->next) {
-    if (int free = -1; entry->fd.compare_exchange_strong(free, fd))
-      return entry;
-  }
-  auto* entry = new Entry{{fd}, {nullptr}, entries};
-  while (!entries.compare_exchange_weak(entry->next, entry)) {
-  }
-  return entry;
+  int flags;
+  char* other_pointers[4];
+  char* next_byte;  // Where the next written byte goes.
+};
+
+FileHead* HeadOf(FILE* file) { return reinterpret_cast<FileHead*>(file); }
+
+void SetFlag(FILE* file, int flag) {
+  flockfile(file);
+  HeadOf(file)->flags |= flag;
+  funlockfile(file);
 }
 
-// musl's stdio has no cancellation point, and a cancelled thread would keep the
-// FILE locked.
-#ifdef __GLIBC__
-constexpr bool kStdioIsCancellable = true;
-#else
-constexpr bool kStdioIsCancellable = false;
-#endif
+// A fragment and the end of the block before it fit with room to spare. The
+// buffer is a little longer, since musl keeps a few bytes for itself.
+constexpr size_t kMaxBufferedBytes = 2 * core::kBlockBytes;
+using Buffer = std::array<char, kMaxBufferedBytes + 64>;
 
-struct Stream {
-  explicit Stream(int descriptor) : fd(descriptor), entry(TakeEntry(fd)) {}
-  Stream(const Stream&) = delete;
-  ~Stream() {
-    entry->file = nullptr;
-    entry->fd = -1;
-  }
-
-  const int fd;
-  Entry* const entry;
-  std::vector<char> buffer;
-
-  static ssize_t ReadSome(void* self, char* data, size_t bytes) {
-    const int fd = static_cast<Stream*>(self)->fd;
-    if (kStdioIsCancellable) return read(fd, data, bytes);
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    const ssize_t count = read(fd, data, bytes);
-    pthread_setcancelstate(cancel_state, nullptr);
-    return count;
-  }
-
-  // A short count is an error to the C library.
-  static ssize_t WriteAll(void* self, const char* data, size_t bytes) {
-    if (kStdioIsCancellable) pthread_testcancel();
-    const StreamCall call = BeginStreamCall();
-    size_t done = 0;
-    for (ssize_t count = 0; done < bytes; done += count) {
-      count = write(static_cast<Stream*>(self)->fd, data + done, bytes - done);
-      if (count <= 0) break;
-    }
-    EndStreamCall(call);
-#ifndef __GLIBC__
-    if (done < bytes) return -1;
-#endif
-    return static_cast<ssize_t>(done);
-  }
-
-  static int SeekTo(void* self, off_t* offset, int whence) {
-    *offset = lseek(static_cast<Stream*>(self)->fd, *offset, whence);
-    return *offset < 0 ? -1 : 0;
-  }
-
-  // A reader's seek needs no table, and cannot pass the core by.
-  static int SeekWriterTo(void* self, off_t* offset, int whence) {
-    const StreamCall call = BeginStreamCall();
-    const int result = SeekTo(self, offset, whence);
-    EndStreamCall(call);
-    return result;
-  }
-
-  static int Close(void* self) {
-    const int fd = static_cast<Stream*>(self)->fd;
-    delete static_cast<Stream*>(self);
-    const StreamCall call = BeginStreamCall();
-    const int result = close(fd);
-    EndStreamCall(call);
-    return result;
-  }
+// A descriptor number's entry is never freed, so it can be read without a lock.
+struct WalStream {
+  std::atomic<FILE*> file{nullptr};  // Null once it is closed.
+  std::atomic<Buffer*> buffer{nullptr};
 };
+std::atomic<WalStream*> wal_streams[kMaxDescriptors];
+
+// Keeps errno. A process that has met no WAL pays only for the first test.
+int DescriptorOf(FILE* file) {
+  if (descriptor_limit.load(std::memory_order_relaxed) == 0) return -1;
+  const int saved_errno = errno;
+  const int fd = fileno_unlocked(file);
+  errno = saved_errno;
+  // A fork handler that runs inside ours has table_mutex already.
+  return core::Mutex::IsAnyHeldByThisThread() ? -1 : fd;
+}
+
+WalStream* WalStreamOf(FILE* file, int fd) {
+  if (static_cast<unsigned>(fd) >= kMaxDescriptors) return nullptr;
+  WalStream* stream = wal_streams[fd];
+  return stream != nullptr && stream->file == file ? stream : nullptr;
+}
+
+// Empties the buffer. The result is valid until the stream is next written to.
+// It is empty if the host has changed the buffer or writes wide characters.
+std::string_view TakeBufferedBytes(FILE* file, const Buffer& buffer) {
+  std::string_view bytes;
+  flockfile(file);  // Keeps out another thread's fflush(NULL).
+  const size_t count = __fpending(file);
+  const char* const end = HeadOf(file)->next_byte;
+  if (end >= buffer.begin() + count && end <= buffer.end()) {
+    bytes = {end - count, count};
+    __fpurge(file);
+  }
+  funlockfile(file);
+  return bytes;
+}
+
+bool WriteAll(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count <= 0) return false;
+    bytes.remove_prefix(count);
+  }
+  return true;
+}
 
 }  // namespace
 
-bool OnlyReads(const char* mode) {
-  return mode[0] == 'r' && strchr(mode, '+') == nullptr;
+int KnownDescriptorOf(FILE* file) {
+  const int fd = DescriptorOf(file);
+  return IsKnown(fd) ? fd : -1;
 }
 
-bool OnlyWrites(const char* mode) {
-  return mode[0] == 'w' && mode[1 + strspn(mode + 1, "be")] == '\0';
-}
-
-FILE* OpenHookedStream(int fd, const char* mode) {
-  FILE* file = nullptr;
-  const core::Errno error = EnterCore([&] {
-    auto stream = std::make_unique<Stream>(fd);
-    // No fragment is split across two writes, and reads are few.
-    stream->buffer.resize(2 * core::kBlockBytes);
-    file =
-        fopencookie(stream.get(), mode,
-                    {Stream::ReadSome, Stream::WriteAll,
-                     OnlyWrites(mode) ? Stream::SeekWriterTo : Stream::SeekTo,
-                     Stream::Close});
-    if (file == nullptr) return ENOMEM;
-    static_cast<void>(
-        setvbuf(file, stream->buffer.data(), _IOFBF, stream->buffer.size()));
-    stream.release()->entry->file = file;
-    return 0;
+void MakeWalStream(FILE* file) {
+  const int fd = fileno(file);
+  EnterCore([&] {
+    if (wal_streams[fd] == nullptr) wal_streams[fd] = new WalStream;
+    WalStream& stream = *wal_streams[fd];
+    // An earlier buffer is not freed: a FILE whose descriptor was closed under
+    // it may still use it.
+    auto* buffer = new Buffer;
+    stream.buffer = buffer;
+    stream.file = file;
+    return setvbuf(file, buffer->data(), _IOFBF, buffer->size());
   });
-  if (file == nullptr) errno = error;
-  return file;
 }
 
-bool HasHadHookedStreams() { return entries != nullptr; }
+bool WouldOverflow(FILE* file, size_t bytes) {
+  return WalStreamOf(file, KnownDescriptorOf(file)) != nullptr &&
+         __fpending(file) + bytes > kMaxBufferedBytes;
+}
 
-int DescriptorOf(FILE* file) {
-  for (const Entry* entry = entries; entry != nullptr; entry = entry->next) {
-    if (entry->file == file) return entry->fd;
+bool WriteThrough(FILE* file, const void* data, size_t bytes) {
+  const int fd = KnownDescriptorOf(file);
+  const WalStream* stream = WalStreamOf(file, fd);
+  if (stream == nullptr) return true;
+  // A cancellation would drop the bytes that have left the buffer.
+  int cancel_state = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  const bool is_written =
+      WriteAll(fd, TakeBufferedBytes(file, *stream->buffer)) &&
+      // Whatever could not be taken is the C library's to write.
+      (__fpending(file) == 0 || fflush(file) == 0) &&
+      WriteAll(fd, {static_cast<const char*>(data), bytes});
+  if (!is_written) SetError(file);
+  pthread_setcancelstate(cancel_state, nullptr);
+  return is_written;
+}
+
+void SealWalStreams() {
+  if (core::Mutex::IsAnyHeldByThisThread()) return;
+  for (unsigned fd = 0; fd < descriptor_limit; ++fd) {
+    const WalStream* stream = wal_streams[fd];
+    if (stream != nullptr && stream->file != nullptr) {
+      SealIfWrittenHere(static_cast<int>(fd));
+    }
   }
-  return -1;
 }
+
+int CloseStream(FILE* file, int (*close)(FILE*)) {
+  const int fd = DescriptorOf(file);
+  core::Errno error = WriteThrough(file) ? 0 : errno;
+  if (const core::Errno owed = IsKnown(fd) ? Forget(fd) : 0) error = owed;
+  // Another thread may get the number as soon as it is closed.
+  Buffer* buffer = nullptr;
+  if (WalStream* stream = WalStreamOf(file, fd)) {
+    buffer = stream->buffer;
+    stream->file = nullptr;
+  }
+  const int result = close(file);
+  delete buffer;
+  return error != 0 ? ResultOf(error) : result;
+}
+
+void SetEndOfFile(FILE* file) { SetFlag(file, FileHead::kEndOfFile); }
+
+void SetError(FILE* file) { SetFlag(file, FileHead::kError); }
 
 }  // namespace prewal::preload

@@ -1,6 +1,5 @@
 #include "env/preload/unserved.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 
 #include "env/core/format/log_format.h"
@@ -11,6 +10,11 @@
 #include "env/preload/host.h"
 #include "env/preload/locks.h"
 #include "env/preload/paths.h"
+#include "prewal/export.h"
+
+// The plugin and the Env define it. To ask dlsym would change the host's
+// dlerror.
+extern "C" PREWAL_EXPORT __attribute__((weak)) const char* prewal_version();
 
 namespace prewal::preload {
 namespace {
@@ -20,17 +24,18 @@ using core::Reason;
 // One sync in so many is looked at, and counts for all of them.
 constexpr uint32_t kSyncsPerSample = 16;
 
-// Numbers that share one only delay each other's report.
-struct Sighting {
-  std::atomic<uint64_t> file{0};  // At the last sample.
+// What is known of the file that a descriptor syncs. Descriptors that share an
+// entry only delay each other's report.
+struct SyncedFile {
+  std::atomic<uint64_t> id{0};  // Of the file at the last sample.
   std::atomic<uint32_t> syncs{0};
   // kEmpty until the file is judged; kNone if it is none of our concern.
   std::atomic<Reason> reason{Reason::kNone};
 };
-Sighting sightings[4096];
+SyncedFile synced_files[4096];
 
-Sighting& SightingOf(int fd) {
-  return sightings[static_cast<unsigned>(fd) % std::size(sightings)];
+SyncedFile& SyncedFileOf(int fd) {
+  return synced_files[static_cast<unsigned>(fd) % std::size(synced_files)];
 }
 
 bool StartsWithARecord(const std::string& path) {
@@ -42,12 +47,12 @@ bool StartsWithARecord(const std::string& path) {
          core::StartsWithValidFragment({block.data(), bytes});
 }
 
-Reason Judge(int fd, const std::string& path, const core::FileId& id) {
+Reason WhyUnserved(int fd, const std::string& path, const core::FileId& id) {
   // The plugin and the Env report their own WALs, and would take our open for a
   // reader's. A program that links them statically may export no symbol. And
   // reading a file that the host has locked would release that lock.
-  if (dlsym(RTLD_DEFAULT, "prewal_version") != nullptr ||
-      core::IsMarkedAsPlugins(fd) || OwnUseOf(id).value_or(OwnUse()).locks) {
+  if (&prewal_version != nullptr || core::IsMarkedAsPlugins(fd) ||
+      OwnUseOf(id).value_or(OwnUse()).locks) {
     return Reason::kNone;
   }
   if (!StartsWithARecord(path))
@@ -69,7 +74,7 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
   if (!options().metrics_file.empty())
     core::MetricsFile::Keep(options().metrics_file, directory);
   directory->Reveal();
-  // A newer WAL, or the call that ended pre-sizing, says it better.
+  // Keep the reason of a newer WAL, or of the call that ended pre-sizing.
   const Reason shown = directory->ShownReason();
   if (core::LiveIn(directory.get()).empty() &&
       (reason != Reason::kUnseenWrites ||
@@ -83,7 +88,7 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
 }  // namespace
 
 bool IsSampledSync(int fd) {
-  return ++SightingOf(fd).syncs % kSyncsPerSample == 0;
+  return ++SyncedFileOf(fd).syncs % kSyncsPerSample == 0;
 }
 
 void CountUnservedSync(int fd, uint64_t start_nanos) {
@@ -93,19 +98,20 @@ void CountUnservedSync(int fd, uint64_t start_nanos) {
   const char* const path = PathOf(fd, &buffer);
   if (!IsWalCall(path)) return;
   EnterCore([&] {
-    Sighting& sighting = SightingOf(fd);
+    SyncedFile& synced = SyncedFileOf(fd);
     struct stat status {};
     if (core::Errno error = core::StatOf(fd, &status)) return error;
-    // A copy of a WAL is synced only once. A successor may get the same inode.
-    const uint64_t file = status.st_ino ^ *core::WalNumber(path) << 32;
-    if (sighting.file.exchange(file) != file) {
-      sighting.reason = Reason::kEmpty;
+    // A file counts from its second sample, since a copy of a WAL is synced
+    // only once. The next WAL may get the same inode, but not the same number.
+    const uint64_t id = status.st_ino ^ *core::WalNumber(path) << 32;
+    if (synced.id.exchange(id) != id) {
+      synced.reason = Reason::kEmpty;
       return 0;
     }
-    const bool is_new = sighting.reason == Reason::kEmpty;
-    if (is_new) sighting.reason = Judge(fd, path, core::IdOf(status));
-    if (sighting.reason == Reason::kNone) return 0;
-    const auto directory = is_new ? ReportUnserved(fd, path, sighting.reason)
+    const bool is_new = synced.reason == Reason::kEmpty;
+    if (is_new) synced.reason = WhyUnserved(fd, path, core::IdOf(status));
+    if (synced.reason == Reason::kNone) return 0;
+    const auto directory = is_new ? ReportUnserved(fd, path, synced.reason)
                                   : core::Directory::Containing(path);
     for (uint32_t i = 0; i < kSyncsPerSample; ++i)
       directory->counters().AddSync(sync);

@@ -8,12 +8,12 @@
 
 namespace prewal::preload {
 
-// Before a sync of a descriptor that is not adopted: whether it is one of the
-// few to time and pass to CountUnservedSync. Costs the others an increment.
+// Call this before a sync of a descriptor that is not adopted. It picks the few
+// that the caller must time and pass to CountUnservedSync.
 bool IsSampledSync(int fd);
 void CountUnservedSync(int fd, uint64_t start_nanos);
 
-// When `fd` is mapped to be written.
+// Call this when `fd` is mapped to be written.
 void NoteWritableMapping(int fd);
 
 }  // namespace prewal::preload

@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -161,41 +163,63 @@ static void CancelInAHook(void) {
 
 static void* FlushWhileCancelled(void* stream) {
   pthread_cancel(pthread_self());
-  fflush(stream);
+  fflush_unlocked(stream);
   return NULL;
 }
 
-static void* ReadWhileCancelled(void* stream) {
-  pthread_cancel(pthread_self());
-  fgetc(stream);
-  return NULL;
-}
+/* The preload relies on how a FILE begins: see env/preload/streams.cc. */
+static void WriteAStream(void) {
+  REQUIRE(close(open("LOCK", O_WRONLY | O_CREAT, 0600)) == 0);
+  FILE* stream = fopen("000002.log", "w");
+  for (int i = 0; i < 3; ++i) {
+    REQUIRE(CALL("fwrite_unlocked", kRecord, 1L, 6L, stream) == 6);
+    REQUIRE(fputc(kRecord[6], stream) == kRecord[6]);
+    REQUIRE(fflush_unlocked(stream) == 0 && fdatasync(fileno(stream)) == 0);
+    REQUIRE(IsPadded(fileno(stream)));
+  }
 
-static void RequireUnlockedAfter(FILE* stream, void* (*work)(void*),
-                                 void* argument) {
+  /* musl does not unlock a FILE whose thread is cancelled. */
   pthread_t thread;
-  REQUIRE(pthread_create(&thread, NULL, work, argument) == 0 &&
+  REQUIRE(CALL("fwrite_unlocked", kRecord, 1L, 7L, stream) == 7);
+  REQUIRE(pthread_create(&thread, NULL, FlushWhileCancelled, stream) == 0 &&
           pthread_join(thread, NULL) == 0);
   if (ftrylockfile(stream) != 0) {
     fputs("probe: a cancelled thread has left a FILE locked\n", stderr);
     _exit(1); /* exit would wait for the lock. */
   }
   funlockfile(stream);
+
+  struct rlimit usual;
+  REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
+  const struct rlimit low = {28, usual.rlim_max};
+  REQUIRE(signal(SIGXFSZ, SIG_IGN) != SIG_ERR &&
+          setrlimit(RLIMIT_FSIZE, &low) == 0);
+  REQUIRE(CALL("fwrite_unlocked", kRecord, 1L, 7L, stream) == 7);
+  const int flushed = fflush_unlocked(stream);
+  REQUIRE(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+  REQUIRE(flushed == EOF && ferror(stream) && !feof(stream));
+  fpos_t position;
+  REQUIRE(CALL("ftello64", stream) == 28 && !IsPadded(fileno(stream)));
+  REQUIRE(CALL_INT("fgetpos64", stream, &position) == 0);
+  REQUIRE(fclose(stream) == 0);
 }
 
-/* musl does not unlock a FILE whose thread is cancelled. */
-static void CancelInAStream(void) {
-  REQUIRE(close(open("LOCK", O_WRONLY | O_CREAT, 0600)) == 0);
-  FILE* writer = fopen("000002.log", "w");
-  for (int all = 0; all < 2; ++all) {
-    REQUIRE(fwrite(kRecord, 1, 7, writer) == 7);
-    RequireUnlockedAfter(writer, FlushWhileCancelled, all ? NULL : writer);
-    REQUIRE(fflush(writer) == 0 && fdatasync(fileno(writer)) == 0);
-  }
-  FILE* reader = fopen("000002.log", "r");
-  RequireUnlockedAfter(reader, ReadWhileCancelled, reader);
-  REQUIRE(IsPadded(fileno(writer)));
-  REQUIRE(fclose(reader) == 0 && fclose(writer) == 0);
+/* Pads the WAL that WriteAStream has left, as a crash would. */
+static void ReadACrashedStream(void) {
+  char bytes[64];
+  REQUIRE(truncate("000002.log", 65536) == 0);
+  FILE* stream = fopen("000002.log", "r");
+  REQUIRE(CALL("__fread_chk", bytes, sizeof bytes, 1L, 7L, stream) == 7);
+  REQUIRE(!feof(stream));
+  REQUIRE(CALL("__fread_unlocked_chk", bytes, sizeof bytes, 1L, sizeof bytes,
+               stream) == 21);
+  REQUIRE(feof(stream) && !ferror(stream));
+  REQUIRE(CALL_INT("fseeko64", stream, -7L, SEEK_END) == 0);
+  REQUIRE(fread(bytes, 1, sizeof bytes, stream) == 7 &&
+          memcmp(bytes, kRecord, 7) == 0);
+  REQUIRE(CALL("freopen64", "file", "r", stream) == (long)stream);
+  REQUIRE(fclose(stream) == 0);
+  REQUIRE(fclose((FILE*)CALL("fopen64", "file", "r")) == 0);
 }
 
 int main(int argc, char** argv) {
@@ -206,7 +230,8 @@ int main(int argc, char** argv) {
   CallNewForms(fd);
   ReadALiveWal();
   CancelInAHook();
-  CancelInAStream();
+  WriteAStream();
+  ReadACrashedStream();
   for (int i = 1; i < argc; ++i) {
     char word[64];
     snprintf(word, sizeof word, " %s ", argv[i]);

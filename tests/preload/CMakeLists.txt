@@ -17,10 +17,11 @@ function(prewal_add_preloaded_test name target options filter)
 endfunction()
 
 add_executable(preloaded_calls bypass_test.cc calls_test.cc crashed_test.cc
-               mirrors_test.cc stream_forks_test.cc writers_test.cc)
+               mirrors_test.cc stream_threads_test.cc streams_test.cc
+               writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros
-  "CallsTest.*:CrashedTest.*:MirrorTest.*-*.ExitInASignalHandler*")
+  "CallsTest.*:CrashedTest.*:MirrorTest.*:StreamTest.*-*.ExitInASignalHandler*")
 # Alone: in the child of a process that has threads, ThreadSanitizer checks
 # nothing, and runs the handlers of signals that are blocked.
 prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros

@@ -94,6 +94,24 @@ TEST_F(CallsTest, AnyOtherUseSealsAndWritingGoesOn) {
   }
 }
 
+TEST_F(CallsTest, CloseOnExecStaysAsTheHostSetIt) {
+  for (const int flag : {FD_CLOEXEC, 0}) {
+    for (const bool is_set_at_open : {false, true}) {
+      RunAlone([&] {
+        std::filesystem::remove(path_);
+        Create(O_WRONLY | (is_set_at_open && flag != 0 ? O_CLOEXEC : 0));
+        Commit();
+        if (!is_set_at_open && flag != 0)
+          ASSERT_EQ(fcntl(fd_, F_SETFD, flag), 0);
+        SkipAndMove();
+        EXPECT_EQ(fcntl(fd_, F_GETFD), flag);
+        ASSERT_EQ(lseek(fd_, 0, SEEK_CUR), log_.size());  // Hands it back.
+        EXPECT_EQ(fcntl(fd_, F_GETFD), flag);
+      });
+    }
+  }
+}
+
 TEST_F(CallsTest, ClosingInAnyWaySealsAndFreesTheNumber) {
   const std::function<void()> closes[] = {
       [&] { close_range(fd_, fd_, 0); },

@@ -32,6 +32,18 @@ class CrashedTest : public CallsTest {
     return lock;
   }
 
+  // Cuts the WAL as its engine would, and returns the record that follows.
+  std::string AppendInAnotherProcess() {
+    std::string record = log_.Add(50);
+    EXPECT_EQ(WaitFor(Fork([&] {
+                const ScopedFd lock = LockDatabase();
+                const int writer = open(path_.c_str(), O_WRONLY | O_APPEND);
+                EXPECT_EQ(write(writer, record.data(), 57), 57);
+              })),
+              0);
+    return record;
+  }
+
   bool IsUnchanged() const { return ReadUnseen(path_) == torn_; }
 
   const std::string whole_ = log_.Add(100);
@@ -101,6 +113,30 @@ TEST_F(CrashedTest, EveryWayToReadStopsBeforeTheTear) {
   EXPECT_TRUE(IsUnchanged());
 }
 
+TEST_F(CrashedTest, StreamEndsThereAndGoesOnWithWhatALaterWriterAppends) {
+  char bytes[1000];
+  FILE* stream = fopen(path_.c_str(), "r");
+  ASSERT_EQ(fseek(stream, -7, SEEK_END), 0);
+  EXPECT_EQ(ftell(stream), 100);
+  EXPECT_EQ(fread_unlocked(bytes, 1, 4, stream), 4U);
+  EXPECT_EQ(feof(stream), 0);
+  EXPECT_EQ(fread_unlocked(bytes, 1, sizeof bytes, stream), 3U);
+  EXPECT_NE(feof(stream), 0);
+  EXPECT_EQ(ferror(stream), 0);
+  const std::string record = AppendInAnotherProcess();
+  clearerr(stream);
+  ASSERT_EQ(fread(bytes, 1, sizeof bytes, stream), record.size());
+  EXPECT_EQ(std::string(bytes, record.size()), record);
+  EXPECT_EQ(fclose(stream), 0);
+}
+
+TEST_F(CrashedTest, ReopenedStreamKeepsCloseOnExec) {
+  FILE* stream = fopen(path_.c_str(), "re");
+  ASSERT_EQ(freopen((dir_ / "CURRENT").c_str(), "re", stream), stream);
+  EXPECT_EQ(fcntl(fileno(stream), F_GETFD), FD_CLOEXEC);
+  EXPECT_EQ(fclose(stream), 0);
+}
+
 TEST_F(CrashedTest, DirectReadStopsThereToo) {
   fd_ = openat(AT_FDCWD, path_.c_str(), O_RDONLY | O_DIRECT);
   if (fd_ < 0) GTEST_SKIP() << "needs O_DIRECT";
@@ -114,13 +150,7 @@ TEST_F(CrashedTest, ReaderGoesOnWithWhatALaterWriterAppends) {
   char bytes[1000];
   fd_ = open(path_.c_str(), O_RDONLY);
   ASSERT_EQ(read(fd_, bytes, sizeof bytes), 107);
-  const std::string record = log_.Add(50);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              const ScopedFd lock = LockDatabase();
-              const int writer = open(path_.c_str(), O_WRONLY | O_APPEND);
-              EXPECT_EQ(write(writer, record.data(), 57), 57);
-            })),
-            0);
+  const std::string record = AppendInAnotherProcess();
   ASSERT_EQ(read(fd_, bytes, sizeof bytes), 57);
   EXPECT_EQ(std::string(bytes, 57), record);
   EXPECT_EQ(ReadFile(path_ + ".cut-107"), "torn");

@@ -7,6 +7,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -39,6 +40,12 @@ inline std::string ReadUnseen(const std::string& path) {
 inline void PlantAt(const std::string& path, const std::string& bytes) {
   WriteFile(path + ".planted", bytes);
   std::filesystem::rename(path + ".planted", path);
+}
+
+// Runs `body` in a child, which a deadlock ends with an alarm. What prewal
+// learns there about a database's readers does not reach the next child.
+inline void RunAlone(const std::function<void()>& body) {
+  EXPECT_EQ(WaitFor(Fork(body)), 0);
 }
 
 // A WAL that is written through the C library, under the preload.
@@ -91,6 +98,37 @@ class CallsTest : public testing::Test {
   const std::string path_ = dir_ / "000005.log";
   LogBuilder log_;
   int fd_ = -1;
+};
+
+// A WAL that is written through a FILE.
+class StreamTest : public CallsTest {
+ protected:
+  StreamTest() { WriteFile(dir_ / "LOCK", ""); }
+
+  void Open() {
+    log_ = LogBuilder();
+    std::filesystem::remove(path_);
+    stream_ = fopen(path_.c_str(), "w");
+    ASSERT_NE(stream_, nullptr);
+  }
+
+  void OpenAndCommit() {
+    Open();
+    ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
+    ASSERT_TRUE(HasTail());
+  }
+
+  void Buffer(const std::string& bytes) {
+    ASSERT_EQ(fwrite_unlocked(bytes.data(), 1, bytes.size(), stream_),
+              bytes.size());
+  }
+
+  std::string CloseStreamAndRead() {
+    EXPECT_EQ(fclose(stream_), 0);
+    return ReadUnseen(path_);
+  }
+
+  FILE* stream_ = nullptr;
 };
 
 }  // namespace prewal::test

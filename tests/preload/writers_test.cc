@@ -1,11 +1,7 @@
 // Engines that write their logs in other ways than RocksDB does.
 
+#include <dlfcn.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-
-#include <csignal>
-#include <cwchar>
-#include <map>
 
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
@@ -13,64 +9,6 @@
 
 namespace prewal::test {
 namespace {
-
-TEST_F(CallsTest, LogThatIsWrittenThroughStdioIsPresized) {
-  WriteFile(dir_ / "LOCK", "");
-  FILE* stream = fopen(path_.c_str(), "w");
-  ASSERT_NE(stream, nullptr);
-  for (const size_t bytes : {100, 20000, 100, 70000}) {
-    ASSERT_TRUE(CommitTo(stream, log_.Add(bytes)));
-    ASSERT_TRUE(HasTail());
-  }
-  ASSERT_GE(fputs("unflushed", stream), 0);
-  ASSERT_EQ(fclose(stream), 0);
-  EXPECT_TRUE(ReadAsOutsider() == log_.bytes() + "unflushed");
-}
-
-TEST_F(CallsTest, EachOfManyStreamsKnowsItsDescriptor) {
-  WriteFile(dir_ / "LOCK", "");
-  std::map<std::string, FILE*> streams;
-  for (int number = 1; number <= 30; ++number) {
-    const std::string path = dir_ / (std::to_string(number) + ".log");
-    streams[path] = fopen(path.c_str(), "w");
-    if (number % 3 == 0) {
-      ASSERT_EQ(fclose(streams.extract(streams.begin()).mapped()), 0);
-    }
-  }
-  for (const auto& [path, stream] : streams) {
-    EXPECT_TRUE(std::filesystem::equivalent(
-        path, "/proc/self/fd/" + std::to_string(fileno(stream))));
-    EXPECT_EQ(fclose(stream), 0);
-  }
-}
-
-TEST_F(CallsTest, StdioReportsAFailedWriteAndFlushesAtExit) {
-  WriteFile(dir_ / "LOCK", "");
-  const std::string record = log_.Add(100);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              const rlimit limit = {150, 150};
-              ASSERT_NE(signal(SIGXFSZ, SIG_IGN), SIG_ERR);
-              ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
-              FILE* stream = fopen(path_.c_str(), "w");
-              EXPECT_TRUE(CommitTo(stream, record));
-              EXPECT_FALSE(CommitTo(stream, record));
-            })),
-            0);
-  EXPECT_EQ(WaitFor(Fork([&] {
-              FILE* stream = fopen(path_.c_str(), "w");
-              std::exit(CommitTo(stream, record) && fputs("last", stream) >= 0
-                            ? 0
-                            : 1);
-            })),
-            0);
-  EXPECT_EQ(ReadAsOutsider(), record + "last");
-}
-
-TEST_F(CallsTest, OtherProgramsLogKeepsTheCLibrarysStream) {
-  FILE* stream = fopen(path_.c_str(), "w");
-  EXPECT_EQ(fwprintf(stream, L"wide"), 4);
-  ASSERT_EQ(fclose(stream), 0);
-}
 
 TEST_F(CallsTest, LogWhoseHeadersComeAloneIsPresized) {
   WriteFile(dir_ / "LOCK", "");
@@ -83,6 +21,21 @@ TEST_F(CallsTest, LogWhoseHeadersComeAloneIsPresized) {
     EXPECT_TRUE(HasTail());
   }
   EXPECT_TRUE(CloseAndRead() == log_.bytes());
+}
+
+TEST_F(CallsTest, ReportingAnUnservedWalKeepsDlerror) {
+  for (const bool has_error : {false, true}) {
+    std::filesystem::create_directory(dir_ / std::to_string(has_error));
+    const std::string path = dir_ / (has_error ? "1/1.log" : "0/2.log");
+    log_ = LogBuilder();
+    fd_ = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644);
+    if (has_error) ASSERT_EQ(dlopen("/no/such/library", RTLD_NOW), nullptr);
+    for (int i = 0; i < 64; ++i) Commit();
+    const char* error = dlerror();
+    ASSERT_EQ(error != nullptr, has_error) << error;
+    if (has_error) EXPECT_PRED_FORMAT2(testing::IsSubstring, "/no/such", error);
+    ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
+  }
 }
 
 // unserved_test.cc runs each of these, and reads what it reports.

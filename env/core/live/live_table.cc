@@ -31,14 +31,11 @@ thread_local bool holds_table_for_fork = false;
 
 void BeforeFork() PREWAL_UNCHECKED_LOCKING {
   holds_table_for_fork = !Mutex::IsAnyHeldByThisThread();
-  if (!holds_table_for_fork) return;
-  ++forks_at_table;
-  table_mutex.Lock();
+  if (holds_table_for_fork) table_mutex.Lock();
 }
 
 void AfterForkInParent() PREWAL_UNCHECKED_LOCKING {
   if (holds_table_for_fork) table_mutex.Unlock();
-  if (holds_table_for_fork) --forks_at_table;
   ++forks_finished;
 }
 
@@ -54,7 +51,6 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   }
   OpenWatch::ResetInChild();
   Background::Get().ResetInChild();
-  forks_at_table = 0;
   ++forks_finished;
   table_mutex.Unlock();
   errno = saved_errno;

@@ -26,9 +26,6 @@ inline std::atomic<uint64_t> forks_finished{0};
 // glibc has gettid only since 2.30.
 inline pid_t ThreadId() { return static_cast<pid_t>(syscall(SYS_gettid)); }
 
-// Whether a fork holds table_mutex or is about to.
-inline std::atomic<int> forks_at_table{0};
-
 // Tells the preload which calls of the C library are the core's own.
 inline thread_local bool is_inside_core = false;
 
