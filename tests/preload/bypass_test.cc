@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 
+#include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <thread>
 
@@ -18,7 +20,7 @@ TEST_F(CallsTest, UnseenWriteLandsAtTheEndOfTheLog) {
     for (const bool goes_on : {false, true}) {
       Create();
       for (int i = 0; i < commits; ++i) Commit();
-      ASSERT_TRUE(HasTail());
+      ASSERT_TRUE(IsPadded());
       const std::string record = log_.Add(3000);
       ASSERT_GT(syscall(SYS_write, fd_, record.data(), record.size()), 0);
       if (goes_on) Commit();
@@ -38,7 +40,7 @@ TEST_F(CallsTest, TextThatIsPrintedToTheDescriptorLandsAtTheEnd) {
 TEST_F(CallsTest, StatCountsWhatCameUnseenBeforeAnUnseenClose) {
   Create();
   const std::string record = log_.Add(100);
-  // A header alone has the descriptor adopted, but gives the file no tail.
+  // A header alone has the descriptor adopted, but gives the file no padding.
   ASSERT_EQ(write(fd_, record.data(), 7), 7);
   ASSERT_EQ(syscall(SYS_write, fd_, &record[7], 100), 100);
   ASSERT_EQ(syscall(SYS_close, std::exchange(fd_, -1)), 0);
@@ -48,14 +50,18 @@ TEST_F(CallsTest, StatCountsWhatCameUnseenBeforeAnUnseenClose) {
 TEST_F(CallsTest, ThreadsThatWriteAtOnceLoseNothing) {
   Create();
   Commit();
-  const auto write_many = [&] {
-    for (int i = 0; i < 5000; ++i) ASSERT_EQ(write(fd_, "0123456789", 10), 10);
+  // Neither stops until both have written enough, so their writes overlap.
+  std::atomic<int> writes[2] = {};
+  const auto write_many = [&](int self) {
+    for (; std::min<int>(writes[0], writes[1]) < 5000; ++writes[self]) {
+      EXPECT_EQ(write(fd_, "0123456789", 10), 10);
+    }
   };
-  std::thread other(write_many);
-  write_many();
+  std::thread other(write_many, 1);
+  write_many(0);
   other.join();
   std::string expected = log_.bytes();
-  for (int i = 0; i < 10000; ++i) expected += "0123456789";
+  for (int i = 0; i < writes[0] + writes[1]; ++i) expected += "0123456789";
   EXPECT_TRUE(ReadAsOutsider() == expected);
 }
 
@@ -78,7 +84,7 @@ TEST_F(CallsTest, FileThatTakesTheNumberUnseenIsLeftAlone) {
     // With no descriptor left, the WAL stays as a crash would leave it.
     std::string padded = log_.bytes();
     padded.resize(FileSize(path_));
-    EXPECT_TRUE(HasTail() && ReadAsOutsider() == padded);
+    EXPECT_TRUE(IsPadded() && ReadAsOutsider() == padded);
   }
 }
 
@@ -108,7 +114,7 @@ TEST_F(CallsTest, InheritedDescriptorWritesAtTheEndOfTheLog) {
   Commit();
   Subprocess heir = RelayTo(fd_);
   Commit();
-  ASSERT_TRUE(HasTail());
+  ASSERT_TRUE(IsPadded());
   heir.WriteLine("text");
   EXPECT_EQ(heir.ReadLine(), "0");
   EXPECT_TRUE(CloseAndRead() == log_.bytes() + "text");
@@ -136,22 +142,27 @@ TEST_F(CallsTest, InheritedDescriptorThatWasMeantToBeStaysTheWals) {
   EXPECT_TRUE(CloseAndRead() == log_.bytes() + "text");
 }
 
-TEST_F(CallsTest, TailStaysWhileAChildHasTheDescriptor) {
+TEST_F(CallsTest, PaddingStaysWhileAChildHasTheDescriptor) {
   Create();
   Commit();
   const uint64_t inode = InodeOf(path_);
   const pid_t child = Fork([] { pause(); });
   Commit();
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   EXPECT_EQ(InodeOf(path_), inode);
   kill(child, SIGKILL);
   WaitFor(child);
 }
 
 TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
-  auto* acknowledged_bytes =
-      static_cast<size_t*>(mmap(nullptr, sizeof(size_t), PROT_READ | PROT_WRITE,
-                                MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  struct Progress {
+    size_t acknowledged_bytes;
+    std::atomic<bool> is_in_call;
+  };
+  auto* progress = static_cast<Progress*>(
+      mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE,
+           MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  int interrupted_calls = 0;
   LogBuilder whole;
   std::vector<std::string> records(50000);
   for (std::string& record : records) record = whole.Add(100);
@@ -160,9 +171,11 @@ TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
                 Create();
                 static const int fd = fd_;
                 for (size_t i = 0, end = 0; i < records.size(); ++i) {
+                  progress->is_in_call = true;
                   end += write(fd, records[i].data(), records[i].size());
                   if (i % 50 == 0 && fdatasync(fd) == 0)
-                    *acknowledged_bytes = end;
+                    progress->acknowledged_bytes = end;
+                  progress->is_in_call = false;
                   if (i > 0) continue;
                   // As the destructor of a static database does.
                   ASSERT_EQ(atexit([] {
@@ -179,9 +192,11 @@ TEST_F(CallsTest, ExitInASignalHandlerLosesNothing) {
               })),
               7);
     const std::string file = ReadAsOutsider();
-    ASSERT_GE(file.size(), *acknowledged_bytes + 3);
+    ASSERT_GE(file.size(), progress->acknowledged_bytes + 3);
     ASSERT_TRUE(file == whole.bytes().substr(0, file.size() - 3) + "bye");
+    if (progress->is_in_call) ++interrupted_calls;
   }
+  EXPECT_GT(interrupted_calls, 0);
 }
 
 }  // namespace

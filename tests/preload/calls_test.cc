@@ -49,7 +49,7 @@ TEST_F(CallsTest, SizesAreLogicalAndTheClosedFileIsStock) {
     EXPECT_EQ(static_cast<uint64_t>(one.st_size), log_.size());
   }
   EXPECT_EQ(StatSize(), log_.size());
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
   EXPECT_TRUE(ReadFile(path_) == log_.bytes());
 }
@@ -86,9 +86,9 @@ TEST_F(CallsTest, AnyOtherUseSealsAndWritingGoesOn) {
     SCOPED_TRACE(&use - uses);
     Create();
     Commit();
-    ASSERT_TRUE(HasTail());
+    ASSERT_TRUE(IsPadded());
     EXPECT_TRUE(use());
-    EXPECT_FALSE(HasTail());
+    EXPECT_FALSE(IsPadded());
     Commit();
     EXPECT_EQ(ReadFile(path_), log_.bytes());
   }
@@ -146,13 +146,13 @@ TEST_F(CallsTest, DescriptorThatSurvivesAClosingCallGoesOnAtTheEnd) {
 TEST_F(CallsTest, LeavesOtherFilesAlone) {
   Create(O_WRONLY | O_APPEND);
   Commit();
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
 
   Create();
   const std::string text = log_.Add(1).replace(0, 4, "text");
   ASSERT_EQ(write(fd_, text.data(), text.size()), 8);
   Commit();
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
 
   // Another program's preallocated log.
   const std::string foreign = Padded(std::string(7, '\0') + "data");
@@ -190,10 +190,10 @@ TEST_F(CallsTest, ChildrenDoNotDisturbTheWal) {
     _exit(0);
   }
   EXPECT_EQ(WaitFor(spawned), 0);
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   EXPECT_EQ(WaitFor(Fork([&] { EXPECT_EQ(close(fd_), 0); })), 0);
   Commit();
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   EXPECT_EQ(ReadFile(path_), log_.bytes());
 }
 
@@ -241,17 +241,17 @@ TEST_F(CallsTest, SuccessorThatIsNotAdoptedStillSealsTheOlderWal) {
   Create();
   Commit();
   WriteFile(dir_ / "000001.log", "old");
-  ASSERT_TRUE(HasTail());
+  ASSERT_TRUE(IsPadded());
   ASSERT_EQ(rename((dir_ / "000001.log").c_str(), next.c_str()), 0);
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
 
   Create();
   Commit();
-  ASSERT_TRUE(HasTail());
+  ASSERT_TRUE(IsPadded());
   const core::ScopedFd file(
       open(next.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
   ASSERT_EQ(write(file.get(), "head", 4), 4);
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
 }
 
 TEST_F(CallsTest, HostKeepsItsLockOnAFileOfItsOwn) {
@@ -289,20 +289,20 @@ TEST_F(CallsTest, ChildThatTruncatesToTheSizeThatItKnowsCutsNoRecord) {
 // Runs with guard_readers=false.
 using UnguardedTest = CallsTest;
 
-TEST_F(UnguardedTest, ReaderInThisProcessNeverSeesATail) {
+TEST_F(UnguardedTest, ReaderInThisProcessNeverSeesPadding) {
   Create();
   Commit();
-  ASSERT_TRUE(HasTail());
+  ASSERT_TRUE(IsPadded());
   EXPECT_EQ(ReadFile(path_), log_.bytes());
   const core::ScopedFd reader(open(path_.c_str(), O_RDONLY));
   Commit();
   EXPECT_EQ(lseek(reader.get(), 0, SEEK_END), 2 * 307);
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
 
   Create();
   const core::ScopedFd early_reader(open(path_.c_str(), O_RDONLY));
   Commit();
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
 }
 
 TEST_F(CallsTest, ForkedChildMayGoOnWriting) {

@@ -197,7 +197,7 @@ TEST_F(CrashedTest, WalThatThisProcessWritesUnseenIsNotCut) {
   Plant(Padded(whole_));
   fd_ = openat(AT_FDCWD, path_.c_str(), O_RDWR);
   EXPECT_EQ(close(open(next_.c_str(), O_WRONLY | O_CREAT, 0644)), 0);
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
 }
 
 TEST_F(CrashedTest, LogThatEndsInDamageIsNotAppendedTo) {

@@ -68,7 +68,7 @@ class CallsTest : public testing::Test {
     ASSERT_EQ(fdatasync(fd_), 0);
   }
 
-  bool HasTail() const { return FileSize(path_) > log_.size(); }
+  bool IsPadded() const { return FileSize(path_) > log_.size(); }
 
   std::string ReadAsOutsider() const { return ReadUnseen(path_); }
 
@@ -77,7 +77,7 @@ class CallsTest : public testing::Test {
     return ReadUnseen(path_);
   }
 
-  // Has a reader make the WAL skip its tail.
+  // Has a reader make the WAL skip its padding.
   void Skip() {
     ReadAsOutsider();
     Commit();
@@ -115,7 +115,7 @@ class StreamTest : public CallsTest {
   void OpenAndCommit() {
     Open();
     ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
-    ASSERT_TRUE(HasTail());
+    ASSERT_TRUE(IsPadded());
   }
 
   void Buffer(const std::string& bytes) {

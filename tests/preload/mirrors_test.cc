@@ -27,7 +27,7 @@ std::string ReadOn(FILE* stream) {
   return bytes;
 }
 
-TEST_F(CallsTest, FeedFollowsTheLogOverItsRenameAndLeavesTheTailAlone) {
+TEST_F(CallsTest, FeedFollowsTheLogOverItsRenameAndLeavesThePaddingAlone) {
   Create(O_WRONLY);
   Commit();
   FILE* feed = fdopen(open(path_.c_str(), O_RDONLY | O_CLOEXEC), "r");
@@ -37,7 +37,7 @@ TEST_F(CallsTest, FeedFollowsTheLogOverItsRenameAndLeavesTheTailAlone) {
     Commit();
     seen += ReadOn(feed);
     ASSERT_EQ(seen.size(), log_.size());
-    ASSERT_TRUE(HasTail());
+    ASSERT_TRUE(IsPadded());
   }
   Commit();
   ASSERT_EQ(rename(path_.c_str(), (dir_ / "archived").c_str()), 0);
@@ -50,7 +50,7 @@ TEST_F(CallsTest, FeedFollowsTheLogOverItsRenameAndLeavesTheTailAlone) {
   EXPECT_EQ(fclose(feed), 0);
 }
 
-TEST_F(CallsTest, ReadersCallsSeeAStockFileAndLeaveTheTailAlone) {
+TEST_F(CallsTest, ReadersCallsSeeAStockFileAndLeaveThePaddingAlone) {
   Create(O_WRONLY);
   Commit();
   const core::ScopedFd reader(open(path_.c_str(), O_RDONLY | O_NONBLOCK));
@@ -70,7 +70,7 @@ TEST_F(CallsTest, ReadersCallsSeeAStockFileAndLeaveTheTailAlone) {
   EXPECT_EQ(read(reader.get(), bytes, sizeof bytes), 0);
   EXPECT_EQ(ReadFile(path_), log_.bytes());
   EXPECT_EQ(syscall(SYS_pread64, reader.get(), bytes, sizeof bytes, 0), 307);
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
 }
 
 TEST_F(CallsTest, ReaderGoesOnWhenNoDescriptorIsLeft) {
@@ -115,10 +115,12 @@ TEST_F(CallsTest, ReaderBesideAWriterThatClosesGetsEveryByte) {
     Commit();
     FILE* feed = fopen(path_.c_str(), "re");
     std::atomic<bool> is_closed{false};
+    std::atomic<size_t> seen_bytes{0};
     std::string seen;
     std::thread follower([&] {
-      while (!is_closed) seen += ReadOn(feed);
+      for (; !is_closed; seen_bytes = seen.size()) seen += ReadOn(feed);
     });
+    EXPECT_TRUE(Eventually([&] { return seen_bytes > 0; }));
     for (int i = 0; i < 50; ++i) Commit();
     EXPECT_EQ(close(std::exchange(fd_, -1)), 0);
     is_closed = true;

@@ -100,7 +100,7 @@ TEST_F(StreamTest, ForksGoOnBesideACommitThatWaitsForThem) {
       EXPECT_EQ(fflush(nullptr), 0);
     });
     writer.thread().join();
-    EXPECT_TRUE(HasTail());
+    EXPECT_TRUE(IsPadded());
     EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
   });
 }

@@ -17,7 +17,7 @@ TEST_F(StreamTest, IsPresized) {
   Open();
   for (const size_t bytes : {100, 20000, 100, 65500, 70000, 100}) {
     ASSERT_TRUE(CommitTo(stream_, log_.Add(bytes)));
-    ASSERT_TRUE(HasTail());
+    ASSERT_TRUE(IsPadded());
     ASSERT_EQ(StatSize(), log_.size());
   }
   ASSERT_GE(fputs("unflushed", stream_), 0);
@@ -27,7 +27,7 @@ TEST_F(StreamTest, IsPresized) {
 TEST_F(StreamTest, IsPresizedIfMadeOfADescriptor) {
   stream_ = fdopen(open(path_.c_str(), O_WRONLY | O_CREAT, 0644), "w");
   ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
 }
 
@@ -101,7 +101,7 @@ TEST_F(StreamTest, AnyOtherUseSealsAndWritingGoesOn) {
       ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
       Buffer(log_.Add(100));
       EXPECT_TRUE(use());
-      EXPECT_FALSE(HasTail());
+      EXPECT_FALSE(IsPadded());
       ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
       EXPECT_EQ(ftell(stream_), log_.size());
       EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
@@ -163,7 +163,7 @@ TEST_F(StreamTest, ChildThatFlushesAndClosesLeavesTheWalToItsParent) {
   if (child == 0) _exit(fflush(nullptr) == 0 && fclose(stream_) == 0 ? 0 : 1);
   EXPECT_EQ(WaitFor(child), 0);
   ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
-  EXPECT_TRUE(HasTail());
+  EXPECT_TRUE(IsPadded());
   EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
 }
 
@@ -192,7 +192,7 @@ TEST_F(StreamTest, StreamWithoutADescriptorKeepsErrno) {
 TEST_F(CallsTest, OtherProgramsStreamIsLeftAlone) {
   FILE* stream = fopen(path_.c_str(), "w");
   EXPECT_TRUE(CommitTo(stream, log_.Add(100)));
-  EXPECT_FALSE(HasTail());
+  EXPECT_FALSE(IsPadded());
   ASSERT_EQ(fclose(stream), 0);
 }
 

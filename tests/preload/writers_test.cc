@@ -18,7 +18,7 @@ TEST_F(CallsTest, LogWhoseHeadersComeAloneIsPresized) {
     ASSERT_EQ(write(fd_, record.data(), 7), 7);
     ASSERT_EQ(write(fd_, &record[7], 600), 600);
     ASSERT_EQ(fdatasync(fd_), 0);
-    EXPECT_TRUE(HasTail());
+    EXPECT_TRUE(IsPadded());
   }
   EXPECT_TRUE(CloseAndRead() == log_.bytes());
 }
