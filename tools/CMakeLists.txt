@@ -2,9 +2,9 @@
 # comparison programs use it too.
 add_library(prewal_tools STATIC
   common/executable.cc
-  common/glimpse.cc
   common/in_use.cc
   common/open_databases.cc
+  common/process_stats.cc
   common/survey.cc
   common/writers.cc
   measure/experiment.cc
@@ -31,8 +31,10 @@ add_executable(prewal_command
   pause/pause_command.cc
   probe/probe_command.cc
   run/run_command.cc
+  status/preload_advice.cc
   status/status_command.cc
   status/status_report.cc
+  status/sync_report.cc
   trim/trim_command.cc)
 set_target_properties(prewal_command PROPERTIES OUTPUT_NAME prewal)
 # For prewal_sees_real_files.

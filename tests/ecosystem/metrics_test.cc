@@ -1,6 +1,7 @@
 #include "env/core/report/metrics.h"
 
 #include <filesystem>
+#include <future>
 
 #include "prewal/version.h"
 #include "tests/support/process.h"
@@ -68,22 +69,66 @@ TEST_F(MetricsTest, FileIsReplacedWholeEvenWhileNothingIsPresized) {
   EXPECT_EQ(std::distance(entries, {}), 1);
 }
 
-TEST_F(MetricsTest, DaemonTakesTheFileOverButAChildDoesNot) {
+TEST_F(MetricsTest, FileIsRefreshedThoughNothingIsWritten) {
+  const std::string file = dir_ / "db.prom";
+  const TestWal wal(path_, "metrics_file=" + file);
+  for (int refresh = 0; refresh < 2; ++refresh) {
+    std::filesystem::remove(file);
+    EXPECT_TRUE(Eventually([&] {
+      kernel_.AdvanceClock(5 * core::kSecondNanos);
+      return std::filesystem::exists(file);
+    }));
+  }
+}
+
+TEST_F(MetricsTest, ChildGetsTheFileOnlyByWritingTheWal) {
+  kernel_.StopClock();  // So the parent does not refresh it.
   const std::string file = dir_ / "db.prom";
   TestWal wal(path_, "metrics_file=" + file);
-  const auto daemon = [&] {
-    wal.Commit(6);
-    kernel_.AdvanceClock(5 * core::kSecondNanos);
-    EXPECT_TRUE(Eventually([&] {
-      return ReadFile(file).find("\"plain\"} 7\n") != std::string::npos;
-    }));
-  };
-  EXPECT_EQ(WaitFor(Fork([&] {
-              wal.Commit(1);
-              EXPECT_EQ(CountPrewalThreads(), 0);
-              EXPECT_EQ(WaitFor(Fork(daemon)), 0);
-            })),
-            0);
+  wal.Commit(1);
+  EXPECT_EQ(
+      WaitFor(Fork([&] {
+        EXPECT_EQ(wal.Sync(), 0);
+        EXPECT_EQ(CountPrewalThreads(), 0);
+        wal.Commit(5);
+        kernel_.AdvanceClock(5 * core::kSecondNanos);
+        EXPECT_TRUE(Eventually([&] {
+          return ReadFile(file).find(dir_.path() + "\",kind=\"plain\"} 7\n") !=
+                 std::string::npos;
+        }));
+      })),
+      0);
+}
+
+TEST_F(MetricsTest, FileOnAHungDiskHoldsUpNoWal) {
+  const std::string file = dir_ / "db.prom";
+  const std::string options = "mode=zeros;metrics_file=" + file;
+  TestWal wal(path_, options);
+  std::promise<void> recovery;
+  std::atomic<bool> is_hung{false};
+  const ScopedHook hook(kernel_, [&, recovered = recovery.get_future().share()](
+                                     Call& call, const Proceed& proceed) {
+    if (call.op == Op::kOpen &&
+        std::string_view(static_cast<const char*>(call.data)).rfind(file, 0) ==
+            0) {
+      is_hung = true;
+      recovered.wait();
+    }
+    return proceed();
+  });
+  kernel_.AdvanceClock(5 * core::kSecondNanos);
+  EXPECT_TRUE(Eventually([&] { return is_hung.load(); }));
+
+  TestWal next(dir_ / "000008.log", options);
+  EXPECT_EQ(next.Append(100), 0);
+  EXPECT_EQ(next.Sync(), 0);
+  EXPECT_EQ(next.Stats().activations, 1U);
+  // Only the background takes the padding from an idle WAL.
+  EXPECT_TRUE(Eventually([&] {
+    kernel_.AdvanceClock(core::kSecondNanos);
+    return FileSize(next.path()) == next.expected().size();
+  }));
+  recovery.set_value();
 }
 
 TEST_F(MetricsTest, FileThatCannotBeWrittenIsLoggedAndHarmless) {

@@ -85,7 +85,7 @@ TEST_F(SandboxTest, NoFileOfOursPassesTheSizeLimit) {
 using OverlayTest = RealVolumeTest;
 PREWAL_ON_EACH_FILE_SYSTEM(OverlayTest);
 
-TEST_P(OverlayTest, UnprivilegedUserGetsATailAndCanMove) {
+TEST_P(OverlayTest, UnprivilegedUserGetsPaddingAndCanMove) {
   const RealVolume volume(GetParam());
   const std::string& top = volume.path();
   for (const char* name : {"/lower", "/upper", "/work", "/merged"}) {

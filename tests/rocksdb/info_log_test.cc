@@ -1,11 +1,14 @@
 // prewal's threads write to a database's info log, which RocksDB closes.
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <cstdio>
 #include <filesystem>
 #include <thread>
 
+#include "env/core/os/io.h"
+#include "env/core/os/process.h"
 #include "tests/support/log_builder.h"
 #include "tests/support/process.h"
 #include "tests/support/test_db.h"
@@ -13,10 +16,10 @@
 namespace prewal::test {
 namespace {
 
-// Takes its time over the lines of prewal's threads that hold `text`.
-class SlowLogger final : public rdb::Logger {
+// Counts the lines that hold `text`, and can stall prewal's threads in them.
+class CountingLogger final : public rdb::Logger {
  public:
-  SlowLogger(std::string text, bool writes_a_file)
+  CountingLogger(std::string text, bool writes_a_file)
       : text_(std::move(text)), writes_a_file_(writes_a_file) {}
 
   size_t GetLogFileSize() const override {
@@ -33,10 +36,11 @@ class SlowLogger final : public rdb::Logger {
       return;
     }
     ++lines_begun;
-    usleep(300000);
+    EXPECT_TRUE(Eventually([&] { return !stalls; }));
     ++lines_ended;
   }
 
+  std::atomic<bool> stalls{false};
   int lines_on_engines_thread = 0;
   std::atomic<int> lines_begun{0};
   std::atomic<int> lines_ended{0};
@@ -47,17 +51,23 @@ class SlowLogger final : public rdb::Logger {
   const std::thread::id engines_thread_ = std::this_thread::get_id();
 };
 
+bool IsNapping(pid_t thread) {
+  const std::optional<uint32_t> call = core::ReadNumber(
+      "/proc/self/task/" + std::to_string(thread) + "/syscall");
+  return call == SYS_clock_nanosleep || call == SYS_nanosleep;
+}
+
 class InfoLogTest : public DbTest {
  protected:
   Db OpenWithLogger(const std::string& prewal_options, const char* text,
                     bool writes_a_file = true) {
     rdb::Options options = PluginOptions(prewal_options);
     options.info_log = logger_ =
-        std::make_shared<SlowLogger>(text, writes_a_file);
+        std::make_shared<CountingLogger>(text, writes_a_file);
     return Open(options, path_);
   }
 
-  std::shared_ptr<SlowLogger> logger_;
+  std::shared_ptr<CountingLogger> logger_;
 };
 
 TEST_F(InfoLogTest, DatabaseClosesOnlyAfterALineThatIsUnderWay) {
@@ -67,10 +77,23 @@ TEST_F(InfoLogTest, DatabaseClosesOnlyAfterALineThatIsUnderWay) {
   PutRange(db.get(), 0, 3);
   ASSERT_OK(db->Flush({}));
   PutRange(db.get(), 3, 6);
+  logger_->stalls = true;
   ReadFile(Wal());
   ASSERT_TRUE(Eventually([&] { return logger_->lines_begun == 1; }));
-  db.reset();
-  EXPECT_EQ(logger_->lines_ended, 1);
+
+  std::atomic<pid_t> closer_id{0};
+  std::atomic<bool> is_closed{false};
+  std::thread closer([&] {
+    closer_id = core::ThreadId();
+    db.reset();
+    EXPECT_EQ(logger_->lines_ended, 1);
+    is_closed = true;
+  });
+  // Nothing in a close naps but the wait for that line.
+  EXPECT_TRUE(Eventually([&] { return is_closed || IsNapping(closer_id); }));
+  EXPECT_FALSE(is_closed);
+  logger_->stalls = false;
+  closer.join();
 }
 
 // It may take a lock that the host holds around its calls.
@@ -121,27 +144,36 @@ TEST_F(InfoLogTest, ClosedDatabaseGetsNoLine) {
   const std::string gone = dir_ / "gone";
   std::filesystem::create_directory(here);
   Db db = OpenWithLogger("metrics_file=" + here + "/m.prom", "cannot write");
-  const auto fail_to_refresh = [&] {
+  std::atomic<int> failures{0};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    const ssize_t result = proceed();
+    if (call.op == Op::kOpen && result < 0 &&
+        std::string_view(static_cast<const char*>(call.data)).rfind(here, 0) ==
+            0) {
+      ++failures;
+    }
+    return result;
+  });
+  const auto refresh_until = [&](const std::function<bool()>& condition) {
+    EXPECT_TRUE(Eventually([&] {
+      kernel_.AdvanceClock(6 * core::kSecondNanos);
+      return condition();
+    }));
     AwaitBackground();
-    std::filesystem::rename(here, gone);
-    kernel_.AdvanceClock(6 * core::kSecondNanos);
   };
-  const auto refresh = [&] {
+  const auto fail_and_recover = [&] {
+    const int earlier_failures = failures;
+    std::filesystem::rename(here, gone);
+    refresh_until([&] { return failures > earlier_failures; });
     std::filesystem::remove(gone + "/m.prom");
     std::filesystem::rename(gone, here);
-    return Eventually([&] {
-      kernel_.AdvanceClock(6 * core::kSecondNanos);
-      return std::filesystem::exists(here + "/m.prom");
-    });
+    refresh_until([&] { return std::filesystem::exists(here + "/m.prom"); });
   };
-  fail_to_refresh();
-  ASSERT_TRUE(Eventually([&] { return logger_->lines_ended == 1; }));
-  ASSERT_TRUE(refresh());
+  fail_and_recover();
+  EXPECT_EQ(logger_->lines_ended, 1);
 
   db.reset();
-  fail_to_refresh();
-  sleep(2);  // Four polls of the watcher.
-  ASSERT_TRUE(refresh());
+  fail_and_recover();
   EXPECT_EQ(logger_->lines_begun, 1);
 }
 

@@ -6,10 +6,11 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "env/core/report/board.h"
 #include "env/core/report/directory.h"
 #include "prewal/version.h"
 #include "tests/tools/fixture.h"
-#include "tools/common/glimpse.h"
+#include "tools/common/process_stats.h"
 
 namespace prewal::test {
 namespace {
@@ -71,7 +72,7 @@ TEST_F(StatusTest, ShowsTheGainWithNoOptionSet) {
 
 TEST_F(StatusTest, MediansAreExactAndRecent) {
   const Db db = Open(PluginOptions("mode=off"), path_);
-  core::Counters& counters = core::Directory::Containing(Wal())->counters();
+  core::StatsBlock& counters = core::Directory::Containing(Wal())->counters();
   for (int i = 0; i < 1100; ++i)
     counters.AddSync({true, 1, 0, i < 1000 ? 900000U : 70000U});
   for (const uint64_t nanos : {5000000, 175000, 100000})
@@ -86,22 +87,33 @@ TEST_F(StatusTest, MediansAreExactAndRecent) {
 
 TEST_F(StatusTest, MedianOfManySyncsIsNotThatOfTheLastBurst) {
   const Db db = Open(PluginOptions("mode=off"), path_);
-  struct stat directory {};
-  ASSERT_EQ(stat(path_.c_str(), &directory), 0);
-  core::Counters& counters = core::Directory::Containing(Wal())->counters();
+  core::StatsBlock& counters = core::Directory::Containing(Wal())->counters();
   const auto after = [&](int count, uint64_t micros) {
     for (int i = 0; i < count; ++i)
       counters.AddSync({true, 1, 0, micros * 1000});
-    return tools::TakeGlimpse(getpid())
-        .directories[core::IdOf(directory)]
-        .presized;
+    return counters.presized;
   };
   for (const uint64_t micros : {3, 70, 100, 4000}) {
-    const tools::SyncGlimpse earlier = after(5000, 1);
+    const core::SyncTimes earlier = after(5000, 1);
     after(2000, micros);
     const auto median = tools::MedianMicros(earlier, after(200, 900000000));
     EXPECT_NEAR(median.value_or(0), micros, micros / 8.0);
   }
+}
+
+TEST_F(StatusTest, AgreesWithGetStatsAndTheMetrics) {
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  PutRange(db.get(), 0, 7);
+  core::Directory::Containing(Wal())->Report(core::Reason::kIoError, ENOSPC);
+  const json status = Status();
+  const DirectoryStats stats = StatsOf(path_);
+  EXPECT_EQ(status["plain_syncs"], stats.plain_syncs);
+  EXPECT_EQ(status["reason"], stats.reason);
+  EXPECT_PRED_FORMAT2(IsSubstring, ": No space left on device",
+                      status["explanation"].get<std::string>());
+  EXPECT_PRED_FORMAT2(
+      IsSubstring, path_ + "\",kind=\"plain\"} " + status["plain_syncs"].dump(),
+      GetMetrics());
 }
 
 TEST_F(StatusTest, PointsToASeparateWalDir) {
@@ -232,11 +244,11 @@ TEST_F(StatusTest, ShowsWhatFailsUntilItWorks) {
   }
   fs::create_directory(later);
   kernel_.AdvanceClock(5 * core::kSecondNanos);
+  ReadFile(Wal());  // This gives cause for a line.
   EXPECT_TRUE(Eventually([&] {
     return Status()["warnings"].dump().find(later) == std::string::npos;
   }));
-  EXPECT_PRED_FORMAT2(IsSubstring, "is on for " + path_,
-                      ReadFile(later + "/log"));
+  EXPECT_PRED_FORMAT2(IsSubstring, " in " + path_, ReadFile(later + "/log"));
 }
 
 TEST_F(StatusTest, SurvivesAnyCounters) {
@@ -250,9 +262,9 @@ TEST_F(StatusTest, SurvivesAnyCounters) {
               const auto board = std::make_unique<core::Board>();
               std::memset(static_cast<void*>(board.get()), 0xff, sizeof *board);
               board->header.layout = core::kBoardLayout;
-              board->slots[0].state.device = directory.st_dev;
-              board->slots[0].state.inode = directory.st_ino;
-              board->slots[0].state.reason[0] = '\x1b';
+              board->slots[0].device = directory.st_dev;
+              board->slots[0].inode = directory.st_ino;
+              board->header.reasons[core::kMaxReasons - 1].name[0] = '\x1b';
               ASSERT_GT(write(fd, board.get(), sizeof *board / 2), 0);
               EXPECT_EQ(Status()["plain_median_micros"], UINT32_MAX);
               EXPECT_EQ(Run({"status", path_}).find('\x1b'), std::string::npos);

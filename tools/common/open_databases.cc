@@ -23,15 +23,6 @@ std::string LinkTarget(const std::string& link) {
   return bytes < 0 ? "" : std::string(target, bytes);
 }
 
-std::set<pid_t> VisibleProcesses() {
-  std::vector<std::string> names;
-  static_cast<void>(core::ListDirectory("/proc", &names));
-  std::set<pid_t> pids;
-  for (const std::string& name : names) pids.insert(std::atoi(name.c_str()));
-  pids.erase(0);
-  return pids;
-}
-
 // The mode of a descriptor's link shows how it was opened.
 bool IsOpenForWriting(const std::string& link) {
   struct stat status {};
@@ -45,8 +36,8 @@ bool RemoveSuffix(std::string_view suffix, std::string* text) {
   return true;
 }
 
-// A descriptor's target. A file that a WAL has moved away from has the WAL's
-// name here.
+// A descriptor's target, taken apart. A file that a WAL has moved away from has
+// the WAL's name here, and does not count as deleted.
 struct HeldFile {
   explicit HeldFile(const std::filesystem::path& target)
       : parent(target.parent_path()), name(target.filename()) {
@@ -56,20 +47,20 @@ struct HeldFile {
 
   std::string parent;
   std::string name;
-  bool was_deleted;  // Under that name.
+  bool was_deleted;
 };
 
-// Finds a directory that a descriptor's link of that process shows.
+// Turns a directory's path, as a link in that process's /proc/PID/fd shows it,
+// into the process's own name for it and ours.
 OpenDatabase Locate(pid_t pid, const std::string& shown) {
-  const std::string proc = "/proc/" + std::to_string(pid);
   OpenDatabase database = {pid, shown, shown};
   // After a chroot, the kernel shows paths with that root in front.
-  const std::string root = LinkTarget(proc + "/root");
+  const std::string root = LinkTarget(ProcPath(pid, "root"));
   if (root.size() > 1 && (shown + "/").rfind(root + "/", 0) == 0) {
     database.directory = shown == root ? "/" : shown.substr(root.size());
   }
-  if (LinkTarget(proc + "/ns/mnt") != LinkTarget("/proc/self/ns/mnt")) {
-    database.path = proc + "/root" + database.directory;
+  if (LinkTarget(ProcPath(pid, "ns/mnt")) != LinkTarget("/proc/self/ns/mnt")) {
+    database.path = ProcPath(pid, "root") + database.directory;
   }
   return database;
 }
@@ -89,8 +80,21 @@ bool IsReaderOf(const OpenDatabase& database, pid_t pid) {
 
 }  // namespace
 
+std::string ProcPath(pid_t pid, const std::string& name) {
+  return "/proc/" + std::to_string(pid) + "/" + name;
+}
+
+std::set<pid_t> VisibleProcesses() {
+  std::vector<std::string> names;
+  static_cast<void>(core::ListDirectory("/proc", &names));
+  std::set<pid_t> pids;
+  for (const std::string& name : names) pids.insert(std::atoi(name.c_str()));
+  pids.erase(0);
+  return pids;
+}
+
 std::map<std::string, std::string> DescriptorTargets(pid_t pid) {
-  const std::string directory = "/proc/" + std::to_string(pid) + "/fd/";
+  const std::string directory = ProcPath(pid, "fd/");
   std::vector<std::string> numbers;
   static_cast<void>(core::ListDirectory(directory, &numbers));
   std::map<std::string, std::string> targets;

@@ -9,10 +9,16 @@
 #include <vector>
 
 // Finds running databases, with or without prewal, and their readers, by their
-// descriptors in /proc. Opens none of their files. A process can feign all of
-// this.
+// descriptors in /proc. It opens none of their files. Any process can pose as a
+// database by opening files with the right names.
 
 namespace prewal::tools {
+
+// The path of the file `name` in that process's folder in /proc.
+std::string ProcPath(pid_t pid, const std::string& name);
+
+// Every process that we can see.
+std::set<pid_t> VisibleProcesses();
 
 // What each descriptor of the process leads to, by its link in /proc.
 std::map<std::string, std::string> DescriptorTargets(pid_t pid);
@@ -20,7 +26,7 @@ std::map<std::string, std::string> DescriptorTargets(pid_t pid);
 struct OpenDatabase {
   pid_t pid = 0;
   std::string directory;  // Of the WALs, as that process names it.
-  std::string path;       // For us; under /proc/PID/root in a container.
+  std::string path;       // As we reach it, maybe through /proc/PID/root.
   std::set<std::string> wal_names{};  // Those that it has open for writing.
 };
 

@@ -2,15 +2,15 @@
 
 #include <map>
 
-#include "tools/common/glimpse.h"
+#include "tools/common/process_stats.h"
 
 namespace prewal::tools {
 namespace {
 
 uint64_t ActiveNanos(const Writer& writer) {
-  return TakeGlimpse(writer.database.pid)
-      .directories[writer.directory_id]
-      .active_nanos;
+  const ProcessStats stats = ReadProcessStats(writer.database.pid);
+  const BlockCopy* copy = stats.Find(writer.directory_id);
+  return copy != nullptr ? copy->active_nanos() : 0;
 }
 
 }  // namespace

@@ -15,8 +15,9 @@ struct Writer {
 };
 
 // The writer of each open database that we can see, or only of `directory`.
-// After a fork several processes have the descriptors, and the LOCK says
-// nothing. The writer is then the one whose counters changed last.
+// After a fork several processes have the descriptors, and the LOCK file does
+// not tell which one writes. The writer is then the one whose statistics
+// changed last.
 std::vector<Writer> FindDatabaseWriters(
     const std::optional<core::FileId>& directory = std::nullopt);
 

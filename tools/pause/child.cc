@@ -11,7 +11,7 @@
 namespace prewal::tools {
 
 int RunChild(std::vector<std::string> words) {
-  // If our parent has it ignored, the exit code would be thrown away.
+  // If we inherited SIGCHLD as ignored, the child's exit code would be lost.
   static_cast<void>(signal(SIGCHLD, SIG_DFL));
   sigset_t awaited;
   sigemptyset(&awaited);
@@ -34,7 +34,7 @@ int RunChild(std::vector<std::string> words) {
   };
   core::Errno error = spawn();
   if (error == ENOEXEC) {
-    // A script without "#!", which a shell and cron would run.
+    // It is a script without "#!", which a shell and cron would run too.
     words.insert(words.begin(), {"/bin/sh", "-c", R"(exec "$0" "$@")"});
     error = spawn();
   }
@@ -49,7 +49,7 @@ int RunChild(std::vector<std::string> words) {
   while (waitpid(child, &status, WNOHANG) != child) {
     siginfo_t info{};
     const int number = sigwaitinfo(&awaited, &info);
-    // The terminal's keys reach the child by themselves.
+    // A signal from the terminal's keys reaches the child without our help.
     const bool is_key = info.si_code == SI_KERNEL && number != SIGHUP;
     if (number > 0 && number != SIGCHLD && !is_key) kill(child, number);
   }

@@ -46,7 +46,7 @@ bool HasFile(int directory_fd, const char* name) {
   return fstatat(directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-// 0 if none can be seen.
+// The process that writes its WALs, or 0 if none can be seen.
 pid_t WriterOf(const PausedDirectory& directory) {
   static const std::vector<Writer> writers = FindDatabaseWriters();
   struct stat status {};
@@ -57,9 +57,9 @@ pid_t WriterOf(const PausedDirectory& directory) {
   return 0;
 }
 
-// Whether a directory that was not named holds a database's WALs. A checkpoint
-// would take the pause to where it is copied, and other programs number their
-// logs too.
+// Whether a directory below the one that the user named holds a database's
+// WALs. A checkpoint does not count, since a pause file in it would travel with
+// its copies. Nor do the numbered logs of other programs.
 bool HoldsLiveWals(const PausedDirectory& directory) {
   const int fd = directory.fd.get();
   const Words wals = WalNamesIn(fd, directory.path);
@@ -70,13 +70,13 @@ bool HoldsLiveWals(const PausedDirectory& directory) {
       std::filesystem::path(path).filename() == "archive") {
     return false;
   }
-  // A separate wal_dir. The engines' numbers have six digits until they need
-  // more, and dates have eight.
+  // It may be a separate wal_dir. The engines' numbers have six digits until
+  // they need more, whereas a date has eight.
   const size_t digits = wals.back().size() - strlen(".log");
   return digits == 6 || digits == 7 || WriterOf(directory) != 0;
 }
 
-// Adds each such directory below `parent`, and each that is paused already.
+// Adds each directory below `parent` that holds live WALs or is paused already.
 void FindBelow(const PausedDirectory& parent,
                std::vector<PausedDirectory>* found) {
   Words names;
@@ -108,8 +108,8 @@ void FindBelow(const PausedDirectory& parent,
   }
 }
 
-// Those below `path`, and itself if it has WALs or is empty and so may get
-// them.
+// The databases below `path`, and `path` itself if it has WALs, or is empty and
+// so may get them.
 std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
   PausedDirectory top = {path, {}};
   Check(top.fd.Open(path, O_RDONLY | O_DIRECTORY), "open", path);
@@ -129,7 +129,7 @@ std::vector<PausedDirectory> DirectoriesToPause(const std::string& path) {
   return found;
 }
 
-// Durably, since a pause outlasts a power cut.
+// Creates or removes it durably, since a pause outlasts a power cut.
 void SetPauseFile(const PausedDirectory& directory, bool is_set) {
   const int fd = directory.fd.get();
   if (core::HasPauseFile(fd) == is_set) return;
@@ -145,7 +145,8 @@ void SetPauseFile(const PausedDirectory& directory, bool is_set) {
         directory.path);
 }
 
-// On a thread, since a call on a hung disk has no timeout.
+// Waits for the padding to go. That takes a thread of its own, since a call on
+// a hung disk has no timeout.
 void AwaitStock(const PausedDirectory& directory) {
   std::packaged_task<Words()> task([fd = directory.fd.get(),
                                     path = directory.path,
@@ -180,7 +181,7 @@ ExitCode PauseAround(const Words& operands, Json* json) {
     }
     for (const PausedDirectory& directory : directories) AwaitStock(directory);
   } catch (const std::exception& failure) {
-    // Backup tools exit with 1 for a mere warning.
+    // The code must differ from 1, with which backup tools report a warning.
     throw Failure(ExitCode::kCommandNotRun,
                   std::string(failure.what()) + "; the command was not run");
   }

@@ -10,16 +10,16 @@
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
 #include "tools/common/failure.h"
-#include "tools/common/glimpse.h"
 #include "tools/common/in_use.h"
 #include "tools/common/open_databases.h"
+#include "tools/common/process_stats.h"
 
 namespace prewal::tools {
 namespace {
 
 constexpr std::chrono::milliseconds kLookInterval(10);
 
-// The writer may have to move its WAL first.
+// This gives the writer two seconds, in which it may have to move its WAL.
 constexpr int kMaxLooksAtCounters = 200;
 
 // A writer looks for a pause whenever its directory is opened.
@@ -28,19 +28,22 @@ void AlertWriter(int directory_fd, const std::string& shown) {
         shown);
 }
 
-// Whether the writer's counters say that it has neither padding nor a skip.
-// Waits a while for that.
+// Waits a while for the writer's statistics to say that its WAL has neither
+// padding nor a skip. Returns whether they do.
 bool SettlesAsPlain(int directory_fd, const std::string& shown, pid_t writer) {
   struct stat directory {};
   Check(core::StatOf(directory_fd, &directory), "examine", shown);
   for (int look = 0; look < kMaxLooksAtCounters; ++look) {
     AlertWriter(directory_fd, shown);
-    const Glimpse glimpse = TakeGlimpse(writer);
-    const auto found = glimpse.directories.find(core::IdOf(directory));
-    if (found == glimpse.directories.end()) return false;
-    const std::string& reason = found->second.reason;
-    if (reason == "cannot_move" || reason == "io_error") return false;
-    if (!reason.empty() && reason != "being_read") return true;
+    const ProcessStats stats = ReadProcessStats(writer);
+    const BlockCopy* copy = stats.Find(core::IdOf(directory));
+    if (copy == nullptr) return false;
+    const auto is = [&](core::Reason reason) {
+      return copy->reason == core::Describe(reason).name;
+    };
+    if (is(core::Reason::kCannotMove) || is(core::Reason::kIoError))
+      return false;
+    if (!is(core::Reason::kNone) && !is(core::Reason::kBeingRead)) return true;
     std::this_thread::sleep_for(kLookInterval);
   }
   return false;
@@ -60,12 +63,12 @@ bool HasBlankBlock(int fd, const std::string& path) {
   }
 }
 
-// Such an engine preallocates its own WAL. prewal pads none that is mapped.
+// An engine that maps its WAL preallocates it too, so its zeros are not ours.
 bool IsWrittenThroughAMapping(const struct stat& status,
                               const std::string& name) {
   const std::string inode = " " + std::to_string(status.st_ino) + " ";
   for (const OpenDatabase& database : FindOpenDatabases()) {
-    std::ifstream maps("/proc/" + std::to_string(database.pid) + "/maps");
+    std::ifstream maps(ProcPath(database.pid, "maps"));
     for (std::string line; std::getline(maps, line);) {
       const auto has = [&](const std::string& part) {
         return line.find(part) != std::string::npos;
@@ -76,8 +79,8 @@ bool IsWrittenThroughAMapping(const struct stat& status,
   return false;
 }
 
-// Opens the WAL to see. That is also how release 0.1.0 hears of a pause.
-// Returns false if it has zeros that no writer will remove.
+// Opens the WAL, and waits until it has no blank block. Returns false if it has
+// zeros that no writer will remove.
 bool AwaitStockWal(int directory_fd, const std::string& name,
                    const std::string& path) {
   for (;;) {
@@ -94,7 +97,7 @@ bool AwaitStockWal(int directory_fd, const std::string& name,
         IsWrittenThroughAMapping(opened, name)) {
       return true;
     }
-    // The file is looked at until the WAL has moved away from it.
+    // If the WAL moves to another file, the outer loop opens that one.
     for (bool has_writer = true;;) {
       struct stat named {};
       if (fstatat(directory_fd, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) !=
@@ -138,7 +141,8 @@ std::vector<std::string> AwaitStockWals(int directory_fd,
   const std::string prefix = shown + "/";
   std::vector<std::string> leftovers;
   for (const std::string& name : WalNamesIn(directory_fd, shown)) {
-    // The counters speak only for the newest WAL.
+    // The statistics cover only the newest WAL, and a crash may have left an
+    // older one padded.
     struct stat status {};
     if (is_plain &&
         fstatat(directory_fd, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) ==

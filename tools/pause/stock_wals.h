@@ -19,7 +19,7 @@ std::string DescriptorPath(int fd);
 std::vector<std::string> WalNamesIn(int directory_fd, const std::string& shown);
 
 // Returns once no WAL that is being written has padding or a skip, however long
-// that takes. Ask for the pause first. It opens no WAL if the counters of
+// that takes. Ask for the pause first. It opens no WAL if the statistics of
 // `writer`, which is 0 if unknown, settle the matter. The result names the WALs
 // that a crash left with zeros.
 std::vector<std::string> AwaitStockWals(int directory_fd,

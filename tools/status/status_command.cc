@@ -35,14 +35,14 @@ std::vector<Subject> FindSubjects(const std::optional<core::FileId>& wanted) {
   return subjects;
 }
 
-// For a writer whose descriptors we cannot see, or none.
+// Asks the LOCK file, for a directory in which no writer can be seen.
 Subject SubjectByLock(const std::string& directory, const core::FileId& id) {
   Subject subject = {{0, directory, directory}, id, std::nullopt};
   try {
     const DatabaseLock lock(directory, DatabaseLock::Intent::kLook);
     const std::optional<pid_t> holder = lock.Holder();
-    // A daemon's LOCK ends with the process that it was forked from. So a free
-    // one proves nothing unless we could have seen the writer.
+    // A daemon loses its lock when the process that it was forked from ends. So
+    // a free lock proves nothing, unless we could have seen the writer.
     struct stat status {};
     const bool sees_owner =
         geteuid() == 0 || (stat((directory + "/LOCK").c_str(), &status) == 0 &&
@@ -52,53 +52,45 @@ Subject SubjectByLock(const std::string& directory, const core::FileId& id) {
     }
     subject.database.pid = holder.value_or(0);
   } catch (const Failure&) {
-    // There is no telling, which the report says.
+    // The report then says that it is unknown whether the database is open.
   }
   return subject;
 }
 
-// All processes share one second, and one look each.
-void Observe(std::vector<Subject>* subjects) {
+// Watches all of the subjects' writers during the same second. The result has
+// an entry for the pid of each subject, which is blank for 0.
+std::map<pid_t, Observation> Observe(const std::vector<Subject>& subjects) {
+  std::map<pid_t, Observation> seen = {{0, {}}};
   bool has_counters = false;
-  for (Glimpse Subject::*const moment : {&Subject::before, &Subject::after}) {
-    if (has_counters) sleep(1);
-    std::map<pid_t, Glimpse> glimpses;
-    for (Subject& subject : *subjects) {
-      const pid_t pid = subject.database.pid;
-      if (pid == 0) continue;
-      if (glimpses.count(pid) == 0) glimpses[pid] = TakeGlimpse(pid);
-      Glimpse& all = glimpses[pid];
-      // A process may have a thousand directories; each subject keeps its own.
-      auto directories = std::exchange(all.directories, {});
-      subject.*moment = all;
-      if (auto own = directories.extract(subject.id)) {
-        (subject.*moment).directories.insert(std::move(own));
-        has_counters = true;
-      }
-      all.directories = std::move(directories);
-    }
+  for (const Subject& subject : subjects) {
+    const pid_t pid = subject.database.pid;
+    if (seen.count(pid) == 0) seen[pid].before = ReadProcessStats(pid);
+    if (seen[pid].before.Find(subject.id) != nullptr) has_counters = true;
   }
+  if (has_counters) sleep(1);
+  for (auto& [pid, observation] : seen) {
+    if (pid != 0) observation.after = ReadProcessStats(pid);
+  }
+  return seen;
 }
 
 size_t CountHiddenProcesses() {
-  Words names;
-  static_cast<void>(core::ListDirectory("/proc", &names));
-  return std::count_if(names.begin(), names.end(), [](const std::string& name) {
+  const std::set<pid_t> pids = VisibleProcesses();
+  return std::count_if(pids.begin(), pids.end(), [](pid_t pid) {
     char first = 0;
     // A kernel thread has no command line, and no database.
-    return name.find_first_not_of("0123456789") == std::string::npos &&
-           readlink(("/proc/" + name + "/cwd").c_str(), &first, 1) < 0 &&
+    return readlink(ProcPath(pid, "cwd").c_str(), &first, 1) < 0 &&
            errno == EACCES &&
-           std::ifstream("/proc/" + name + "/cmdline").get(first).good();
+           std::ifstream(ProcPath(pid, "cmdline")).get(first).good();
   });
 }
 
 void StatusOfHost(Words* lines, Json* json) {
-  std::vector<Subject> subjects = FindSubjects(std::nullopt);
-  Observe(&subjects);
+  const std::vector<Subject> subjects = FindSubjects(std::nullopt);
+  const std::map<pid_t, Observation> seen = Observe(subjects);
   Json entries = Json::array();
   for (const Subject& subject : subjects) {
-    entries.push_back(ReportOn(subject, lines));
+    entries.push_back(ReportOn(subject, seen.at(subject.database.pid), lines));
   }
   const size_t hidden = CountHiddenProcesses();
   *json = {{"databases", entries}, {"hidden_processes", hidden}};
@@ -114,12 +106,11 @@ void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
   struct stat status {};
   Check(stat(directory.c_str(), &status) != 0 ? errno : 0, "list", directory);
   Check(S_ISDIR(status.st_mode) ? 0 : ENOTDIR, "list", directory);
-  std::vector<Subject> subjects = FindSubjects(core::IdOf(status));
-  if (subjects.empty())
-    subjects = {SubjectByLock(directory, core::IdOf(status))};
-  Subject& subject = subjects[0];
+  const std::vector<Subject> found = FindSubjects(core::IdOf(status));
+  Subject subject =
+      found.empty() ? SubjectByLock(directory, core::IdOf(status)) : found[0];
   subject.database.directory = subject.database.path = directory;
-  Observe(&subjects);
+  const Observation seen = Observe({subject}).at(subject.database.pid);
 
   Words paths;
   Check(core::ListWals(directory, &paths), "list", directory);
@@ -129,11 +120,12 @@ void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
     const core::Errno error = stat(path.c_str(), &status) != 0 ? errno : 0;
     if (error == ENOENT) continue;  // The database has just deleted it.
     Check(error, "examine", path);
-    entries.push_back(ReportOnWal(subject, path, status.st_size, &wal_lines));
+    entries.push_back(
+        ReportOnWal(subject, seen.after, path, status.st_size, &wal_lines));
   }
   *json = {{"wals", entries}, {"database", nullptr}};
   if (!entries.empty() || subject.is_open == true)
-    (*json)["database"] = ReportOn(subject, lines);
+    (*json)["database"] = ReportOn(subject, seen, lines);
   if (entries.empty()) wal_lines.push_back(NoWalLine(directory));
   for (const OpenDatabase& other : FindOpenDatabases(subject.database.pid)) {
     if (entries.empty() && access((other.path + "/LOCK").c_str(), F_OK) != 0) {

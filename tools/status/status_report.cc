@@ -1,24 +1,18 @@
 #include "tools/status/status_report.h"
 
-#include <elf.h>
 #include <sys/sysmacros.h>
 
-#include <cmath>
 #include <fstream>
-#include <iomanip>
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "env/core/format/log_scan.h"
 #include "env/core/policy/pause.h"
-#include "tools/common/executable.h"
+#include "tools/status/preload_advice.h"
+#include "tools/status/sync_report.h"
 
 namespace prewal::tools {
 namespace {
-
-std::string ProcPath(pid_t pid, const char* name) {
-  return "/proc/" + std::to_string(pid) + "/" + name;
-}
 
 std::string CommandOf(pid_t pid) {
   std::string name;
@@ -39,14 +33,9 @@ Json OrNull(const std::string& text) {
   return text.empty() ? Json() : Json(text);
 }
 
-std::string Decimal(double value, int digits) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(digits) << value;
-  return text.str();
-}
-
-// "1: OFDLCK ADVISORY READ -1 fe:00:1234 START END". On btrfs and overlayfs the
-// device there is not the one that stat reports.
+// Looks in /proc/locks, since to open the directory would alert its writer. A
+// line there reads "1: OFDLCK ADVISORY READ -1 fe:00:1234 START END". On btrfs
+// and overlayfs its device is not the one that stat reports.
 bool ShowsPauseLock(const core::FileId& directory) {
   std::ifstream locks("/proc/locks");
   for (std::string line; std::getline(locks, line);) {
@@ -69,82 +58,23 @@ bool ShowsPauseLock(const core::FileId& directory) {
   return false;
 }
 
-// Why the preload cannot reach that process's program; empty if it can.
-std::string ObstacleIn(pid_t pid) {
-  const std::string program = ProcPath(pid, "exe");
-  std::string obstacle = ObstacleToPreloading(program);
-  if (obstacle.rfind(program, 0) == 0) {
-    return "the program" + obstacle.substr(program.size());
-  }
-  // Whether it gains privileges depends on its user, who may not be ours.
-  std::ifstream vector(ProcPath(pid, "auxv"), std::ios::binary);
-  for (Elf64_auxv_t entry{};
-       vector.read(reinterpret_cast<char*>(&entry), sizeof entry);) {
-    if (entry.a_type == AT_SECURE && entry.a_un.a_val != 0) {
-      return "the program gains privileges when it starts";
-    }
-  }
-  return obstacle;
-}
-
-// A sentence if the usual file would keep that program from starting.
-std::string WhichPreloadFor(pid_t pid) {
-  std::ifstream maps(ProcPath(pid, "maps"));
-  for (std::string line; std::getline(maps, line);) {
-    if (line.find("/ld-musl-") != std::string::npos) {
-      return "It uses musl, so it needs prewal's tarball for musl. ";
-    }
-  }
-  return "";
-}
-
-std::string HowToPreload(const OpenDatabase& database) {
-  if (database.path.rfind("/proc/", 0) == 0) {
-    // A service with a private /tmp has its own mounts too, but our programs.
-    struct stat ours {};
-    struct stat theirs {};
-    if (stat("/usr", &ours) != 0 ||
-        stat(ProcPath(database.pid, "root/usr").c_str(), &theirs) != 0 ||
-        core::IdOf(ours) != core::IdOf(theirs)) {
-      return "Install prewal in its container, set "
-             "LD_PRELOAD=libprewal_preload.so there, and restart it.";
-    }
-  }
-  std::ifstream groups(ProcPath(database.pid, "cgroup"));
-  for (std::string line; std::getline(groups, line);) {
-    const std::string unit = line.substr(line.rfind('/') + 1);
-    if (line.find(":/system.slice/") != std::string::npos && unit.size() > 8 &&
-        unit.substr(unit.size() - 8) == ".service") {
-      return std::string(
-                 "Copy /usr/share/doc/prewal/deploy/prewal-on.conf to "
-                 "/etc/systemd/system/")
-          .append(unit)
-          .append(
-              ".d/prewal.conf, then run `systemctl daemon-reload && systemctl "
-              "restart ")
-          .append(unit)
-          .append("`.");
-    }
-  }
-  return "Stop it, and start it again as `prewal run -- COMMAND`.";
-}
-
 // Why there are no counters to show, as a reason's name and a sentence.
-std::pair<std::string, std::string> WhyNoCounters(const Subject& subject) {
-  const Glimpse& glimpse = subject.after;
-  if (subject.is_open == false)
+std::pair<std::string, std::string> WhyNoCounters(const Subject& subject,
+                                                  const ProcessStats& stats) {
+  if (subject.is_open == false) {
     return {"closed", "no process has this database open"};
-  if (!glimpse.is_loaded) {
+  }
+  if (!stats.is_loaded) {
     return {"unknown",
             subject.database.pid != 0
                 ? "you may not look into that process; run this as root"
                 : "no process that can be seen from here has it open; only "
                   "root, outside any container, sees them all"};
   }
-  if (glimpse.is_loaded == false) {
+  if (stats.is_loaded == false) {
     return {"not_loaded", "the process runs without prewal"};
   }
-  if (glimpse.has_foreign_layout) {
+  if (stats.has_foreign_layout) {
     return {"no_counters",
             "its counters are those of another release; use that release's "
             "command"};
@@ -156,111 +86,42 @@ std::pair<std::string, std::string> WhyNoCounters(const Subject& subject) {
       "not share them"};
 }
 
-// Null if the writer shows none for this directory.
-const DirectoryGlimpse* CountersOf(const Subject& subject) {
-  const auto found = subject.after.directories.find(subject.id);
-  return found != subject.after.directories.end() ? &found->second : nullptr;
-}
-
 // Empty if there is no telling.
-std::optional<bool> IsPresizing(const Subject& subject) {
-  if (const auto* counted = CountersOf(subject)) return counted->reason.empty();
-  if (subject.is_open == false || subject.after.is_loaded == false)
-    return false;
+std::optional<bool> IsPresizing(const Subject& subject,
+                                const ProcessStats& stats) {
+  if (const BlockCopy* copy = stats.Find(subject.id))
+    return copy->reason.empty();
+  if (subject.is_open == false || stats.is_loaded == false) return false;
   return std::nullopt;
 }
 
-std::string MedianText(const SyncGlimpse& syncs, const char* kind) {
-  if (!syncs.median_micros) return std::string("none yet ") + kind;
-  std::string text = std::to_string(*syncs.median_micros) + " us " + kind;
-  if (syncs.age_seconds < 2) return text;
-  return text + " (" + std::to_string(syncs.age_seconds) + " s ago)";
-}
-
-void ReportSyncs(const Subject& subject, DirectoryGlimpse now, Words* lines,
-                 Json* json) {
-  const auto found = subject.before.directories.find(subject.id);
-  const DirectoryGlimpse& earlier =
-      found != subject.before.directories.end() ? found->second : now;
-  now.presized.median_micros = MedianMicros(earlier.presized, now.presized);
-  now.plain.median_micros = MedianMicros(earlier.plain, now.plain);
-  const auto growth = [](const SyncGlimpse& from, const SyncGlimpse& to) {
-    return static_cast<double>(to.count - std::min(from.count, to.count));
-  };
-  const double presized = growth(earlier.presized, now.presized);
-  const double all = presized + growth(earlier.plain, now.plain);
-  const double rate = all * core::kSecondNanos /
-                      static_cast<double>(subject.after.taken_nanos -
-                                          subject.before.taken_nanos);
-  (*json)["syncs_per_second"] = std::round(rate * 10) / 10;
-  if (all > 0) (*json)["presized_share"] = presized / all;
-  lines->push_back("  syncs:   " +
-                   (all > 0 ? Decimal(rate, 0) + " a second, " +
-                                  Decimal(100 * presized / all, 1) +
-                                  "% of them pre-sized"
-                            : "none passed through prewal in the last second"));
-
-  for (const auto& [kind, syncs] :
-       {std::pair("presized", &now.presized), std::pair("plain", &now.plain)}) {
-    (*json)[kind + std::string("_syncs")] = syncs->count;
-    if (!syncs->median_micros) continue;
-    (*json)[kind + std::string("_median_micros")] = *syncs->median_micros;
-    (*json)[kind + std::string("_median_age_seconds")] = syncs->age_seconds;
-  }
-  std::string line =
-      "  median:  " + MedianText(now.presized, "with pre-sizing") + ", " +
-      MedianText(now.plain, "without");
-  const double fast = now.presized.median_micros.value_or(0);
-  const double slow = now.plain.median_micros.value_or(0);
-  if (fast > 0 && slow > 0) {
-    (*json)["gain"] = std::round(100 * slow / fast) / 100;
-    line += ": " + Decimal(slow / fast, 1) + " times as fast";
-  }
-  lines->push_back(line);
-}
-
-void ReportState(const Subject& subject, const DirectoryGlimpse* counted,
+void ReportState(const Subject& subject, const ProcessStats& stats,
                  Words* lines, Json* json) {
-  const std::optional<bool> is_loaded = subject.after.is_loaded;
-  const std::string& version =
-      counted != nullptr ? counted->version : subject.after.version;
-  (*json)["loaded"] = OrNull(is_loaded);
+  const BlockCopy* copy = stats.Find(subject.id);
+  const std::string& version = copy != nullptr ? copy->version : stats.version;
+  (*json)["loaded"] = OrNull(stats.is_loaded);
   (*json)["version"] = OrNull(version);
-  if (is_loaded == true) {
+  if (stats.is_loaded == true) {
     lines->push_back("  prewal:  loaded, version " +
                      (version.empty() ? "unknown" : version));
   } else if (subject.is_open != false) {
-    lines->emplace_back(is_loaded ? "  prewal:  not loaded"
-                                  : "  prewal:  unknown");
+    lines->emplace_back(stats.is_loaded ? "  prewal:  not loaded"
+                                        : "  prewal:  unknown");
   }
 
   const auto [reason, explanation] =
-      counted != nullptr ? std::pair(counted->reason, counted->explanation)
-                         : WhyNoCounters(subject);
-  const std::optional<bool> is_presizing = IsPresizing(subject);
+      copy != nullptr ? std::pair(copy->reason, copy->explanation)
+                      : WhyNoCounters(subject, stats);
+  const std::optional<bool> is_presizing = IsPresizing(subject, stats);
   (*json)["presizing"] = OrNull(is_presizing);
   (*json)["reason"] = OrNull(reason);
   (*json)["explanation"] = OrNull(explanation);
-  std::string state = "unknown";
-  if (is_presizing) state = *is_presizing ? "pre-sizing" : "not pre-sizing";
-  if (is_presizing == false) state += " (" + reason + ")";
-  if (!explanation.empty())
-    state += (is_presizing == true ? "; " : ": ") + explanation;
+  std::string state = "unknown: " + explanation;
+  if (is_presizing == true) state = "pre-sizing";
+  if (is_presizing == false) {
+    state = "not pre-sizing (" + reason + "): " + explanation;
+  }
   lines->push_back("  state:   " + state);
-
-  if (is_loaded != false) return;
-  const std::string obstacle = ObstacleIn(subject.database.pid);
-  const std::string advice = obstacle.empty()
-                                 ? WhichPreloadFor(subject.database.pid) +
-                                       HowToPreload(subject.database)
-                                 : "Rebuild the program with the plugin.";
-  (*json)["preload_can_reach"] = obstacle.empty();
-  (*json)["preload_obstacle"] = OrNull(obstacle);
-  (*json)["how_to_switch_on"] = advice;
-  lines->push_back("  preload: " +
-                   (obstacle.empty() ? "It can reach this program"
-                                     : "It cannot work, since " + obstacle) +
-                   ". " + advice);
 }
 
 void ReportReaders(const Subject& subject, Words* lines, Json* json) {
@@ -276,25 +137,25 @@ void ReportReaders(const Subject& subject, Words* lines, Json* json) {
 
 void ReportPause(const Subject& subject, Words* lines, Json* json) {
   struct stat status {};
-  const bool lasts =
+  const bool has_pause_file =
       lstat((subject.database.path + "/" + core::kPauseFileName).c_str(),
             &status) == 0;
-  const bool is_paused = lasts || ShowsPauseLock(subject.id);
+  const bool is_paused = has_pause_file || ShowsPauseLock(subject.id);
   (*json)["paused"] = is_paused;
   if (!is_paused) return;
   lines->emplace_back(
-      lasts ? "  paused:  until `prewal resume`"
-            : "  paused:  while a command runs under `prewal pause`");
+      has_pause_file ? "  paused:  until `prewal resume`"
+                     : "  paused:  while a command runs under `prewal pause`");
 }
 
 }  // namespace
 
-Json ReportOn(const Subject& subject, Words* lines) {
+Json ReportOn(const Subject& subject, const Observation& seen, Words* lines) {
   const OpenDatabase& database = subject.database;
   Json json = {{"directory", database.directory},
                {"path", database.path},
                {"open", OrNull(subject.is_open)}};
-  // Every field is there whatever is known.
+  // Every field is present, and null if it is not known.
   for (const char* field : {"pid",
                             "command",
                             "loaded",
@@ -331,28 +192,34 @@ Json ReportOn(const Subject& subject, Words* lines) {
   }
   lines->push_back(heading);
 
-  const DirectoryGlimpse* counted = CountersOf(subject);
-  ReportState(subject, counted, lines, &json);
+  ReportState(subject, seen.after, lines, &json);
+  if (seen.after.is_loaded == false)
+    ReportPreloadAdvice(database, lines, &json);
   if (json["reason"] == core::Describe(core::Reason::kBeingRead).name) {
     ReportReaders(subject, lines, &json);
   }
   ReportPause(subject, lines, &json);
-  if (counted != nullptr) ReportSyncs(subject, *counted, lines, &json);
-  json["warnings"] = subject.after.troubles;
-  for (const std::string& warning : subject.after.troubles)
+  if (const BlockCopy* now = seen.after.Find(subject.id)) {
+    const BlockCopy* earlier = seen.before.Find(subject.id);
+    ReportSyncs((earlier != nullptr ? earlier : now)->block, now->block,
+                seen.after.taken_nanos - seen.before.taken_nanos, lines, &json);
+  }
+  json["warnings"] = seen.after.warnings;
+  for (const std::string& warning : seen.after.warnings) {
     lines->push_back("  warning: " + warning);
+  }
   return json;
 }
 
-Json ReportOnWal(const Subject& subject, const std::string& path,
-                 uint64_t size_bytes, Words* lines) {
+Json ReportOnWal(const Subject& subject, const ProcessStats& stats,
+                 const std::string& path, uint64_t size_bytes, Words* lines) {
   const OpenDatabase& database = subject.database;
   // An empty set means that the writer's descriptors are hidden from us.
   const bool may_be_live =
       database.wal_names.empty() ||
       database.wal_names.count(path.substr(path.rfind('/') + 1)) > 0;
   const std::optional<bool> is_presized =
-      may_be_live && core::MayBeMarked(size_bytes) ? IsPresizing(subject)
+      may_be_live && core::MayBeMarked(size_bytes) ? IsPresizing(subject, stats)
                                                    : false;
   Json json = {{"path", path},
                {"size_bytes", size_bytes},

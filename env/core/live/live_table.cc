@@ -49,6 +49,7 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
     const std::optional<Handover>& handover = entry.second->handover;
     if (handover && handover->spare) handover->spare->ResetInChild();
   }
+  Directory::ResetAllInChild();
   OpenWatch::ResetInChild();
   Background::Get().ResetInChild();
   ++forks_finished;

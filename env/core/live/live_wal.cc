@@ -10,7 +10,6 @@
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
 #include "env/core/policy/window.h"
-#include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
 
@@ -191,9 +190,9 @@ Errno LiveWal::MakeRoom(uint64_t append_bytes) {
 Errno LiveWal::Sync(SyncKind kind) {
   const int fd = descriptor_.number();
   if (Mutex::IsAnyHeldByThisThread()) return SyncFile(fd, kind);
-  MetricsFile::TakeOverIfOrphaned();
   PaddedFile::SyncPoint point{};
   SyncRecord record;
+  bool is_repeated = false;
   std::optional<FileId> named_id;  // If this sync is to commit its name.
   {
     const MutexLock lock(&mutex_);
@@ -208,14 +207,13 @@ Errno LiveWal::Sync(SyncKind kind) {
     }
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     record.flush_bytes = point.end - std::min(point.end, flushed_end_);
-    if (std::exchange(flushed_end_, point.end) != 0) directory_->Reveal();
+    is_repeated = std::exchange(flushed_end_, point.end) != 0;
   }
   record.presized = point.size_bytes != 0;
   record.start_nanos = kernel().NowNanos();
   Errno error = SyncFile(fd, named_id ? SyncKind::kDataAndMetadata : kind);
   record.end_nanos = kernel().NowNanos();
-  directory_->counters().AddSync(record);
-  directory_->ReleaseNotes(record.end_nanos);
+  directory_->RecordSync(record, is_repeated);
   history_->visits.CountSync();
   {
     // Private syncs hold mutex_, so any that took our error has kept it by now.

@@ -7,6 +7,7 @@
 
 #include "env/core/live/live_wal.h"
 #include "env/core/os/names.h"
+#include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
 
@@ -45,6 +46,7 @@ Errno LiveWal::TakeOver() {
   has_chores_ = false;
   is_final_ = false;
   directory_->Publish();
+  MetricsFile::Keep(config_.options.metrics_file, directory_);
   if (!file_.is_plain() && Background::Get().Start() == 0) {
     Background::Get().Watch(shared_from_this());
   }

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <map>
 
-#include "env/core/os/kernel.h"
+#include "env/core/os/io.h"
 #include "prewal/version.h"
 
 namespace prewal::core {
@@ -19,38 +19,18 @@ constexpr unsigned kMemfdFlags = 3;  // MFD_CLOEXEC | MFD_ALLOW_SEALING
 constexpr unsigned kMemfdNoExecSeal = 8;
 constexpr int kAddSeals = 1033;
 constexpr int kSealSize = 6;  // F_SEAL_SHRINK | F_SEAL_GROW
-constexpr int kWipeOnFork = 18;
 constexpr int kPopulateWrite = 23;
 
-// It lies in memory that is blank in a child, even in one that ran no fork
-// handler. A board is never unmapped, since commits take no lock to use it.
-std::atomic<std::atomic<Board*>*> board_pointer{nullptr};
-int board_fd = -1;
-FileId board_id;
+// A board is never unmapped, since a sync takes no lock to use its block.
+Board* board PREWAL_GUARDED_BY(table_mutex) = nullptr;
+int board_fd PREWAL_GUARDED_BY(table_mutex) = -1;
+FileId board_id PREWAL_GUARDED_BY(table_mutex);
 
-Board* CurrentBoard() {
-  const std::atomic<Board*>* pointer = board_pointer;
-  return pointer != nullptr ? pointer->load() : nullptr;
-}
-
-bool IsBoardOpen() {
+// The host may have closed the descriptor, and reused its number.
+bool IsBoardOpen() PREWAL_REQUIRES(table_mutex) {
   struct stat status {};
-  return board_fd >= 0 && fstat(board_fd, &status) == 0 &&
+  return board != nullptr && fstat(board_fd, &status) == 0 &&
          IdOf(status) == board_id;
-}
-
-void LeaveBoardToParent() {
-  if (board_pointer == nullptr) return;
-  const int saved_errno = errno;
-  const InsideCore inside;
-  *board_pointer = nullptr;
-  if (IsBoardOpen()) close(board_fd);
-  board_fd = -1;
-  errno = saved_errno;
-}
-
-__attribute__((constructor)) void InstallBoardForkHandler() {
-  pthread_atfork(nullptr, nullptr, LeaveBoardToParent);
 }
 
 template <size_t kBytes>
@@ -58,25 +38,28 @@ void CopyText(std::string_view text, char (&field)[kBytes]) {
   field[text.copy(field, kBytes - 1)] = '\0';
 }
 
-std::map<std::string, std::string>& Troubles() PREWAL_REQUIRES(table_mutex) {
-  static auto* const troubles = new std::map<std::string, std::string>;
-  return *troubles;
+std::map<std::string, std::string>& WarningsByPath()
+    PREWAL_REQUIRES(table_mutex) {
+  static auto* const warnings = new std::map<std::string, std::string>;
+  return *warnings;
 }
 
-void CopyTroubles(Board* board) PREWAL_REQUIRES(table_mutex) {
+void ShowWarnings() PREWAL_REQUIRES(table_mutex) {
   std::string lines;
-  for (const auto& [path, trouble] : Troubles()) lines += trouble + '\n';
-  if (board != nullptr) CopyText(lines, board->header.troubles);
+  for (const auto& [path, warning] : WarningsByPath()) lines += warning + '\n';
+  if (board != nullptr) CopyText(lines, board->header.warnings);
 }
 
-// Where memory is not overcommitted, a first touch could raise SIGBUS instead.
-bool Populate(Board* board, size_t slots) {
-  return madvise(board, sizeof(BoardHeader) + slots * sizeof(BoardSlot),
+// Allocates the pages up to so many slots. Where memory is not overcommitted, a
+// first touch could raise SIGBUS instead.
+bool Populate(void* start, size_t slots) {
+  return madvise(start, sizeof(BoardHeader) + slots * sizeof(StatsBlock),
                  kPopulateWrite) == 0 ||
          errno == EINVAL;
 }
 
-// Above the standard streams, which a daemon may have closed and still use.
+// The number lies above the standard streams, which a daemon may have closed
+// and still write to.
 int NewMemfd() {
   long fd =
       syscall(SYS_memfd_create, kBoardName, kMemfdFlags | kMemfdNoExecSeal);
@@ -86,95 +69,64 @@ int NewMemfd() {
   return fcntl(low.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-void MakeBoard() PREWAL_REQUIRES(table_mutex) {
-  constexpr int kAccess = PROT_READ | PROT_WRITE;
-  if (board_pointer == nullptr) {
-    void* page = mmap(nullptr, 1, kAccess, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) return;
-    madvise(page, 1, kWipeOnFork);
-    board_pointer = static_cast<std::atomic<Board*>*>(page);
-  }
-  if (CheckSizeLimit(sizeof(Board)) != 0) return;
+bool MakeBoard() PREWAL_REQUIRES(table_mutex) {
+  if (CheckSizeLimit(sizeof(Board)) != 0) return false;
   ScopedFd file(NewMemfd());
   struct stat status {};
   if (file.get() < 0 || ftruncate(file.get(), sizeof(Board)) != 0 ||
       fcntl(file.get(), kAddSeals, kSealSize) != 0 ||
       fstat(file.get(), &status) != 0) {
-    return;
+    return false;
   }
-  auto* board = static_cast<Board*>(
-      mmap(nullptr, sizeof(Board), kAccess, MAP_SHARED, file.get(), 0));
-  if (board == MAP_FAILED) return;
-  if (!Populate(board, 0)) {
-    munmap(board, sizeof(Board));
-    return;
+  void* start = mmap(nullptr, sizeof(Board), PROT_READ | PROT_WRITE, MAP_SHARED,
+                     file.get(), 0);
+  if (start == MAP_FAILED) return false;
+  if (!Populate(start, 0)) {
+    munmap(start, sizeof(Board));
+    return false;
   }
-  CopyText(PREWAL_VERSION, board->header.version);
-  board->header.layout = kBoardLayout;
+  board = static_cast<Board*>(start);
   board_id = IdOf(status);
   board_fd = file.Release();
-  *board_pointer = board;
-  CopyTroubles(board);
+  CopyText(PREWAL_VERSION, board->header.version);
+  for (int i = 0; i < kReasonCount; ++i) {
+    const ReasonInfo info = Describe(static_cast<Reason>(i));
+    CopyText(info.name, board->header.reasons[i].name);
+    CopyText(info.explanation, board->header.reasons[i].explanation);
+  }
+  board->header.layout = kBoardLayout;
+  ShowWarnings();
+  return true;
 }
 
 }  // namespace
 
-BoardEntry::~BoardEntry() {
-  if (BoardSlot* slot = Slot()) slot->revision = 0;
-}
-
-BoardSlot* BoardEntry::Slot() const {
-  const auto board = reinterpret_cast<uintptr_t>(CurrentBoard());
-  BoardSlot* slot = slot_;
-  return board != 0 && reinterpret_cast<uintptr_t>(slot) - board < sizeof(Board)
-             ? slot
-             : nullptr;
-}
-
-void BoardEntry::Attach(const FileId& directory) {
-  directory_ = directory;
-  if (CurrentBoard() == nullptr || !IsBoardOpen()) MakeBoard();
-  Board* board = CurrentBoard();
-  if (board == nullptr || Slot() != nullptr) return;
+StatsBlock* MoveToBoard(StatsBlock* block) {
+  if (block->inode == 0 || (!IsBoardOpen() && !MakeBoard())) return block;
+  const uintptr_t offset =
+      reinterpret_cast<uintptr_t>(block) - reinterpret_cast<uintptr_t>(board);
+  if (offset < sizeof(Board)) return block;
   const size_t used = std::min<size_t>(board->header.used_slots, kBoardSlots);
   size_t index = 0;
-  while (index < used && board->slots[index].revision != 0) ++index;
-  if (index == kBoardSlots || !Populate(board, index + 1)) return;
-  slot_ = new (&board->slots[index]) BoardSlot{{2}, {}, {}, {}};
+  while (index < used && board->slots[index].inode != 0) ++index;
+  if (index == kBoardSlots || !Populate(board, index + 1)) return block;
+  board->slots[index] = *block;
   board->header.used_slots = std::max(used, index + 1);
+  return &board->slots[index];
 }
 
-void BoardEntry::Show(const char* reason, const std::string& explanation) {
-  BoardSlot* slot = Slot();
-  if (slot == nullptr) return;
-  ++slot->revision;
-  slot->state = {
-      directory_.first, directory_.second, kernel().NowNanos(), {}, {}};
-  CopyText(reason, slot->state.reason);
-  CopyText(explanation, slot->state.explanation);
-  ++slot->revision;
+void LeaveBoardToParent() {
+  if (IsBoardOpen()) close(board_fd);
+  board = nullptr;
 }
 
-void BoardEntry::AddSync(const SyncRecord& sync) {
-  BoardSlot* slot = Slot();
-  if (slot == nullptr) return;
-  BoardSyncs& syncs = sync.presized ? slot->presized : slot->plain;
-  const uint64_t micros =
-      (sync.end_nanos - sync.start_nanos) / kMicrosecondNanos;
-  syncs.micros[syncs.count++ % kRecentSyncs].store(
-      std::min<uint64_t>(micros, UINT32_MAX), std::memory_order_relaxed);
-  const size_t doublings = 60 - __builtin_clzll(micros | 8);
-  ++syncs.buckets[std::min<uint64_t>(8 * doublings + (micros >> doublings),
-                                     kSyncBuckets - 1)];
-  syncs.last_nanos.store(sync.end_nanos, std::memory_order_relaxed);
-}
-
-bool ShowTrouble(const std::string& path, const std::string& trouble) {
+bool SetWarning(const std::string& path, const std::string& warning) {
   const MutexLock lock(&table_mutex);
-  const bool is_news = std::exchange(Troubles()[path], trouble) != trouble;
-  if (trouble.empty()) Troubles().erase(path);
-  if (is_news) CopyTroubles(CurrentBoard());
-  return is_news;
+  const bool is_change =
+      std::exchange(WarningsByPath()[path], warning) != warning;
+  if (warning.empty()) WarningsByPath().erase(path);
+  if (is_change) ShowWarnings();
+  return is_change;
 }
 
 }  // namespace prewal::core

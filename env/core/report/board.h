@@ -1,98 +1,57 @@
 #ifndef PREWAL_ENV_CORE_REPORT_BOARD_H_
 #define PREWAL_ENV_CORE_REPORT_BOARD_H_
 
-#include <atomic>
 #include <cstdint>
 #include <string>
 
-#include "env/core/os/io.h"
 #include "env/core/os/process.h"
-#include "env/core/policy/policy.h"
+#include "env/core/report/stats_block.h"
 
-// What a process shows to `prewal status`: a memfd, which that reads through
-// /proc/PID/fd. The two may be of different releases, so any change to these
-// structs needs a new kBoardLayout. Nothing here is read to decide anything.
+// The board is where a process keeps its blocks of statistics so that others
+// can read them: a memfd, which `prewal status` opens through /proc/PID/fd.
 // If memfd_create fails or RLIMIT_FSIZE is too low, a process runs without one.
 
 namespace prewal::core {
 
 constexpr char kBoardName[] = "prewal-status";
-constexpr uint64_t kBoardLayout = 2;
+
+// The reader may be of another release, so any change to a struct that lies on
+// the board needs a new number here.
+constexpr uint64_t kBoardLayout = 3;
 
 // Enough for the closed directories that are remembered, and as many open ones.
 constexpr size_t kBoardSlots = 2048;
-constexpr size_t kRecentSyncs = 128;
 
-// Eight buckets to each doubling of the duration, up to a minute.
-constexpr size_t kSyncBuckets = 192;
-constexpr uint64_t LowestMicrosOf(size_t bucket) {
-  return bucket < 8 ? bucket : (8 + bucket % 8) << (bucket / 8 - 1);
-}
-
-struct BoardSyncs {
-  std::atomic<uint64_t> count;
-  std::atomic<uint64_t> last_nanos;            // CLOCK_MONOTONIC.
-  std::atomic<uint32_t> micros[kRecentSyncs];  // Sync n is at n % kRecentSyncs.
-  std::atomic<uint32_t> buckets[kSyncBuckets];  // They wrap around.
-};
-
-struct BoardState {
-  uint64_t device;  // Of the directory.
-  uint64_t inode;
-  uint64_t changed_nanos;
-  char reason[32];  // Empty while pre-sizing.
-  char explanation[384];
-};
-
-struct BoardSlot {
-  std::atomic<uint64_t>
-      revision;  // 0 if it is free; odd while `state` changes.
-  BoardState state;
-  BoardSyncs presized;
-  BoardSyncs plain;
-};
-
-// Later layouts keep the first two fields.
+// Every layout keeps the first two fields.
 struct BoardHeader {
   uint64_t layout;
   char version[32];
   uint64_t used_slots;  // No slot beyond these was ever used.
-  char troubles[2048];  // A line for each file that cannot be written.
+  char warnings[2048];  // A line for each file that cannot be written.
+
+  // What the writer's release means by each number of a reason.
+  struct {
+    char name[32];
+    char explanation[224];
+  } reasons[kMaxReasons];
 };
 
 struct Board {
   BoardHeader header;
-  BoardSlot slots[kBoardSlots];
+  StatsBlock slots[kBoardSlots];  // One whose inode is 0 is free.
 };
 
-// One directory's place on the board. Without one, as in a forked child, it
-// does nothing.
-class BoardEntry {
- public:
-  BoardEntry() = default;
-  BoardEntry(const BoardEntry&) = delete;
-  ~BoardEntry();
+// Returns `block` if it lies on the board, and otherwise a copy of it that
+// does. Without a board or a free slot it returns `block` too. It makes the
+// board if there is none, or if the host has closed its descriptor.
+StatsBlock* MoveToBoard(StatsBlock* block) PREWAL_REQUIRES(table_mutex);
 
-  // Takes a place if it has none. Makes the board if there is none, or if the
-  // host has closed its descriptor.
-  void Attach(const FileId& directory) PREWAL_REQUIRES(table_mutex);
-
-  void Show(const char* reason, const std::string& explanation)
-      PREWAL_REQUIRES(table_mutex);
-
-  // Takes no lock and makes no system call.
-  void AddSync(const SyncRecord& sync);
-
- private:
-  BoardSlot* Slot() const;
-
-  std::atomic<BoardSlot*> slot_{nullptr};
-  FileId directory_ PREWAL_GUARDED_BY(table_mutex);
-};
+// In a forked child, which is to make a board of its own.
+void LeaveBoardToParent() PREWAL_REQUIRES(table_mutex);
 
 // Shows why the log or metrics file at `path` cannot be written; with an empty
-// `trouble`, that it can. Returns whether that is news.
-bool ShowTrouble(const std::string& path, const std::string& trouble);
+// `warning`, that it can. Returns whether that is a change.
+bool SetWarning(const std::string& path, const std::string& warning);
 
 }  // namespace prewal::core
 

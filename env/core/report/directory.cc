@@ -2,12 +2,12 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "env/core/os/kernel.h"
 #include "env/core/policy/options.h"
+#include "env/core/report/board.h"
 #include "prewal/version.h"
 
 namespace prewal::core {
@@ -15,57 +15,96 @@ namespace {
 
 constexpr size_t kMaxClosedDirectories = 1024;
 
-// So that a signal handler that closes the database does not wait for itself.
+// The directory whose lines this thread is writing. A signal handler that
+// closes the database must not wait for the delivery that it has interrupted.
 thread_local const Directory* own_delivery = nullptr;
 
 using DirectoryTable = std::map<std::string, std::shared_ptr<Directory>>;
 
-DirectoryTable& Table() PREWAL_REQUIRES(table_mutex) {
+// By resolved path.
+DirectoryTable& Directories() PREWAL_REQUIRES(table_mutex) {
   static auto* const table = new DirectoryTable;
   return *table;
 }
 
-Histogram Merged(Histogram total, const Histogram& more) {
-  total.count += more.count;
-  total.sum += more.sum;
-  total.buckets.resize(std::max(total.buckets.size(), more.buckets.size()));
-  for (size_t i = 0; i < more.buckets.size(); ++i) {
-    total.buckets[i] += more.buckets[i];
+// The directory that has a WAL open and whose resolved path is `path`, or null.
+std::shared_ptr<Directory> FindInUse(const std::string& path) {
+  if (path.empty() || path[0] != '/') return nullptr;
+  const MutexLock lock(&table_mutex);
+  const auto found = Directories().find(path);
+  const bool is_in_use = found != Directories().end() &&
+                         found->second.use_count() > 1 &&
+                         found->second->ShownReason() != Reason::kClosed;
+  return is_in_use ? found->second : nullptr;
+}
+
+NoteLine LineForDecision(const std::string& path, Reason reason, Errno cause) {
+  if (reason == Reason::kNone) {
+    return {Severity::kInfo, "pre-sizing the WAL in " + path};
   }
-  return total;
+  const ReasonInfo info = Describe(reason);
+  return {reason == Reason::kIoError ? Severity::kWarning : Severity::kInfo,
+          std::string("not pre-sizing (") + info.name + ") in " + path + ": " +
+              info.explanation + (cause != 0 ? ": " + ErrnoText(cause) : "")};
 }
 
 }  // namespace
 
 std::shared_ptr<Directory> Directory::Containing(const std::string& file_path) {
-  const std::string path = Resolved(ParentOf(file_path));
+  // A WAL switch finds the directory in use, and so still the same. If its path
+  // is given as resolved, that takes no look at the file system.
+  const std::string parent = ParentOf(file_path);
+  if (auto known = FindInUse(parent.substr(0, parent.size() - 1))) return known;
+  const std::string path = Resolved(parent);
+  if (auto known = FindInUse(path)) return known;
+
+  struct stat status {};
+  const bool exists = stat(path.c_str(), &status) == 0;
   const MutexLock lock(&table_mutex);
-  const auto found = Table().find(path);
-  if (found != Table().end()) return found->second;
-  ForgetOldestClosed();
-  return Table().emplace(path, std::make_shared<Directory>(path)).first->second;
+  auto found = Directories().find(path);
+  if (found == Directories().end()) {
+    ForgetOldestClosed();
+    found =
+        Directories().emplace(path, std::make_shared<Directory>(path)).first;
+  }
+  // The directory may have been deleted and made again since it was last used.
+  if (exists) {
+    found->second->counters().device = status.st_dev;
+    found->second->counters().inode = status.st_ino;
+  }
+  return found->second;
 }
 
 void Directory::ForgetOldestClosed() {
-  if (Table().size() <= kMaxClosedDirectories) return;
+  if (Directories().size() <= kMaxClosedDirectories) return;
   size_t closed = 0;
   const Directory* oldest = nullptr;
-  for (const auto& [path, directory] : Table()) {
+  for (const auto& [path, directory] : Directories()) {
     if (directory.use_count() > 1) continue;
     ++closed;
     if (oldest == nullptr || directory->opened_nanos_ < oldest->opened_nanos_) {
       oldest = directory.get();
     }
   }
-  if (closed > kMaxClosedDirectories)
-    Table().erase(Table().find(oldest->path_));
+  if (closed <= kMaxClosedDirectories) return;
+  oldest->counters().inode = 0;  // This frees its slot on the board.
+  Directories().erase(Directories().find(oldest->path_));
+}
+
+// The parent runs on meanwhile, so a copy may hold a few of its later syncs.
+void Directory::ResetAllInChild() {
+  for (const auto& [path, directory] : Directories()) {
+    directory->private_block_ = directory->counters();
+    directory->block_ = &directory->private_block_;
+  }
+  LeaveBoardToParent();
 }
 
 std::vector<FullStats> Directory::AllStats() {
   std::vector<FullStats> all;
   const MutexLock lock(&table_mutex);
-  for (const auto& [path, directory] : Table()) {
-    if (directory->opened_nanos_ != 0 && !directory->is_hidden_) {
+  for (const auto& [path, directory] : Directories()) {
+    if (directory->was_opened() && !directory->is_hidden_) {
       all.push_back(directory->Stats());
     }
   }
@@ -75,44 +114,35 @@ std::vector<FullStats> Directory::AllStats() {
 std::optional<FullStats> Directory::StatsOf(const std::string& directory) {
   const std::string path = Resolved(directory);
   const MutexLock lock(&table_mutex);
-  const auto found = Table().find(path);
-  if (found == Table().end() || found->second->opened_nanos_ == 0) {
+  const auto found = Directories().find(path);
+  if (found == Directories().end() || !found->second->was_opened()) {
     return std::nullopt;
   }
   return found->second->Stats();
 }
 
-Reason Directory::ShownReason() const {
-  return is_between_wals_ ? Reason::kClosed : reason_.load();
-}
-
-std::string Directory::Explanation() const {
-  const std::string text = Describe(ShownReason()).explanation;
-  return cause_ == 0 || ShownReason() == Reason::kClosed
-             ? text
-             : text + ": " + ErrnoText(cause_);
-}
-
 FullStats Directory::Stats() const {
-  const Reason reason = ShownReason();
-  const Histogram presized = counters_.presized_sync_micros.Read();
-  const Histogram plain = counters_.plain_sync_micros.Read();
-  FullStats stats = {{path_,
-                      file_system_,
-                      reason == Reason::kNone,
-                      Describe(reason).name,
-                      presized.count,
-                      plain.count,
-                      Merged(presized, plain),
-                      counters_.flush_bytes.Read(),
-                      counters_.activations,
-                      counters_.zero_bytes,
-                      counters_.lease_breaks,
-                      {}},
-                     presized,
-                     plain};
+  const StatsBlock& block = counters();
+  FullStats stats;
+  stats.directory = path_;
+  stats.file_system = file_system_;
+  stats.presizing = ShownReason() == Reason::kNone;
+  stats.reason = Describe(ShownReason()).name;
+  // From a copy, so that the kinds add up to the total while syncs go on.
+  const auto presized = block.presized.all;
+  const auto plain = block.plain.all;
+  presized.AddTo(&stats.presized_sync_micros);
+  presized.AddTo(&stats.sync_micros);
+  plain.AddTo(&stats.plain_sync_micros);
+  plain.AddTo(&stats.sync_micros);
+  stats.presized_syncs = stats.presized_sync_micros.count;
+  stats.plain_syncs = stats.plain_sync_micros.count;
+  block.flush_bytes.AddTo(&stats.flush_bytes);
+  stats.activations = block.activations;
+  stats.zero_bytes = block.zero_bytes;
+  stats.lease_breaks = block.lease_breaks;
   for (int i = 1; i < kReasonCount; ++i) {
-    if (const uint64_t count = counters_.fallbacks[i]) {
+    if (const uint64_t count = block.fallbacks[i]) {
       stats.fallbacks[Describe(static_cast<Reason>(i)).name] = count;
     }
   }
@@ -120,16 +150,23 @@ FullStats Directory::Stats() const {
 }
 
 void Directory::Publish() {
-  is_published_ = true;
-  struct stat status {};
-  if (stat(path_.c_str(), &status) != 0) return;
   const MutexLock lock(&table_mutex);
-  counters_.board_entry.Attach(IdOf(status));
-  Show();
+  block_ = MoveToBoard(block_);
+  counters().changed_nanos = kernel().NowNanos();
 }
 
-void Directory::Show() {
-  counters_.board_entry.Show(Describe(ShownReason()).name, Explanation());
+Reason Directory::LastReason() const {
+  const DirectoryState state = counters().state;
+  return static_cast<Reason>(state.reason != DirectoryState::kClosed
+                                 ? state.reason
+                                 : state.former_reason);
+}
+
+void Directory::SetState(Reason reason, Errno cause, Reason former) {
+  counters().state =
+      DirectoryState{static_cast<uint8_t>(reason), static_cast<uint8_t>(former),
+                     static_cast<uint16_t>(cause)};
+  counters().changed_nanos = kernel().NowNanos();
 }
 
 void Directory::Open(const Options& options, const LogSink& sink,
@@ -139,68 +176,44 @@ void Directory::Open(const Options& options, const LogSink& sink,
   notes_.Add({Severity::kInfo, "version " PREWAL_VERSION " is on for " + path_ +
                                    " (" + file_system + ") with " +
                                    FormatOptions(options) + remark});
-  reason_ = Reason::kClosed;
+  notes_.ResetLimit();
+  block_ = MoveToBoard(block_);
+  SetState(Reason::kClosed);
   is_hidden_ = may_be_a_copy;
   sink_ = sink ? std::make_shared<LogSink>(sink) : nullptr;
   file_system_ = file_system;
   opened_nanos_ = kernel().NowNanos();
-  notes_.ResetLimit();
-}
-
-bool Directory::was_opened() const {
-  const MutexLock lock(&table_mutex);
-  return opened_nanos_ != 0;
-}
-
-void Directory::WithdrawSink() {
-  table_mutex.Lock();
-  const std::shared_ptr<LogSink> sink = std::move(sink_);
-  table_mutex.Unlock();
-  while (sink.use_count() > (own_delivery == this ? 2 : 1)) usleep(100);
 }
 
 void Directory::Close(bool is_certain) {
-  if (is_certain) WithdrawSink();
-  if (is_certain || notes_.release_nanos() == kNever) {
+  if (is_certain) {
+    WithdrawSink();
     Background::Get().Unwatch(shared_from_this());
   }
   const MutexLock lock(&table_mutex);
-  if (is_certain) notes_.Release();
-  // The database lives on in a WAL that is not ours.
-  if (reason_ == Reason::kRecycled || reason_ == Reason::kForwarded ||
-      reason_ == Reason::kMemoryFs ||
-      (reason_ == Reason::kSealed && !is_certain)) {
+  if (is_certain) notes_.ReleaseNow();
+  // With these reasons, the database lives on in a WAL that is not ours.
+  const Reason reason = LastReason();
+  if (reason == Reason::kRecycled || reason == Reason::kForwarded ||
+      reason == Reason::kMemoryFs ||
+      (reason == Reason::kSealed && !is_certain)) {
     return;
   }
-  is_between_wals_ = true;
-  if (is_certain) reason_ = Reason::kClosed;
-  Show();
+  SetState(Reason::kClosed, 0, is_certain ? Reason::kClosed : reason);
 }
 
 void Directory::Report(Reason reason, Errno cause) {
-  if (reason == reason_ && !is_between_wals_) return;
-  if (!is_published_) Publish();
+  if (reason == ShownReason()) return;
   {
     const MutexLock lock(&table_mutex);
-    is_between_wals_ = false;
-    cause_ = cause;
-    const bool is_change = reason_.exchange(reason) != reason;
-    Show();
+    const bool is_change = reason != LastReason();
+    SetState(reason, cause);
     if (!is_change) return;
-    NoteLine line = {Severity::kInfo, "pre-sizing the WAL in " + path_};
-    if (reason != Reason::kNone) {
-      ++counters_.fallbacks[static_cast<int>(reason)];
-      line.text = std::string("not pre-sizing (") + Describe(reason).name +
-                  ") in " + path_ + ": " + Explanation();
-    }
-    if (reason == Reason::kIoError) {
-      line.severity = Severity::kWarning;
-    }
-    notes_.AddDecision(std::move(line), kernel().NowNanos());
+    ++counters().fallbacks[static_cast<int>(reason)];
+    notes_.AddDecision(LineForDecision(path_, reason, cause),
+                       kernel().NowNanos());
   }
-  if (notes_.release_nanos() != kNever) {
-    Background::Get().Watch(shared_from_this());
-  }
+  if (notes_.holds_decision()) Background::Get().Watch(shared_from_this());
 }
 
 void Directory::Note(Severity severity, const std::string& text) {
@@ -209,25 +222,13 @@ void Directory::Note(Severity severity, const std::string& text) {
   notes_.Add({severity, text});
 }
 
-void Directory::ReleaseNotes(uint64_t now_nanos) {
-  if (now_nanos < notes_.release_nanos()) return;
-  const MutexLock lock(&table_mutex);
-  notes_.ReleaseIfDue(now_nanos);
-}
-
-bool Directory::NeedsWork() {
-  const uint64_t release_nanos = notes_.release_nanos();
-  return notes_.has_lines() || release_nanos == kNever ||
-         kernel().NowNanos() >= release_nanos;
-}
-
-void Directory::Work() {
-  // First, so that a line that is held back meanwhile is not missed.
-  Background::Get().Unwatch(shared_from_this());
-  ReleaseNotes(kernel().NowNanos());
-  DeliverNotesUnasked();
-  if (notes_.release_nanos() != kNever) {
-    Background::Get().Watch(shared_from_this());
+void Directory::DeliverNotes(const LogSink& sink) {
+  if (!notes_.has_lines() || is_hidden_) return;
+  table_mutex.Lock();
+  const std::vector<NoteLine> lines = notes_.TakeAll();
+  table_mutex.Unlock();
+  for (const NoteLine& line : lines) {
+    if (sink) sink(line.severity, "prewal: " + line.text);
   }
 }
 
@@ -243,14 +244,27 @@ void Directory::DeliverNotesUnasked() {
   own_delivery = outer_delivery;
 }
 
-void Directory::DeliverNotes(const LogSink& sink) {
-  if (!notes_.has_lines() || is_hidden_) return;
+void Directory::WithdrawSink() {
   table_mutex.Lock();
-  const std::vector<NoteLine> lines = notes_.TakeAll();
+  const std::shared_ptr<LogSink> sink = std::move(sink_);
   table_mutex.Unlock();
-  for (const NoteLine& line : lines) {
-    if (sink) sink(line.severity, "prewal: " + line.text);
+  while (sink.use_count() > (own_delivery == this ? 2 : 1)) usleep(100);
+}
+
+bool Directory::NeedsWork() {
+  return !notes_.holds_decision() ||
+         kernel().NowNanos() >= notes_.release_nanos();
+}
+
+void Directory::Work() {
+  // This comes first, so that a line that is held back meanwhile is not missed.
+  Background::Get().Unwatch(shared_from_this());
+  {
+    const MutexLock lock(&table_mutex);
+    notes_.ReleaseIfDue(kernel().NowNanos());
   }
+  DeliverNotesUnasked();
+  if (notes_.holds_decision()) Background::Get().Watch(shared_from_this());
 }
 
 }  // namespace prewal::core

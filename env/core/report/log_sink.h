@@ -15,8 +15,8 @@ enum class Severity { kInfo, kWarning };
 using LogSink = std::function<void(Severity, const std::string&)>;
 
 // A sink for options.log_file if that is set, else `engine_sink`. The file is
-// opened for each line, so it may be rotated and shared. Lines that it does
-// not take are tried again with the next, and by the background if that runs.
+// opened for each line, so it may be rotated and shared. A line that it does
+// not take is lost, and `prewal status` shows the error until it takes one.
 LogSink ChooseSink(const Options& options, LogSink engine_sink);
 
 }  // namespace prewal::core

@@ -46,7 +46,7 @@ std::string Label(const char* name, std::string_view value) {
   return text + '"';
 }
 
-// Whatever the host's locale.
+// It uses no floating point, whose decimal mark depends on the host's locale.
 std::string Seconds(uint64_t micros) {
   return std::to_string(micros / 1000000) + "." +
          std::to_string(1000000 + micros % 1000000).substr(1);
@@ -54,6 +54,7 @@ std::string Seconds(uint64_t micros) {
 
 std::string Count(uint64_t value) { return std::to_string(value); }
 
+// Builds the text, one family of metrics after another.
 class Exposition {
  public:
   explicit Exposition(const std::vector<FullStats>& all) : all_(all) {}
@@ -76,7 +77,7 @@ class Exposition {
              label + "} " + value + "\n";
   }
 
-  // With bounds from 2^first to 2^last.
+  // Adds a histogram whose buckets end at 2^first, ..., 2^last and infinity.
   void Buckets(const Histogram& histogram, size_t first, size_t last,
                std::string (*format)(uint64_t), const std::string& label = "") {
     const std::string before = label.empty() ? "" : label + ",";
@@ -149,7 +150,8 @@ std::string FormatMetrics(const std::vector<FullStats>& all) {
                out.Buckets(stats.plain_sync_micros, 4, 20, Seconds,
                            Label("kind", "plain"));
              });
-  // These too have the directory, or two processes' files would collide.
+  // Without the directory's label, these two would collide between the files of
+  // two processes.
   out.Family("build_info", "gauge", "The version of prewal.", [&](const auto&) {
     out.Sample("1", Label("version", PREWAL_VERSION));
   });

@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "env/core/report/counters.h"
+#include "env/core/report/stats_block.h"
 
 namespace prewal::core {
 
-// Prometheus's text format. docs/reference.md lists the metrics.
+// Gives `all` in Prometheus's text format. docs/reference.md lists the metrics.
 std::string FormatMetrics(const std::vector<FullStats>& all);
 
 }  // namespace prewal::core

@@ -9,6 +9,7 @@
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/process.h"
+#include "env/core/report/board.h"
 #include "env/core/report/metrics.h"
 
 namespace prewal::core {
@@ -16,56 +17,74 @@ namespace {
 
 constexpr uint64_t kRefreshNanos = 5 * kSecondNanos;
 
-using Files = std::map<std::string, std::shared_ptr<MetricsFile>>;
-Files* files PREWAL_GUARDED_BY(table_mutex) = nullptr;
+using MetricsFiles = std::map<std::string, std::shared_ptr<MetricsFile>>;
+MetricsFiles* metrics_files PREWAL_GUARDED_BY(table_mutex) = nullptr;
 
-std::atomic<pid_t> last_keeper_pid{0};
-std::atomic<uint64_t> fork_count_when_kept{0};
+std::atomic<bool> has_metrics_exit_handler{false};
 std::atomic<bool> is_exiting{false};
 
-Files AllFiles() {
-  const MutexLock lock(&table_mutex);
-  return *files;
+// A reader sees either the old text or the new.
+Errno ReplaceText(const std::string& path, const std::string& text) {
+  if (Errno error = CheckSizeLimit(text.size())) return error;
+  // node_exporter reads only names that end in .prom.
+  const std::string draft_path = path + "." + std::to_string(ThreadId());
+  unlink(draft_path.c_str());
+  ScopedFd draft;
+  Errno error = draft.Open(draft_path, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  if (error != 0) return error;
+  // The exporter runs as another user, who must read it whatever our umask is.
+  fchmod(draft.get(), 0644);
+  size_t written_bytes = 0;
+  error = WriteAt(draft.get(), 0, text, &written_bytes);
+  if (error == 0 && rename(draft_path.c_str(), path.c_str()) != 0) {
+    error = errno;
+  }
+  if (error != 0) unlink(draft_path.c_str());
+  return error;
 }
 
 }  // namespace
 
 void MetricsFile::Keep(const std::string& path,
                        const std::weak_ptr<Directory>& directory) {
+  if (path.empty()) return;
   std::shared_ptr<MetricsFile> file = std::make_shared<MetricsFile>(path);
   {
     const MutexLock lock(&table_mutex);
-    if (files == nullptr) files = new Files;
-    file = files->emplace(path, file).first->second;
-    if (!directory.expired()) file->directory_ = directory;
+    if (metrics_files == nullptr) metrics_files = new MetricsFiles;
+    file = metrics_files->emplace(path, file).first->second;
+    file->directory_ = directory;
   }
-  fork_count_when_kept = forks_finished.load();
-  if (last_keeper_pid.exchange(getpid()) == 0) {
+  if (!has_metrics_exit_handler.exchange(true)) {
     static_cast<void>(atexit(WriteAllAtExit));
   }
-  if (file->keeper_pid_.exchange(getpid()) != getpid()) file->Write();
+  if (file->keeper_pid_.exchange(getpid()) == 0) file->Write();
   if (Errno error = Background::Get().Start()) {
-    file->ReportTrouble("no thread could be started: " + ErrnoText(error));
+    file->ReportOutcome("no thread could be started: " + ErrnoText(error));
   }
   Background::Get().Watch(file);
-}
-
-void MetricsFile::TakeOverIfOrphaned() {
-  if (last_keeper_pid == 0 || fork_count_when_kept == forks_finished ||
-      getppid() == last_keeper_pid) {
-    return;
-  }
-  for (const auto& [path, file] : AllFiles()) Keep(path, {});
 }
 
 void MetricsFile::WriteAllAtExit() {
   if (Mutex::IsAnyHeldByThisThread()) return;
   is_exiting = true;
   Survive([] {
-    for (const auto& [path, file] : AllFiles()) {
-      if (file->keeper_pid_ == getpid()) file->Write();
+    MetricsFiles files;
+    {
+      const MutexLock lock(&table_mutex);
+      files = *metrics_files;
+    }
+    for (const auto& [path, file] : files) {
+      if (file->keeper_pid_ == getpid()) file->Work();
     }
   });
+}
+
+bool MetricsFile::NeedsWork() { return kernel().NowNanos() >= due_nanos_; }
+
+void MetricsFile::Work() {
+  Write();
+  if (const auto noted = directory()) noted->DeliverNotesUnasked();
 }
 
 void MetricsFile::Write() {
@@ -73,7 +92,7 @@ void MetricsFile::Write() {
   struct stat status {};
   if (lstat(path_.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
     // Replacing a device or a link, such as /dev/null, would harm others.
-    return ReportTrouble("it is not a regular file");
+    return ReportOutcome("it is not a regular file");
   }
   std::vector<FullStats> all = Directory::AllStats();
   // Many programs exit without closing. Only a killed one should look stale.
@@ -81,43 +100,21 @@ void MetricsFile::Write() {
     all[i].presizing = false;
     all[i].reason = Describe(Reason::kClosed).name;
   }
-  const Errno error = Replace(FormatMetrics(all));
-  ReportTrouble(error != 0 ? ErrnoText(error) : "");
+  const Errno error = ReplaceText(path_, FormatMetrics(all));
+  ReportOutcome(error != 0 ? ErrnoText(error) : "");
 }
 
-void MetricsFile::ReportTrouble(const std::string& cause) {
-  const std::string trouble =
+std::shared_ptr<Directory> MetricsFile::directory() const {
+  const MutexLock lock(&table_mutex);
+  return directory_.lock();
+}
+
+void MetricsFile::ReportOutcome(const std::string& cause) {
+  const std::string warning =
       cause.empty() ? ""
                     : "cannot write the metrics_file " + path_ + ": " + cause;
-  if (!ShowTrouble(path_, trouble) || trouble.empty()) return;
-  table_mutex.Lock();
-  const std::shared_ptr<Directory> directory = directory_.lock();
-  table_mutex.Unlock();
-  if (!directory) return;
-  directory->Note(Severity::kWarning, trouble);
-  directory->DeliverNotesUnasked();
+  if (!SetWarning(path_, warning) || warning.empty()) return;
+  if (const auto noted = directory()) noted->Note(Severity::kWarning, warning);
 }
-
-Errno MetricsFile::Replace(const std::string& text) const {
-  if (Errno error = CheckSizeLimit(text.size())) return error;
-  // node_exporter reads only names that end in .prom.
-  const std::string draft_path = path_ + "." + std::to_string(ThreadId());
-  unlink(draft_path.c_str());
-  ScopedFd draft;
-  size_t written_bytes = 0;
-  Errno error = draft.Open(draft_path, O_WRONLY | O_CREAT | O_EXCL, 0644);
-  if (error != 0) return error;
-  // The exporter is another user, whatever the host's umask.
-  fchmod(draft.get(), 0644);
-  error = WriteAt(draft.get(), 0, text, &written_bytes);
-  if (error == 0 && rename(draft_path.c_str(), path_.c_str()) != 0)
-    error = errno;
-  if (error != 0) unlink(draft_path.c_str());
-  return error;
-}
-
-bool MetricsFile::NeedsWork() { return kernel().NowNanos() >= due_nanos_; }
-
-void MetricsFile::Work() { Write(); }
 
 }  // namespace prewal::core

@@ -11,24 +11,21 @@
 
 namespace prewal::core {
 
-// A file with the metrics of all of this process's directories, which the
-// background keeps fresh. Thread-safe.
+// A file with the metrics of all of this process's directories. It belongs to
+// each process that writes a WAL with this option, so a daemon gets it along
+// with its parent's WAL. Thread-safe.
 class MetricsFile final : public Watched {
  public:
-  // Has the file written every five seconds, and once more when the process
-  // exits. The first call for a path also writes it now. A failure shows in
-  // `prewal status` while it lasts, and is noted once in the latest
-  // `directory`.
+  // Has this process write the file every five seconds, and once more when it
+  // exits. An empty `path` means none. Only the first call for a path writes it
+  // now; a later one does no I/O, even in a forked child. A failure shows in
+  // `prewal status` while it lasts, and is noted once in `directory`.
   static void Keep(const std::string& path,
                    const std::weak_ptr<Directory>& directory);
 
-  // A forked daemon keeps its parent's files, once that has gone.
-  static void TakeOverIfOrphaned();
-
   explicit MetricsFile(std::string path) : path_(std::move(path)) {}
 
-  // No disk has this number, so a slow file holds up no WAL's work.
-  dev_t device() const override { return 0; }
+  dev_t device() const override { return kNoDevice; }
   bool NeedsWork() override;
   void Work() override;
 
@@ -36,14 +33,14 @@ class MetricsFile final : public Watched {
   static void WriteAllAtExit();
 
   void Write();
-  void ReportTrouble(const std::string& cause);
+  std::shared_ptr<Directory> directory() const;
 
-  // Atomically.
-  Errno Replace(const std::string& text) const;
+  // An empty `cause` says that the file was written.
+  void ReportOutcome(const std::string& cause);
 
   const std::string path_;
   std::weak_ptr<Directory> directory_ PREWAL_GUARDED_BY(table_mutex);
-  std::atomic<pid_t> keeper_pid_{0};
+  std::atomic<pid_t> keeper_pid_{0};  // A child inherits its parent's.
   std::atomic<uint64_t> due_nanos_{0};
 };
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "env/core/os/units.h"
-
 namespace prewal::core {
 namespace {
 
@@ -22,7 +20,7 @@ void NoteQueue::Add(NoteLine line) {
 
 void NoteQueue::AddDecision(NoteLine line, uint64_t now_nanos) {
   if (line.severity == Severity::kWarning) {
-    now_nanos = std::max(debt_nanos_, now_nanos);
+    now_nanos = std::max(recovered_nanos_, now_nanos);
   }
   if (held_decision_) ++skipped_decisions_;
   held_decision_ = std::move(line);
@@ -33,10 +31,11 @@ void NoteQueue::ReleaseIfDue(uint64_t now_nanos) {
   constexpr uint64_t kBurstNanos =
       (kDecisionBurst - 1) * kDecisionIntervalNanos;
   if (!held_decision_) return;
-  release_nanos_ = debt_nanos_ - std::min(debt_nanos_, kBurstNanos);
+  release_nanos_ = recovered_nanos_ - std::min(recovered_nanos_, kBurstNanos);
   if (now_nanos < release_nanos_) return;
   release_nanos_ = kNever;
-  debt_nanos_ = std::max(debt_nanos_, now_nanos) + kDecisionIntervalNanos;
+  recovered_nanos_ =
+      std::max(recovered_nanos_, now_nanos) + kDecisionIntervalNanos;
   if (skipped_decisions_ > 0) {
     held_decision_->text += " (" + std::to_string(skipped_decisions_) +
                             " earlier changes not logged)";

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "env/core/os/units.h"
 #include "env/core/report/log_sink.h"
 
 namespace prewal::core {
@@ -16,25 +17,28 @@ struct NoteLine {
   std::string text;
 };
 
-// Lines on their way to an info log. Decisions pass ten at once, then one every
-// ten seconds; of those over that limit, the latest is held back. Makes no
-// system calls. Only has_lines() and release_nanos() are thread-safe.
+// Lines on their way to a log. Decisions, which say that pre-sizing began or
+// ended, are limited: ten pass at once, and then one every ten seconds. Of
+// those over the limit, the latest is held back and the others are dropped.
+// Only the const methods are thread-safe.
 class NoteQueue {
  public:
-  // Only the last 64 wait.
+  // Adds a line that is not limited. Only the last 64 lines wait.
   void Add(NoteLine line);
 
   // A warning is never held back: it ends pre-sizing for its WAL, so it cannot
   // flood the log.
   void AddDecision(NoteLine line, uint64_t now_nanos);
 
-  // Lets the held decision pass if its time has come, or whatever the time.
+  // These let the held decision pass.
   void ReleaseIfDue(uint64_t now_nanos);
-  void Release() { ReleaseIfDue(debt_nanos_); }
+  void ReleaseNow() { ReleaseIfDue(recovered_nanos_); }
 
+  // When the held decision is due.
   uint64_t release_nanos() const { return release_nanos_; }
+  bool holds_decision() const { return release_nanos_ != kNever; }
 
-  void ResetLimit() { debt_nanos_ = 0; }
+  void ResetLimit() { recovered_nanos_ = 0; }
 
   bool has_lines() const { return has_lines_.load(std::memory_order_relaxed); }
   std::vector<NoteLine> TakeAll();
@@ -42,10 +46,10 @@ class NoteQueue {
  private:
   std::vector<NoteLine> lines_;
   std::atomic<bool> has_lines_{false};
-  std::atomic<uint64_t> release_nanos_{UINT64_MAX};  // Of the held decision.
+  std::atomic<uint64_t> release_nanos_{kNever};
   std::optional<NoteLine> held_decision_;
   uint64_t skipped_decisions_ = 0;
-  uint64_t debt_nanos_ = 0;  // When the limit is fully recovered.
+  uint64_t recovered_nanos_ = 0;  // When ten decisions may pass again.
 };
 
 }  // namespace prewal::core
