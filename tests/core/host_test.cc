@@ -1,7 +1,7 @@
 // Living in someone else's process: fork, exit, signals and threads.
 
 #include <fcntl.h>
-#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -26,6 +26,43 @@ class HostTest : public CoreTest {
   }
 };
 
+// Tests of a host whose main ends with pthread_exit.
+class LastThreadTest : public CoreTest {
+ protected:
+  void SetUp() override {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+    GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
+#endif
+  }
+
+  // Runs `body` as the main of a child, and returns the child's exit code. The
+  // thread is a new one, since GoogleTest's would catch the pthread_exit.
+  static int RunMain(const std::function<void()>& body) {
+    pid_t child = 0;
+    std::thread([&] {
+      static_cast<void>(fflush(nullptr));
+      child = fork();
+      if (child != 0) return;
+      body();
+      if (HasFailure()) _exit(1);
+      pthread_exit(nullptr);
+    }).join();
+    // An alarm could not end it, since our threads block every signal.
+    const bool has_ended = Eventually([&] {
+      siginfo_t info{};
+      waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
+      return info.si_pid == child;
+    });
+    if (!has_ended) kill(child, SIGKILL);
+    return WaitFor(child);
+  }
+
+  static bool HasMainEnded() {
+    char byte = 0;
+    return readlink("/proc/self/exe", &byte, 1) < 0;
+  }
+};
+
 TEST_F(HostTest, ThreadsStartOnFirstNeedAndDoNotMultiply) {
   EXPECT_EQ(WaitFor(Fork([&] {
               std::list<ScratchDir> dirs;
@@ -39,6 +76,22 @@ TEST_F(HostTest, ThreadsStartOnFirstNeedAndDoNotMultiply) {
               EXPECT_EQ(CountPrewalThreads(), 2);
             })),
             0);
+}
+
+TEST_F(HostTest, IdleThreadsEndAndComeBack) {
+  EXPECT_EQ(
+      WaitFor(Fork([&] {
+        TestWal wal(path_, "mode=zeros");
+        for (uint64_t round = 1; round <= 2; ++round) {
+          wal.Commit(1);
+          EXPECT_EQ(wal.Stats().activations, round);
+          EXPECT_TRUE(Eventually([] { return CountPrewalThreads() == 2; }));
+          kernel_.AdvanceClock(10 * core::kSecondNanos);
+          EXPECT_TRUE(Eventually([] { return CountPrewalThreads() == 0; }));
+          EXPECT_EQ(wal.Stats().reason, "idle");
+        }
+      })),
+      0);
 }
 
 TEST_F(HostTest, WithoutAThreadItAppendsPlainly) {
@@ -105,7 +158,7 @@ TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
   }
 }
 
-// As the handler of a fault can, which no lock puts off.
+// The handler of a fault can do this, since a lock does not block that signal.
 TEST_F(HostTest, EnteringAgainInsideAnAppendDoesNotBlock) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
@@ -179,76 +232,65 @@ TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
   EXPECT_FALSE(went_on);
 }
 
-TEST_F(HostTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
-#endif
-  for (const bool closes : {false, true}) {
-    EXPECT_EQ(WaitFor(Fork([&] {
-                static TestWal wal(path_, "mode=zeros");
-                wal.Commit(1);
-                ASSERT_EQ(atexit([] {
-                            if (wal.Sync() == EIO) _exit(1);
-                          }),
-                          0);
-                // A signal that the host never takes must not end it.
-                sigset_t blocked;
-                sigemptyset(&blocked);
-                sigaddset(&blocked, SIGUSR1);
-                pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-                kill(getpid(), SIGUSR1);
-                std::thread([closes] {
-                  sleep(1);
-                  wal.Commit(1);
-                  if (closes) EXPECT_EQ(wal.writer().Close(), 0);
-                }).detach();
-                // As pthread_exit, which GoogleTest would catch.
-                syscall(SYS_exit, 0);
-              })),
-              0);
-    EXPECT_EQ(FileSize(path_), 2 * 207U);
+TEST_F(LastThreadTest, ProcessEndsWithTheHostsLastThreadAndNoSooner) {
+  kernel_.StopClock();  // A WAL that is left open stays padded.
+  const std::string metrics = dir_ / "db.prom";
+  for (const std::string& options :
+       {std::string(), "metrics_file=" + metrics}) {
+    for (const bool closes : {false, true}) {
+      EXPECT_EQ(RunMain([&] {
+                  auto* const wal = new TestWal(path_, "mode=zeros;" + options);
+                  wal->Commit(1);
+                  std::thread([wal, closes] {
+                    if (!Eventually(HasMainEnded)) _exit(2);
+                    wal->Commit(1);
+                    // The background still serves this thread.
+                    ReadFile(wal->path());
+                    wal->Commit(1);
+                    wal->AwaitMove();
+                    if (closes) EXPECT_EQ(wal->writer().Close(), 0);
+                    if (HasFailure()) _exit(3);
+                  }).detach();
+                }),
+                0);
+      EXPECT_EQ(FileSize(path_), 3 * 207U);
+    }
   }
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "reason=\"closed\"} 1",
+                      ReadFile(metrics));
 }
 
-TEST_F(HostTest, ExitHandlerGetsASignalThatCameAfterTheHostsLastThread) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
-#endif
-  EXPECT_EQ(WaitFor(Fork([&] {
-              static TestWal wal(path_, "mode=zeros");
-              wal.Commit(1);
-              static volatile sig_atomic_t has_come = 0;
-              ASSERT_NE(signal(SIGALRM, [](int) { has_come = 1; }), SIG_ERR);
-              ASSERT_EQ(atexit([] {
-                          if (!Eventually([] { return has_come != 0; }))
-                            _exit(1);
-                        }),
-                        0);
-              usleep(100000);  // For the watcher to begin a wait.
-              ualarm(50000, 0);
-              syscall(SYS_exit, 0);
-            })),
-            0);
+TEST_F(LastThreadTest, ExitHandlerOnOurThreadMayWriteANewWal) {
+  static std::string next_path;
+  next_path = dir_ / "000008.log";
+  EXPECT_EQ(RunMain([&] {
+              (new TestWal(path_, "mode=zeros"))->Commit(1);
+              ASSERT_EQ(
+                  atexit([] {
+                    TestWal next(next_path, "mode=zeros");
+                    next.Commit(3);
+                    _exit(next.Stats().presizing && !HasFailure() ? 7 : 1);
+                  }),
+                  0);
+            }),
+            7);
 }
 
-TEST_F(HostTest, SignalsThatMainBlockedStayBlockedForExitHandlers) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP() << "the sanitizers do not follow main's thread to its end";
-#endif
-  EXPECT_EQ(WaitFor(Fork([&] {
-              static TestWal wal(path_, "mode=zeros");
-              wal.Commit(1);
+TEST_F(LastThreadTest, SignalsThatMainBlockedStayBlockedForExitHandlers) {
+  EXPECT_EQ(RunMain([&] {
+              (new TestWal(path_, "mode=zeros"))->Commit(1);
               sigset_t blocked;
               sigemptyset(&blocked);
-              sigaddset(&blocked, SIGTERM);
-              sigaddset(&blocked, SIGPIPE);
+              for (const int number : {SIGTERM, SIGPIPE, SIGUSR1}) {
+                sigaddset(&blocked, number);
+              }
               pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
               ASSERT_NE(signal(SIGTERM, [](int) { _exit(2); }), SIG_ERR);
               kill(getpid(), SIGTERM);
+              kill(getpid(), SIGUSR1);
               ASSERT_NE(signal(SIGPIPE, SIG_DFL), SIG_ERR);
               ASSERT_EQ(atexit([] { _exit(raise(SIGPIPE) == 0 ? 7 : 1); }), 0);
-              syscall(SYS_exit, 0);
-            })),
+            }),
             7);
 }
 
@@ -257,8 +299,17 @@ TEST_F(HostTest, WalIsWrittenWhileTheListOfStreamsIsLocked) {
   kernel_.is_linux_6_1 = true;
   EXPECT_EQ(WaitFor(Fork([&] {
               flockfile(stderr);
-              std::thread flusher([] { EXPECT_EQ(fflush(nullptr), 0); });
-              usleep(100000);
+              std::atomic<pid_t> flusher_id{0};
+              std::thread flusher([&] {
+                flusher_id = core::ThreadId();
+                EXPECT_EQ(fflush(nullptr), 0);
+              });
+              // This reads /proc without a FILE, which would need the lock too.
+              EXPECT_TRUE(Eventually([&] {
+                return core::TextOf("/proc/self/task/" +
+                                    std::to_string(flusher_id) + "/stat")
+                           .find(") S ") != std::string::npos;
+              }));
               TestWal(path_, "mode=zeros").Commit(3);
               funlockfile(stderr);
               flusher.join();
@@ -375,7 +426,7 @@ TEST_F(HostTest, ForksWhileOtherThreadsWrite) {
   }
 }
 
-TEST_F(HostTest, ExitWhileAnotherThreadWritesLeavesNoTail) {
+TEST_F(HostTest, ExitWhileAnotherThreadWritesLeavesNoPadding) {
   EXPECT_EQ(
       WaitFor(Fork([&] {
         static auto* const wal = new TestWal(path_, "mode=zeros");

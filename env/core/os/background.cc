@@ -3,11 +3,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <csignal>
-#include <cstdlib>
-#include <ctime>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "env/core/os/io.h"
@@ -20,50 +15,20 @@ constexpr size_t kMaxWorkers = 3;
 
 constexpr useconds_t kPollMicros = 100000;
 
-// Whether `main` has ended with pthread_exit, and no other thread of the host's
-// is left. /proc lists main's thread to the end, but no longer its program.
+// The threads outlast a short gap, such as that between two WALs.
+constexpr int kMaxIdlePolls = 20;
+
+// Whether main has ended with pthread_exit, and no other thread of the host's
+// is left. A metrics file is watched for good, and so would keep the process
+// alive. /proc lists main's thread to the end, but no longer its program.
 bool HasHostEnded(size_t own_threads) {
   constexpr size_t kOtherLinks = 3;  // Two for any directory, and main's.
   struct stat threads {};
   char byte = 0;
-  // In this order, or main could start a thread and end between the two.
+  // In the other order, main could start a thread and end between the two.
   return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
          stat("/proc/self/task", &threads) == 0 &&
          threads.st_nlink == kOtherLinks + own_threads;
-}
-
-// Bit n - 1 is set if main's thread had signal n blocked when it ended. That is
-// all that is left of the host's masks, and the other threads inherit it.
-uint64_t SignalsBlockedByMain() {
-  uint64_t mask = 0;
-#ifdef __GLIBC__  // musl's pthread_exit blocks them all.
-  Survive([&] {
-    constexpr std::string_view kLabel = "\nSigBlk:\t";
-    const std::string status = TextOf("/proc/self/status");
-    if (const size_t at = status.find(kLabel); at != std::string::npos) {
-      mask = std::strtoull(&status[at + kLabel.size()], nullptr, 16);
-    }
-  });
-#endif
-  return mask;
-}
-
-// As the C library would have, were it not for our threads. It gets a thread of
-// its own, since the host's exit handlers may need the watcher, and signals.
-void* ExitForHost(void* /*unused*/) {
-  const uint64_t blocked_by_main = SignalsBlockedByMain();
-  // The host had these blocked, or they came when it would have been exiting.
-  // They must not end it, but an exit handler may wait for one that it catches.
-  sigset_t blocked;
-  sigpending(&blocked);
-  for (int number = 1; number < NSIG; ++number) {
-    struct sigaction action {};
-    sigaction(number, nullptr, &action);
-    if (action.sa_handler != SIG_DFL) sigdelset(&blocked, number);
-    if ((blocked_by_main >> (number - 1) & 1) != 0) sigaddset(&blocked, number);
-  }
-  pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
-  std::exit(0);
 }
 
 }  // namespace
@@ -73,34 +38,39 @@ Background& Background::Get() {
   return *background;
 }
 
-Background::Background() {
-  sem_init(&first_watched_, 0, 0);
-  sem_init(&requested_, 0, 0);
-}
+Background::Background() { sem_init(&requested_, 0, 0); }
 
 Errno Background::Start() {
   const MutexLock lock(&table_mutex);
+  return StartThreads();
+}
+
+Errno Background::StartThreads() {
+  idle_polls_ = 0;
   if (Errno error = workers_ == 0 ? StartWorker() : 0) return error;
-  if (!has_watcher_ &&
-      kernel().StartThread([](void*) -> void* { Get().RunWatcher(); }) != 0) {
-    return errno;
-  }
+  const auto run = [](void*) -> void* {
+    Get().RunWatcher();
+    return nullptr;
+  };
+  if (!has_watcher_ && kernel().StartThread(run) != 0) return errno;
   has_watcher_ = true;
   return 0;
 }
 
 Errno Background::StartWorker() {
-  if (kernel().StartThread([](void*) -> void* { Get().RunWorker(); }) != 0) {
-    return errno;
-  }
+  const auto run = [](void*) -> void* {
+    Get().RunWorker();
+    return nullptr;
+  };
+  if (kernel().StartThread(run) != 0) return errno;
   ++workers_;
   return 0;
 }
 
 void Background::Watch(const std::shared_ptr<Watched>& file) {
   const MutexLock lock(&table_mutex);
-  if (watched_.empty()) sem_post(&first_watched_);
   if (watched_.insert(file).second) file->ticket_ = 0;
+  StartThreads();
 }
 
 void Background::Unwatch(const std::shared_ptr<Watched>& file) {
@@ -133,39 +103,55 @@ std::shared_ptr<Watched> Background::NextRunnable() {
 
 void Background::RunWorker() {
   prctl(PR_SET_NAME, "prewal-worker");
-  while (true) Survive([&] { WorkOnNext(); });
+  for (bool goes_on = true; goes_on;) Survive([&] { goes_on = WorkOnNext(); });
 }
 
-void Background::WorkOnNext() {
+bool Background::WorkOnNext() {
   std::shared_ptr<Watched> file;
   {
     const MutexLock lock(&table_mutex);
     file = NextRunnable();
-    if (file) busy_devices_.insert(file->device());
+    if (file) {
+      busy_devices_.insert(file->device());
+    } else if (!has_watcher_) {
+      --workers_;
+      return false;
+    }
   }
-  if (!file) return static_cast<void>(sem_wait(&requested_));
+  if (!file) {
+    sem_wait(&requested_);
+    return true;
+  }
   file->ticket_ = 0;
   Survive([&] { file->Work(); });
   const MutexLock lock(&table_mutex);
   busy_devices_.erase(file->device());
+  return true;
 }
 
 void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
-  while (true) {
+  while (KeepWatching()) {
     Survive([&] { InspectWatched(); });
-    table_mutex.Lock();
-    const bool watches_nothing = watched_.empty();
-    const size_t own_threads = workers_ + 1;
-    table_mutex.Unlock();
-    if (HasHostEnded(own_threads)) kernel().StartThread(ExitForHost);
-    if (watches_nothing) {
-      const timespec soon = {time(nullptr) + 2, 0};
-      sem_timedwait(&first_watched_, &soon);
-    } else {
-      usleep(kPollMicros);
-    }
+    usleep(kPollMicros);
   }
+}
+
+bool Background::KeepWatching() {
+  const InsideCore inside;
+  table_mutex.Lock();
+  const size_t own_threads = workers_ + 1;
+  table_mutex.Unlock();
+  const bool has_host_ended = HasHostEnded(own_threads);
+
+  const MutexLock lock(&table_mutex);
+  idle_polls_ = watched_.empty() ? idle_polls_ + 1 : 0;
+  if (idle_polls_ <= kMaxIdlePolls && !has_host_ended) return true;
+  // The workers follow. From here on a Start makes new threads, as one from an
+  // exit handler that runs on the last of these must.
+  has_watcher_ = false;
+  for (size_t i = 0; i < workers_; ++i) sem_post(&requested_);
+  return false;
 }
 
 void Background::InspectWatched() {
@@ -179,7 +165,7 @@ void Background::InspectWatched() {
       sem_post(&requested_);
     }
   }
-  // Without another worker a request just waits for one of those there are.
+  // If no further worker can be started, a request waits for a busy one.
   const MutexLock lock(&table_mutex);
   if (busy_devices_.size() == workers_ && workers_ < kMaxWorkers &&
       NextRunnable()) {
@@ -192,7 +178,6 @@ void Background::ResetInChild() {
   busy_devices_.clear();
   workers_ = 0;
   has_watcher_ = false;
-  sem_init(&first_watched_, 0, 0);
   sem_init(&requested_, 0, 0);
 }
 

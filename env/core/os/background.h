@@ -14,14 +14,21 @@
 
 namespace prewal::core {
 
-// A WAL with a tail, or a metrics file, as the background threads see it.
+// Something that the background threads tend, such as a padded WAL or a metrics
+// file.
 class Watched {
  public:
   virtual ~Watched() = default;
 
+  // For work that is not a WAL's. No disk has this number, so such work never
+  // holds up a WAL's, however long it hangs.
+  static constexpr dev_t kNoDevice = 0;
+
+  // The disk that its work waits for.
   virtual dev_t device() const = 0;
 
-  // Called by the watcher. Must wait for no disk, nor for a lock that does.
+  // Called by the watcher. It must not wait for a disk, nor for a lock whose
+  // holder does.
   virtual bool NeedsWork() = 0;
 
   // Called by a worker, never twice at once.
@@ -36,19 +43,24 @@ class Watched {
 // for work ten times a second, and up to three workers, which do the I/O. A
 // device gets one worker at a time, so a slow disk does not hold up another.
 //
-// The threads start on first need and are never joined, but do not keep a
-// process alive. Thread-safe.
+// The threads start on first need, and end two seconds after the last thing
+// that they watched. They also end once they are the process's only threads,
+// as after main's pthread_exit. The C library then ends the process on the last
+// of them, whose signals stay blocked. Thread-safe.
 class Background {
  public:
   static Background& Get();
 
-  // Makes sure that the watcher and a worker run.
+  // Makes sure that the watcher and a worker run, for the next two seconds and
+  // for as long as anything is watched.
   [[nodiscard]] Errno Start();
 
+  // Also tries to start the threads. Only Start tells whether that works.
   void Watch(const std::shared_ptr<Watched>& file);
   void Unwatch(const std::shared_ptr<Watched>& file);
 
-  // Has file->Work() called soon, if it is watched. Takes no lock.
+  // Has file->Work() called soon, if it is watched. It takes no lock and
+  // starts no thread.
   void Request(Watched* file);
 
   // Whether no request is left.
@@ -59,19 +71,25 @@ class Background {
 
  private:
   Background();
-  [[noreturn]] void RunWatcher();
-  [[noreturn]] void RunWorker();
-  void InspectWatched();
-  void WorkOnNext();
-  std::shared_ptr<Watched> NextRunnable() PREWAL_REQUIRES(table_mutex);
+  Errno StartThreads() PREWAL_REQUIRES(table_mutex);
   Errno StartWorker() PREWAL_REQUIRES(table_mutex);
+  void RunWatcher();
+  void RunWorker();
+
+  // Each returns whether its thread is to go on.
+  bool KeepWatching();
+  bool WorkOnNext();
+
+  void InspectWatched();
+  std::shared_ptr<Watched> NextRunnable() PREWAL_REQUIRES(table_mutex);
 
   std::set<std::shared_ptr<Watched>> watched_ PREWAL_GUARDED_BY(table_mutex);
   std::set<dev_t> busy_devices_ PREWAL_GUARDED_BY(table_mutex);
   size_t workers_ PREWAL_GUARDED_BY(table_mutex) = 0;
   bool has_watcher_ PREWAL_GUARDED_BY(table_mutex) = false;
-  std::atomic<uint64_t> last_ticket_{1};  // The watcher's requests all have 1.
-  sem_t first_watched_;
+  int idle_polls_ PREWAL_GUARDED_BY(table_mutex) = 0;
+  // The watcher's requests all have ticket 1, and so come first.
+  std::atomic<uint64_t> last_ticket_{1};
   sem_t requested_;
 };
 
