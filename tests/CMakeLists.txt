@@ -22,6 +22,7 @@ add_library(test_support STATIC
   support/hooked_kernel.cc
   support/log_builder.cc
   support/process.cc
+  support/system_calls.cc
   support/test_wal.cc)
 target_link_libraries(test_support PUBLIC prewal_core GTest::gtest)
 

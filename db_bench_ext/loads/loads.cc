@@ -283,29 +283,28 @@ Arm CrashOpenLoad(const LoadSpec& spec) {
   std::vector<std::string> wals;
   tools::Check(core::ListWals(db->path(), &wals), "list", db->path());
 
-  return {
-      spec.arm, [db, wal = wals.front()] {
-        if (db->uses_prewal()) {
-          core::ScopedFd file;
-          struct stat status {};
-          uint64_t zero_bytes = 0;
-          tools::Check(file.Open(wal, O_WRONLY), "open", wal);
-          tools::Check(core::StatOf(file.get(), &status), "stat", wal);
-          tools::Check(
-              core::Extend(file.get(), core::Mechanism::kZeros, status.st_size,
-                           core::RoundUp(status.st_size + 2 * kMiB, kMiB),
-                           &zero_bytes),
-              "extend", wal);
-          tools::Check(core::SyncFile(file.get(), core::SyncKind::kData),
-                       "sync", wal);
-          // No restart is as quick as a time stamp's tick.
-          std::this_thread::sleep_for(std::chrono::milliseconds(20));
-        }
-        const Sample sample =
-            db->Measure([&] { return TimeEach(1, [&] { db->Open(); }); });
-        db->Close();
-        return sample;
-      }};
+  return {spec.arm, [db, wal = wals.front()] {
+            if (db->uses_prewal()) {
+              core::ScopedFd file;
+              struct stat status {};
+              uint64_t zero_bytes = 0;
+              tools::Check(file.Open(wal, O_WRONLY), "open", wal);
+              tools::Check(core::StatOf(file.get(), &status), "stat", wal);
+              tools::Check(core::WriteZeros(
+                               file.get(), status.st_size,
+                               core::RoundUp(status.st_size + 2 * kMiB, kMiB),
+                               kMiB, &zero_bytes),
+                           "extend", wal);
+              tools::Check(core::SyncFile(file.get(), core::SyncKind::kData),
+                           "sync", wal);
+              // No restart is as quick as a time stamp's tick.
+              std::this_thread::sleep_for(std::chrono::milliseconds(20));
+            }
+            const Sample sample =
+                db->Measure([&] { return TimeEach(1, [&] { db->Open(); }); });
+            db->Close();
+            return sample;
+          }};
 }
 
 }  // namespace prewal::bench

@@ -17,6 +17,7 @@ add_library(prewal_core STATIC
   live/fresh_copy.cc
   live/live_table.cc
   live/live_wal.cc
+  live/live_wal_background.cc
   live/live_wal_forks.cc
   live/live_wal_move.cc
   live/live_wal_padding.cc
@@ -24,9 +25,11 @@ add_library(prewal_core STATIC
   live/live_wal_succession.cc
   live/new_wal.cc
   live/padded_file.cc
+  live/reader_watch.cc
   live/shared_state.cc
   live/spare.cc
   live/unnamed_file.cc
+  live/wal_name.cc
   os/background.cc
   os/ext4_journal.cc
   os/io.cc

@@ -53,7 +53,7 @@ core::Errno Candidate::Open(const char* path, int flags, const RealOpen& open,
   }
   *fd = file.Release();
   if (candidate->new_wal.state) {
-    candidate->id = candidate->new_wal.state->id;
+    candidate->id = candidate->new_wal.state->name.id;
     *result = std::move(candidate);
   }
   return 0;

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 
+#include "env/core/os/invariant.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 

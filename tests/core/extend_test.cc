@@ -1,6 +1,8 @@
-#include "env/core/live/extend.h"
+// How each mode backs the padding.
 
 #include <fcntl.h>
+
+#include <algorithm>
 
 #include "env/core/format/log_format.h"
 #include "tests/support/test_wal.h"
@@ -9,99 +11,99 @@ namespace prewal::test {
 namespace {
 
 using core::kBlockBytes;
-using core::kMiB;
-using core::Mechanism;
 
 class ExtendTest : public CoreTest {
  protected:
-  ExtendTest() {
-    WriteFile(path_, "data");
-    EXPECT_EQ(file_.Open(path_, O_RDWR), 0);
-  }
-
-  core::Errno Extend(Mechanism mechanism, uint64_t size_bytes = kMiB) {
-    return core::Extend(file_.get(), mechanism, 4, size_bytes, &zero_bytes_);
-  }
-
   uint64_t AllocatedBytes() {
     struct stat status {};
-    EXPECT_EQ(core::StatOf(file_.get(), &status), 0);
+    EXPECT_EQ(stat(path_.c_str(), &status), 0);
     return status.st_blocks * 512;
   }
 
-  void ExpectDataThenZeros() {
-    EXPECT_TRUE(ReadFile(path_) == "data" + std::string(kMiB - 4, '\0'));
+  void ExpectRecordsThenZeros(const TestWal& wal) {
+    std::string expected = wal.expected();
+    expected.resize(FileSize(path_));
+    EXPECT_TRUE(PeekFile(path_) == expected);
   }
-
-  static constexpr uint64_t kFilledBytes = kMiB - kBlockBytes - 4;
-  core::ScopedFd file_;
-  uint64_t zero_bytes_ = 0;
 };
 
 TEST_F(ExtendTest, ZerosLeaveTheLastBlockAHole) {
-  ASSERT_EQ(Extend(Mechanism::kZeros), 0);
-  EXPECT_EQ(zero_bytes_, kFilledBytes);
-  ExpectDataThenZeros();
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  EXPECT_GT(wal.Stats().zero_bytes, kBlockBytes);
+  EXPECT_LE(wal.Stats().zero_bytes, FileSize(path_) - kBlockBytes);
+  ExpectRecordsThenZeros(wal);
 }
 
 TEST_F(ExtendTest, FallocateAllocatesWithoutWriting) {
-  ASSERT_EQ(Extend(Mechanism::kFallocate), 0);
-  EXPECT_EQ(zero_bytes_, 0U);
-  EXPECT_GE(AllocatedBytes(), kFilledBytes);
-  ExpectDataThenZeros();
+  TestWal wal(path_, "mode=fallocate");
+  wal.Commit(3);
+  EXPECT_EQ(wal.Stats().zero_bytes, 0U);
+  EXPECT_GT(AllocatedBytes(), kBlockBytes);
+  ExpectRecordsThenZeros(wal);
 }
 
 TEST_F(ExtendTest, SparseAllocatesNothing) {
-  ASSERT_EQ(Extend(Mechanism::kSparse), 0);
+  TestWal wal(path_, "mode=sparse");
+  wal.Commit(3);
+  EXPECT_GT(FileSize(path_), kBlockBytes);
   EXPECT_LT(AllocatedBytes(), kBlockBytes);
-  ExpectDataThenZeros();
-}
-
-TEST_F(ExtendTest, NeverShrinks) {
-  ASSERT_EQ(Extend(Mechanism::kZeros, 2), 0);
-  EXPECT_EQ(ReadFile(path_), "data");
 }
 
 TEST_F(ExtendTest, FallocateFallsBackToZeros) {
   const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
     return call.op == Op::kFallocate ? Fail(EOPNOTSUPP) : proceed();
   });
-  ASSERT_EQ(Extend(Mechanism::kFallocate), 0);
-  EXPECT_EQ(zero_bytes_, kFilledBytes);
+  TestWal wal(path_, "mode=fallocate");
+  wal.Commit(100, 2000);
+  EXPECT_GT(wal.Stats().zero_bytes, 0U);
+  ExpectRecordsThenZeros(wal);
 }
 
-TEST_F(ExtendTest, FailureRestoresTheSize) {
+TEST_F(ExtendTest, FailureLeavesAStockFile) {
   const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
-    const bool fails = call.op == Op::kFallocate ||
-                       (call.op == Op::kPwrite && call.offset > kBlockBytes);
-    return fails ? Fail(ENOSPC) : proceed();
+    return call.op == Op::kFallocate || call.WritesZeros() ? Fail(ENOSPC)
+                                                           : proceed();
   });
-  for (const Mechanism mechanism : {Mechanism::kZeros, Mechanism::kFallocate}) {
-    EXPECT_EQ(Extend(mechanism), ENOSPC);
-    EXPECT_EQ(ReadFile(path_), "data");
+  for (const char* options : {"mode=zeros", "mode=fallocate"}) {
+    TestWal wal(path_, options);
+    wal.Commit(3);
+    EXPECT_EQ(wal.Stats().reason, "fill_failed");
+    EXPECT_EQ(PeekFile(path_), wal.expected());
   }
 }
 
 TEST_F(ExtendTest, SurvivesShortWritesAndInterrupts) {
-  int calls = 0;
+  std::atomic<int> calls{0};
+  std::atomic<uint64_t> zero_bytes{0};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    call.bytes = std::min<uint64_t>(call.bytes, 5000);
-    return ++calls % 2 == 1 ? Fail(EINTR) : proceed();
+    if (!call.WritesZeros()) return proceed();
+    if (++calls % 2 == 1) return Fail(EINTR);
+    call.bytes = std::min<uint64_t>(call.bytes, 3000);
+    zero_bytes += call.bytes;
+    return proceed();
   });
-  ASSERT_EQ(Extend(Mechanism::kZeros), 0);
-  EXPECT_EQ(zero_bytes_, kFilledBytes);
-  ExpectDataThenZeros();
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  EXPECT_TRUE(wal.Stats().presizing);
+  EXPECT_EQ(wal.Stats().zero_bytes, zero_bytes);
 }
 
 TEST_F(ExtendTest, NeverWaitsForTheDisk) {
-  const ScopedHook hook(kernel_, [](Call& call, const Proceed& proceed) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ASSERT_EQ(wal.Append(70000), 0);
+  std::atomic<int> write_backs{0};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
     EXPECT_FALSE(call.IsSync());
     if (call.op == Op::kSyncFileRange) {
       EXPECT_EQ(call.flags, SYNC_FILE_RANGE_WRITE);
+      ++write_backs;
     }
     return proceed();
   });
-  EXPECT_EQ(Extend(Mechanism::kZeros), 0);
+  wal.PassTime(0);
+  EXPECT_GT(write_backs, 0);
 }
 
 }  // namespace

@@ -343,7 +343,7 @@ TEST_F(MoveTest, ReaderOfASealedWalDoesNotKeepTheNextPlain) {
   const Holder reader(path_);
   ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
   TestWal next(dir_ / "000009.log", "mode=zeros");
-  wal.PassTime(core::kLeftAloneNanos);
+  wal.PassTime(core::kSecondNanos);
   ReadFile(path_);
   wal.PassTime(0);
   next.Commit(1);

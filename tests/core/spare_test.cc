@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gtest/gtest.h>
+#include <linux/magic.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,7 +31,7 @@ constexpr uint64_t kWalBytes = kCommitsPerWal * kLargeCommitBytes;
 class SpareTest : public CoreTest {
  protected:
   SpareTest() {
-    kernel_.file_system_magic = 0x58465342;  // XFS always has a journal.
+    kernel_.file_system_magic = XFS_SUPER_MAGIC;  // It always has a journal.
     kernel_.StopClock();
   }
 
@@ -194,7 +195,10 @@ TEST_F(SpareTest, EachAppendEndsInAPageThatWasWrittenBefore) {
 TEST_F(SpareTest, DiskThatZeroesByItselfGetsNoZeros) {
   std::atomic<int> calls{0};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
-    if (call.op != Op::kFallocate || call.flags != 0x80) return proceed();
+    if (call.op != Op::kFallocate ||
+        call.flags != core::kFallocateWriteZeroes) {
+      return proceed();
+    }
     ++calls;
     return static_cast<ssize_t>(fallocate(call.fd, 0, 0, call.bytes));
   });
@@ -537,7 +541,8 @@ TEST_F(SwitchTest, OldWalIsDurablyTrimmedBeforeItsSizeIsRecorded) {
   record[6] = static_cast<char>(130);
   for (const bool was_retired : {false, true}) {
     Switch();
-    if (was_retired) ASSERT_EQ(old_wal_->writer().SealForSuccessor(), 0);
+    if (was_retired)
+      ASSERT_EQ(old_wal_->writer().Retire(/*is_forwarded=*/false), 0);
     AwaitBackground();
     const std::string calls =
         CallsOf([&] { ASSERT_EQ(wal_->Write(record), 0); });

@@ -9,7 +9,9 @@
 #include <thread>
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/invariant.h"
 #include "tests/support/process.h"
+#include "tests/support/system_calls.h"
 #include "tests/support/test_wal.h"
 
 namespace prewal::test {
@@ -64,6 +66,22 @@ TEST_F(TailTest, CommitsLandOnWrittenZeros) {
   EXPECT_EQ(stats.sync_micros.count, 540U);
   EXPECT_EQ(stats.flush_bytes.sum, wal.expected().size());
   EXPECT_GT(stats.zero_bytes, 500U * 2500);
+}
+
+// Beside the write and the sync: two to block signals, two checks for readers,
+// and one for writes that have bypassed us.
+TEST_F(TailTest, CommitMakesSevenSystemCalls) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer makes calls of its own";
+#endif
+  EXPECT_EQ(UsualSystemCalls([&] {
+              core::SetKernel(new core::Kernel);
+              core::checks_invariants = false;
+              auto wal = std::make_shared<TestWal>(path_, "mode=zeros");
+              wal->Commit(3);
+              return [wal] { EXPECT_EQ(wal->Append(100) + wal->Sync(), 0); };
+            }),
+            7);
 }
 
 // The page cache charges a commit with every piece of zeros that it touches.
@@ -267,17 +285,21 @@ TEST_F(TailTest, WriterWaitsForZerosThatAreOnTheirWay) {
   wal.Commit(1);
   std::promise<void> filling;
   std::atomic<bool> is_first{true};
+  std::atomic<bool> is_writing{false};
+  const pid_t writer = core::ThreadId();
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
     if (call.WritesZeros() && is_first.exchange(false)) {
       filling.set_value();
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      EXPECT_TRUE(Eventually([&] { return is_writing && IsAsleep(writer); }));
     }
     return proceed();
   });
   ASSERT_EQ(wal.Append(70000), 0);
   ASSERT_EQ(wal.Sync(), 0);
   filling.get_future().wait();
-  wal.Commit(3, 40000);
+  is_writing = true;
+  ASSERT_EQ(wal.Append(120000), 0);
+  wal.Commit(1);
   ExpectMarked(wal);
 }
 

@@ -11,7 +11,8 @@ function(prewal_add_preloaded_test name target options filter)
   endif()
   add_test(NAME preload.${name}
     COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
-            "PREWAL_OPTIONS=${options}" "$<TARGET_FILE:${target}>"
+            PREWAL_CHECK_INVARIANTS=1 "PREWAL_OPTIONS=${options}"
+            "$<TARGET_FILE:${target}>"
             "--gtest_filter=${filter}")
   set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
 endfunction()

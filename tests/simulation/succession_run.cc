@@ -35,8 +35,7 @@ void FeignJournal(HookedKernel* kernel) {
 }
 
 std::optional<ssize_t> AnswerForSpare(const Call& call, bool zeroes_on_disk) {
-  constexpr int kWriteZeroes = 0x80;
-  if (call.op == Op::kFallocate && call.flags == kWriteZeroes) {
+  if (call.op == Op::kFallocate && call.flags == core::kFallocateWriteZeroes) {
     return zeroes_on_disk ? 0 : Fail(EOPNOTSUPP);
   }
   // An older tmpfs refuses O_DIRECT.

@@ -7,7 +7,8 @@
 #include <thread>
 
 #include "env/core/format/log_format.h"
-#include "env/core/live/live_wal.h"
+#include "env/core/os/background.h"
+#include "env/core/os/invariant.h"
 
 namespace prewal::test {
 namespace {

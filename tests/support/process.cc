@@ -21,7 +21,7 @@ namespace prewal::test {
 
 Subprocess::Subprocess(const std::vector<std::string>& arguments,
                        const std::vector<std::string>& environment) {
-  std::vector<std::string> words = {"env"};
+  std::vector<std::string> words = {"env", "PREWAL_CHECK_INVARIANTS=1"};
   words.insert(words.end(), environment.begin(), environment.end());
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> argv(words.size() + 1);

@@ -13,7 +13,7 @@ namespace {
 // kernel's table starts with: to grow that stalls for milliseconds.
 constexpr int kLowestDuplicate = 48;
 
-constexpr int kPluginMark = 60;
+constexpr int kPluginTag = 60;
 
 int Duplicate(int fd) {
   const int high = kernel().Fcntl(fd, F_DUPFD_CLOEXEC, kLowestDuplicate);
@@ -30,9 +30,9 @@ bool IsOpenOn(int fd, const FileId& id) {
   return error == 0 ? IdOf(status) == id : error != EBADF;
 }
 
-void MarkAsPlugins(int fd) { fcntl(fd, F_SETSIG, kPluginMark); }
+void MarkAsPlugins(int fd) { fcntl(fd, F_SETSIG, kPluginTag); }
 
-bool IsMarkedAsPlugins(int fd) { return fcntl(fd, F_GETSIG) == kPluginMark; }
+bool IsMarkedAsPlugins(int fd) { return fcntl(fd, F_GETSIG) == kPluginTag; }
 
 // Closing a duplicate of another file would drop the host's locks on it, so the
 // number is checked first too.

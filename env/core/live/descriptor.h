@@ -13,8 +13,8 @@ namespace prewal::core {
 
 bool IsOpenOn(int fd, const FileId& id);
 
-// The plugin marks its WALs' descriptors, so that a preload in the same process
-// knows them. The mark is an F_SETSIG, whose signal is never sent.
+// The plugin tags its WALs' descriptors, so that a preload in the same process
+// knows them. The tag is an F_SETSIG, whose signal is never sent.
 void MarkAsPlugins(int fd);
 bool IsMarkedAsPlugins(int fd);
 

@@ -5,16 +5,13 @@
 #include <algorithm>
 #include <string_view>
 
-#include "env/core/format/log_format.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/units.h"
 
 namespace prewal::core {
 namespace {
 
 constexpr uint64_t kMaxPieceBytes = kMiB;
-
-// FALLOC_FL_WRITE_ZEROES, which older headers lack.
-constexpr int kFallocateWriteZeroes = 0x80;
 
 // Never written. Not const, so that it takes no room in the binary. It is
 // aligned for direct writes.
@@ -45,31 +42,6 @@ Errno CacheZeros(int fd, uint64_t offset, uint64_t bytes) {
   size_t written_bytes = 0;
   return WriteAt(fd, offset, {zeros, std::min(bytes, kMaxPieceBytes)},
                  &written_bytes);
-}
-
-Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
-             uint64_t size_bytes, uint64_t* zero_bytes) {
-  struct stat before {};
-  if (Errno error = StatOf(fd, &before)) return error;
-  if (size_bytes <= static_cast<uint64_t>(before.st_size)) return 0;
-
-  // The size moves first, and at once. Extending writes and fallocate move it
-  // piecemeal, and a crash between the pieces would leave an unmarked tail.
-  if (Errno error = Resize(fd, size_bytes)) return error;
-  const uint64_t fill_to = size_bytes - std::min(size_bytes, kBlockBytes);
-  const Errno error = Fill(fd, mechanism, fill_from, fill_to, zero_bytes);
-  if (error != 0) static_cast<void>(Resize(fd, before.st_size));
-  return error;
-}
-
-Errno Fill(int fd, Mechanism mechanism, uint64_t from, uint64_t to,
-           uint64_t* zero_bytes) {
-  if (mechanism == Mechanism::kSparse || from >= to) return 0;
-  if (mechanism == Mechanism::kFallocate) {
-    const Errno error = Reserve(fd, from, to);
-    if (!IsUnsupported(error)) return error;
-  }
-  return WriteZeros(fd, from, to, 256 * kKiB, zero_bytes);
 }
 
 Errno ZeroOnDisk(int fd, uint64_t bytes) {

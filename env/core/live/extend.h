@@ -10,24 +10,10 @@
 
 namespace prewal::core {
 
-enum class Mechanism { kZeros, kFallocate, kSparse };
-
-// Grows the file to `size_bytes` in one step, then fills it from `fill_from` to
-// its last log block, which stays a hole. A file that is large enough is left
-// alone. After an error the file has its old size again.
-[[nodiscard]] Errno Extend(int fd, Mechanism mechanism, uint64_t fill_from,
-                           uint64_t size_bytes, uint64_t* zero_bytes);
-
-// Backs [from, to), which must hold no data, with `mechanism`. kFallocate
-// writes zeros where the file system does not support it. Zeros are sent on
-// their way to the disk but not waited for, and are added to `*zero_bytes`.
-// They stay in the page cache, or each append would have to read its page.
-[[nodiscard]] Errno Fill(int fd, Mechanism mechanism, uint64_t from,
-                         uint64_t to, uint64_t* zero_bytes);
-
-// Fill, with zeros. The page cache keeps them in units as
-// large as the pieces, and charges a later write with each unit that it
-// touches.
+// Writes zeros to [from, to), which must hold no data, and adds them to
+// `*zero_bytes`. They are sent on their way to the disk but not waited for. The
+// page cache keeps them in units as large as the pieces, and charges a later
+// write with each unit that it touches.
 [[nodiscard]] Errno WriteZeros(int fd, uint64_t from, uint64_t to,
                                uint64_t piece_bytes, uint64_t* zero_bytes);
 

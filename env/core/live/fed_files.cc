@@ -69,10 +69,6 @@ bool IsUnread(int fd) {
   return true;
 }
 
-void FedFiles::Held::Close() const {
-  if (IsOpenOn(fd, id)) kernel().Close(fd);
-}
-
 size_t FedFiles::count() const {
   return std::count_if(table_.begin(), table_.end(), [](const FedFile& file) {
     return file.kind != FedFile::Kind::kNone;
@@ -80,9 +76,10 @@ size_t FedFiles::count() const {
 }
 
 int FedFiles::DescriptorOf(size_t index) const {
-  const Held& held = held_[index];
-  return held.id == table_[index].id && IsOpenOn(held.fd, held.id) ? held.fd
-                                                                   : -1;
+  const UnnamedFile& held = held_[index];
+  return held.id() == table_[index].id && IsOpenOn(held.number(), held.id())
+             ? held.number()
+             : -1;
 }
 
 uint64_t FedFiles::total_bytes() const {
@@ -91,22 +88,21 @@ uint64_t FedFiles::total_bytes() const {
   return bytes;
 }
 
-void FedFiles::Add(const FedFile& file, int fd) {
+void FedFiles::Add(const FedFile& file, UnnamedFile held) {
   for (size_t i = 0; i < table_.size(); ++i) {
     if (table_[i].kind != FedFile::Kind::kNone) continue;
-    fcntl(fd, F_SETSIG, kFedSignal);
-    std::exchange(held_[i], {fd, file.id}).Close();
+    fcntl(held.number(), F_SETSIG, kFedSignal);
+    held_[i] = std::move(held);
     table_[i] = file;
     return;
   }
-  kernel().Close(fd);
 }
 
 int FedFiles::FindMirror() {
   for (size_t i = 0; i < table_.size(); ++i) {
     if (table_[i].kind == FedFile::Kind::kMirror && DescriptorOf(i) >= 0) {
       table_[i].was_unread = false;
-      return held_[i].fd;
+      return held_[i].number();
     }
   }
   return -1;
@@ -126,20 +122,20 @@ Errno FedFiles::Feed(const LogReader& read, uint64_t end,
     // Another process's mirror has no reader of ours.
     if (file.kind == FedFile::Kind::kNone ||
         file.kind == FedFile::Kind::kEnded || file.log_end >= end ||
-        (file.kind == FedFile::Kind::kMirror && held_[i].id != file.id)) {
+        (file.kind == FedFile::Kind::kMirror && held_[i].id() != file.id)) {
       continue;
     }
     if (file.was_unread && !last_bytes.empty()) continue;
-    const bool is_marked = !last_bytes.empty() && held_[i].id == file.id &&
-                           fcntl(held_[i].fd, F_GETSIG) == kFedSignal;
-    const int fd = is_marked ? held_[i].fd : DescriptorOf(i);
+    const bool is_tagged = !last_bytes.empty() && held_[i].id() == file.id &&
+                           fcntl(held_[i].number(), F_GETSIG) == kFedSignal;
+    const int fd = is_tagged ? held_[i].number() : DescriptorOf(i);
     if (Errno error = FeedOne(read_or_copy, end, fd, &file)) result = error;
   }
   return result;
 }
 
-std::vector<FedFiles::Held> FedFiles::TakeUnread(uint64_t now_nanos) {
-  std::vector<Held> unread;
+std::vector<UnnamedFile> FedFiles::TakeUnread(uint64_t now_nanos) {
+  std::vector<UnnamedFile> unread;
   for (size_t i = 0; i < table_.size(); ++i) {
     FedFile& file = table_[i];
     if (file.kind == FedFile::Kind::kNone ||
@@ -158,15 +154,13 @@ std::vector<FedFiles::Held> FedFiles::TakeUnread(uint64_t now_nanos) {
   return unread;
 }
 
-void FedFiles::AdoptDescriptor(int fd, const FileId& id) {
+void FedFiles::Adopt(UnnamedFile held) {
   for (size_t i = 0; i < table_.size(); ++i) {
-    if (table_[i].kind == FedFile::Kind::kNone || table_[i].id != id) continue;
-    std::exchange(held_[i], {CheckedFd(fd, id).ReleaseDuplicate(), id}).Close();
+    if (table_[i].kind != FedFile::Kind::kNone && table_[i].id == held.id()) {
+      held_[i] = std::move(held);
+      return;
+    }
   }
-}
-
-void FedFiles::CloseDescriptors() {
-  for (Held& held : held_) std::exchange(held, {}).Close();
 }
 
 void FedFiles::Clear() {

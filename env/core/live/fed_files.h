@@ -16,7 +16,7 @@ struct FedFile {
   enum class Kind {
     kNone,
     kFed,
-    kPadded,  // The next append skips its tail.
+    kPadded,  // The next append skips its padding.
     kMirror,  // For readers in this process, who all share it.
     kEnded,   // It gets nothing more.
   };
@@ -41,13 +41,6 @@ class FedFiles {
  public:
   using Table = std::array<FedFile, 8>;
 
-  struct Held {
-    int fd = -1;
-    FileId id;
-
-    void Close() const;
-  };
-
   explicit FedFiles(Table* table) : table_(*table) {}
 
   bool empty() const { return count() == 0; }
@@ -57,8 +50,8 @@ class FedFiles {
 
   uint64_t total_bytes() const;
 
-  // Takes over `fd`. Without a free place it is closed.
-  void Add(const FedFile& file, int fd);
+  // Without a free place, `held` is closed.
+  void Add(const FedFile& file, UnnamedFile held);
 
   // Its descriptor, or -1. A mirror that is asked for is kept a while longer.
   int FindMirror();
@@ -70,13 +63,13 @@ class FedFiles {
 
   // Removes the files that two probes, seconds apart, have found unread. The
   // caller closes them: that frees their blocks, which is slow.
-  std::vector<Held> TakeUnread(uint64_t now_nanos);
+  std::vector<UnnamedFile> TakeUnread(uint64_t now_nanos);
 
   // In a child whose engine's descriptor is still that of a file left behind.
-  void AdoptDescriptor(int fd, const FileId& id);
+  void Adopt(UnnamedFile held);
 
   // Closes this process's descriptors. Another process may go on feeding.
-  void CloseDescriptors();
+  void CloseDescriptors() { held_ = {}; }
 
   void Clear();
 
@@ -87,7 +80,7 @@ class FedFiles {
   int DescriptorOf(size_t index) const;
 
   Table& table_;
-  std::array<Held, std::tuple_size_v<Table>> held_;
+  std::array<UnnamedFile, std::tuple_size_v<Table>> held_;
 };
 
 }  // namespace prewal::core

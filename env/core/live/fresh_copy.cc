@@ -1,9 +1,9 @@
 #include "env/core/live/fresh_copy.h"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
+#include <string>
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/units.h"
@@ -44,20 +44,6 @@ Errno FreshCopy::CatchUp(const LogReader& read, uint64_t end,
     }
   }
   return 0;
-}
-
-Errno FreshCopy::Sync() const {
-  return SyncFile(Check().get(), SyncKind::kData);
-}
-
-Errno FreshCopy::Name(const std::string& draft_path, int like_fd,
-                      ScopedFd* named) const {
-  if (Errno error = file_.Name(draft_path, like_fd, named)) return error;
-  // After the link, since without a journal nothing else writes its count.
-  const Errno error = SyncFile(Check().get(), SyncKind::kDataAndMetadata);
-  if (error == 0) lseek(named->get(), static_cast<off_t>(end_), SEEK_SET);
-  if (error != 0) kernel().Unlink(draft_path.c_str());
-  return error;
 }
 
 }  // namespace prewal::core

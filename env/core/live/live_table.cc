@@ -26,6 +26,14 @@ Table& table() PREWAL_REQUIRES(table_mutex) {
   return *table;
 }
 
+Wals OlderWals(const Directory& directory, const std::string& newer_path) {
+  Wals older;
+  for (const auto& wal : LiveIn(&directory)) {
+    if (WalNumber(wal->path()) < WalNumber(newer_path)) older.push_back(wal);
+  }
+  return older;
+}
+
 // A child that is forked with a lock held can only exec or exit.
 thread_local bool holds_table_for_fork = false;
 
@@ -46,7 +54,7 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
   for (const auto& wal : table().wals) wal->ResetInChild();
   for (const auto& entry : table().histories) {
     entry.second->policy.ResetInChild();
-    const std::optional<Handover>& handover = entry.second->handover;
+    const auto& handover = entry.second->handover;
     if (handover && handover->spare) handover->spare->ResetInChild();
   }
   Directory::ResetAllInChild();
@@ -134,8 +142,10 @@ std::shared_ptr<History> HistoryOf(const std::shared_ptr<Directory>& directory,
 std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user) {
   const MutexLock lock(&table_mutex);
   for (const auto& wal : table().wals) {
-    if (!wal->descriptor().IsOrWas(id) || !wal->is_owner() || wal->is_final())
+    if (!wal->descriptor().IsOrWas(id) || !wal->is_owner() ||
+        wal->is_plain_for_good()) {
       continue;
+    }
     if (adds_user) wal->AddUser();
     return wal;
   }
@@ -152,20 +162,17 @@ Errno SealIfLive(const std::string& path, Reason reason) {
 Forecast AnnounceSuccessor(const std::string& newer_path) {
   Forecast forecast;
   if (Mutex::IsAnyHeldByThisThread()) return forecast;
-  for (const auto& wal : LiveIn(Directory::Containing(newer_path).get())) {
-    if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    wal->NoteSuccessor();
-    if (wal->HasFreshVolume()) forecast.volume = wal->volume();
-    forecast.stays_plain = wal->ExpectsPlainSuccessor();
+  for (const auto& wal :
+       OlderWals(*Directory::Containing(newer_path), newer_path)) {
+    forecast = wal->ExpectSuccessor();
   }
   return forecast;
 }
 
 Errno SealOlderWals(const Directory& directory, const std::string& newer_path,
                     bool is_forwarded) {
-  for (const auto& wal : LiveIn(&directory)) {
-    if (WalNumber(wal->name()) >= WalNumber(newer_path)) continue;
-    if (Errno error = wal->SealForSuccessor(is_forwarded)) return error;
+  for (const auto& wal : OlderWals(directory, newer_path)) {
+    if (Errno error = wal->Retire(is_forwarded)) return error;
   }
   return 0;
 }

@@ -2,7 +2,6 @@
 #define PREWAL_ENV_CORE_LIVE_LIVE_TABLE_H_
 
 #include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,19 +27,13 @@ bool IsFirstWal(const Directory& directory, const LiveWal::Config& config);
 std::shared_ptr<History> HistoryOf(const std::shared_ptr<Directory>& directory,
                                    const LiveWal::Config& config);
 
-// The WAL that writes this file, or null if none could give it a tail. With
+// The WAL that writes this file, or null if none could pad it. With
 // `adds_user`, after LiveWal::AddUser.
 std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 
 // Seals the WAL at `path` if this process is writing it. For calls that give
 // the file another name, or change it behind its writer's back.
 [[nodiscard]] Errno SealIfLive(const std::string& path, Reason reason);
-
-// What the older WALs of a database know, which shortens a switch.
-struct Forecast {
-  std::optional<Volume> volume;  // If one has identified it just now.
-  bool stays_plain = false;      // Probably.
-};
 
 // Tells the older WALs beside `newer_path` that it is about to be created.
 Forecast AnnounceSuccessor(const std::string& newer_path);

@@ -16,20 +16,19 @@ namespace prewal::core {
 LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
                  const std::string& path, Config config)
     : config_(std::move(config)),
-      name_(path.substr(path.rfind('/') + 1)),
       directory_(Directory::Containing(path)),
       history_(HistoryOf(directory_, config_)),
       volume_(new_wal.volume ? *new_wal.volume : IdentifyVolume(fd)),
-      descriptor_(fd, id),
       shared_(std::move(new_wal.state)),
       mutex_(shared_->mutex),
       file_(shared_->file),
-      turn_(kNever),
-      pid_(getpid()),
-      space_(id.first),
-      flushed_end_(end()),
+      name_(directory_->path() + "/" + path.substr(path.rfind('/') + 1), fd, id,
+            &shared_->name, &file_),
+      readers_(std::move(new_wal.watch)),
       fed_files_(&shared_->fed_files),
-      wal_watch_(std::move(new_wal.watch)) {
+      space_(id.first),
+      pid_(getpid()),
+      flushed_end_(end()) {
   const MutexLock lock(&mutex_);
   // Otherwise a parent or a child has been first, since the file was opened.
   if (shared_->turn != 0) return;
@@ -47,22 +46,31 @@ Errno LiveWal::Append(std::string_view* data) {
   if (is_appending_.exchange(true)) return AppendAgain(data);
   appender_ = {*data, end()};
   appending_thread_.store(pthread_self(), std::memory_order_release);
-  const bool needs_lock = appends_need_lock_ || !is_owner();
+  const bool needs_lock = AppendNeedsLock();
   const Errno error = needs_lock ? AppendUnderLock(data) : AppendPlainly(data);
   appending_thread_.store({}, std::memory_order_release);
   is_appending_.store(false, std::memory_order_release);
   return needs_lock ? Finish(error) : error;
 }
 
+bool LiveWal::AppendNeedsLock() const {
+  if (file_.state() != State::kPlain || has_chores_ || !is_writer())
+    return true;
+  // In `auto`, nothing but a sync can make padding worth having.
+  return !IsLasting(reason_) &&
+         (config_.options.mode != Mode::kAuto || flushed_end_ >= end() ||
+          framing_.content() != Framing::Content::kLog);
+}
+
 // An unsynced append takes two microseconds, so every call in it shows.
 Errno LiveWal::AppendPlainly(std::string_view* data) {
   framing_.Add(*data);
-  const Errno error = file_.Write(descriptor_.number(), kNever, data);
+  const Errno error = file_.Write(descriptor().number(), kNever, data);
   if (error != 0) static_cast<void>(Seal(Reason::kIoError, error));
   // A reader may have got its mirror meanwhile.
   if (has_chores_ && !Mutex::IsAnyHeldByThisThread()) {
     const MutexLock lock(&mutex_);
-    Feed(descriptor_.number());
+    Feed(descriptor().number());
   }
   return error;
 }
@@ -76,56 +84,51 @@ Errno LiveWal::AppendAgain(std::string_view* data) {
       data->data() == appender_.data.data() &&
       data->size() >= appender_.data.size()) {
     data->remove_prefix(
-        std::min(file_.EndWithBypasses(descriptor_.number()) - appender_.from,
+        std::min(file_.EndWithBypasses(descriptor().number()) - appender_.from,
                  appender_.data.size()));
   }
-  const Errno error = file_.Write(descriptor_.number(), kNever, data);
+  const Errno error = file_.Write(descriptor().number(), kNever, data);
   if (Mutex::IsAnyHeldByThisThread()) return error;
   const MutexLock lock(&mutex_);
-  Feed(descriptor_.number());
+  Feed(descriptor().number());
   return error;
 }
 
 Errno LiveWal::AppendUnderLock(std::string_view* data) {
   if (Mutex::IsAnyHeldByThisThread()) {
-    return file_.Write(descriptor_.number(), kNever, data);
+    return file_.Write(descriptor().number(), kNever, data);
   }
   Inheritance inheritance;
   if (Errno error = end() == 0 ? BeginLog(*data, &inheritance) : 0)
     return error;
   const MutexLock lock(&mutex_);
-  if (is_closed_) return EBADF;
+  if (is_closed()) return EBADF;
   if (Errno error = TakeOver()) return error;
-  if (has_successor_) has_successor_ = is_retired_ = false;
+  rank_ = Rank::kNewest;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();
   is_between_records_ = !framing_.InRecord();
   framing_.Add(*data);
   if (inheritance.wal_bytes != 0 || inheritance.spare) Inherit(inheritance);
-  if (!IsLasting(objection_.reason)) {
-    Reconsider(data->size(), continues_fragment);
-  }
+  if (!IsLasting(reason_)) Reconsider(data->size(), continues_fragment);
   if (continues_fragment) file_.ContinueFragment();
   const std::string_view whole = *data;
   Errno error = 0;
   while (!data->empty() && error == 0) error = WritePiece(data);
   is_between_records_ = error == 0 && !framing_.InRecord();
   if (error != 0) {
-    Object({Reason::kIoError, error});
-  } else if (shared_->is_in_doubt && is_between_records_) {
-    ResolveDoubt();
+    StopPadding({Reason::kIoError, error});
+  } else if (file_.state() == State::kInDoubt && is_between_records_) {
+    // The reader is to learn of it before the write is acknowledged.
+    file_.KeepError(MoveUnlessJustFailed());
   }
-  Feed(descriptor_.number(), error == 0 ? whole : std::string_view());
-  // In `auto`, nothing but a sync can make a tail worth having.
-  appends_need_lock_ =
-      file_.RoomBytes() != kNever || has_chores_ ||
-      !(is_final_ || (config_.options.mode == Mode::kAuto &&
-                      framing_.content() == Framing::Content::kLog));
+  Feed(descriptor().number(), error == 0 ? whole : std::string_view());
+  CheckInvariants();
   return error;
 }
 
 Errno LiveWal::WritePiece(std::string_view* data) {
-  if (file_.has_tail()) {
+  if (file_.is_padded()) {
     const uint64_t now_nanos = kernel().NowNanos();
     idle_nanos_ = now_nanos + kIdleNanos;
     if (end() + data->size() > fill_from_) {
@@ -134,13 +137,9 @@ Errno LiveWal::WritePiece(std::string_view* data) {
       fill_from_ = kNever;
       waited_nanos_ += kernel().NowNanos() - now_nanos;
     }
-    if (end() < spare_end_ && !must_skip_) {
-      file_.CacheLastPage(descriptor_.number(),
-                          std::min<uint64_t>(data->size(), file_.RoomBytes()),
-                          spare_end_);
-    }
+    file_.CacheLastPage(descriptor().number(), data->size());
     NoticeReadersJustNow();
-    if (must_skip_ && is_between_records_ && !shared_->is_in_doubt) {
+    if (file_.state() == State::kLeftToReader && is_between_records_) {
       const size_t bytes = data->size();
       const Errno error = Skip(data);
       if (error != 0 || data->size() < bytes) return error;
@@ -154,62 +153,69 @@ Errno LiveWal::WritePiece(std::string_view* data) {
   if (room_bytes == 0) return MakeRoom(data->size());
 
   const uint64_t from = end();
-  const Errno error = file_.Write(descriptor_.number(), room_bytes, data);
+  const Errno error = file_.Write(descriptor().number(), room_bytes, data);
   if (end() > from) is_between_records_ = false;
-  if (!file_.has_tail()) return error;
+  if (!file_.is_padded()) return error;
   NoticeDoubt(from);
   if (error != ENOSPC && error != EDQUOT) return error;
-  // The space that the tail holds may be all that the write lacks.
-  Object({Reason::kLowSpace, error});
-  return file_.has_tail() ? error : 0;
+  // The space that the padding holds may be all that the write lacks.
+  StopPadding({Reason::kLowSpace, error});
+  return file_.is_padded() ? error : 0;
 }
 
 Errno LiveWal::MakeRoom(uint64_t append_bytes) {
   const Advice advice = history_->policy.Advise(kernel().NowNanos());
   const uint64_t wanted_end = end() + std::min(append_bytes, kMaxUnsyncedBytes);
-  if (file_.has_tail() && wanted_end + kBlockBytes > file_.size_bytes()) {
+  if (file_.is_padded() && wanted_end + kBlockBytes > file_.size_bytes()) {
     // The writer has outrun the background.
     const Objection refusal = Grow(Window(advice, wanted_end).NewSizeBytes());
-    if (refusal.reason != Reason::kNone) Object(refusal);
-    // The tail is a reader's, and too short for the rest of this record.
-    if (refusal.reason != Reason::kNone && file_.has_tail() && was_opened_) {
+    if (refusal) StopPadding(refusal);
+    // The padding is a reader's, and too short for the rest of this record.
+    if (refusal && file_.is_padded() && readers_.was_opened()) {
       const Errno error = Move();
-      if (error != 0 || file_.has_tail()) return error != 0 ? error : ENOSPC;
+      if (error != 0 || file_.is_padded()) return error != 0 ? error : ENOSPC;
     }
   }
   if (file_.RoomBytes() > 0) return 0;
 
   // The engine hears of a failure at its next sync, as it would without us.
-  const Errno error = file_.SyncPrivately(descriptor_.Check().get());
-  if (error != 0) Object({Reason::kIoError, error});
+  const Errno error = file_.SyncPrivately(descriptor().Check().get());
+  if (error != 0) StopPadding({Reason::kIoError, error});
   RequestFillIfLow(advice);
   if (file_.RoomBytes() > 0) return 0;
   return error != 0 ? error : EIO;
 }
 
+// An ordinary sync makes no system call but its own.
 Errno LiveWal::Sync(SyncKind kind) {
-  const int fd = descriptor_.number();
+  const int fd = descriptor().number();
   if (Mutex::IsAnyHeldByThisThread()) return SyncFile(fd, kind);
   PaddedFile::SyncPoint point{};
   SyncRecord record;
   bool is_repeated = false;
   std::optional<FileId> named_id;  // If this sync is to commit its name.
   {
-    const MutexLock lock(&mutex_);
-    if (is_closed_) return EBADF;
-    if (Errno error = is_owner() ? 0 : FollowMove()) return error;
-    if (!file_.is_plain()) NoticeBypass();
-    point = file_.StartSync();
-    record.invests = spare_ && spare_->is_preparing() &&
-                     (!file_.has_tail() || point.end > spare_end_);
-    if (shared_->has_unsynced_name && volume_.has_ordered_journal) {
-      named_id = shared_->id;
+    const BriefLock lock(&mutex_);
+    if (is_closed()) return EBADF;
+    // With no append since the last sync, the writes may have gone elsewhere.
+    if (!is_owner() || (!file_.is_plain() && flushed_end_ == end())) {
+      const SignalBlock for_io;
+      if (Errno error = is_owner() ? 0 : FollowMove()) return error;
+      if (!file_.is_plain()) NoticeBypass();
     }
+    point = file_.StartSync();
+    record.presized = point.size_bytes != 0;
+    record.invests =
+        spare_ && spare_->is_preparing() && point.end > file_.spare_end();
     record.waited_nanos = std::exchange(waited_nanos_, 0);
-    record.flush_bytes = point.end - std::min(point.end, flushed_end_);
-    is_repeated = std::exchange(flushed_end_, point.end) != 0;
+    const uint64_t flushed_end = flushed_end_.exchange(point.end);
+    record.flush_bytes = point.end - std::min(point.end, flushed_end);
+    is_repeated = flushed_end != 0;
+    if (name_.durability() != WalName::Durability::kDurable &&
+        volume_.has_ordered_journal) {
+      named_id = name_.id();
+    }
   }
-  record.presized = point.size_bytes != 0;
   record.start_nanos = kernel().NowNanos();
   Errno error = SyncFile(fd, named_id ? SyncKind::kDataAndMetadata : kind);
   record.end_nanos = kernel().NowNanos();
@@ -218,17 +224,20 @@ Errno LiveWal::Sync(SyncKind kind) {
   {
     // Private syncs hold mutex_, so any that took our error has kept it by now.
     // So does a move, which makes all before it durable in both files.
-    const MutexLock lock(&mutex_);
-    if (error == 0 && named_id == shared_->id && !shared_->has_draft) {
-      shared_->has_unsynced_name = false;
+    const BriefLock lock(&mutex_);
+    if (error == 0 && named_id) name_.NoteCommitted(*named_id);
+    if (error == 0 && name_.durability() != WalName::Durability::kDurable) {
+      const SignalBlock for_io;
+      error = name_.SyncIfNeeded();
     }
-    if (error == 0) error = SyncNameIfNeeded();
     error = file_.FinishSync(point, error);
-    if (error != 0) Object({Reason::kIoError, error});
+    if (error != 0) {
+      const SignalBlock for_io;
+      StopPadding({Reason::kIoError, error});
+    }
     const Advice advice = history_->policy.RecordSync(record);
     RequestFillIfLow(advice);
     TendSpare(record, advice);
-    if (!is_final_) appends_need_lock_ = true;
   }
   return Finish(error);
 }
@@ -236,20 +245,20 @@ Errno LiveWal::Sync(SyncKind kind) {
 Errno LiveWal::Reserve(uint64_t offset, uint64_t bytes) {
   if (Mutex::IsAnyHeldByThisThread()) return 0;
   const MutexLock lock(&mutex_);
-  if (is_closed_) return EBADF;
+  if (is_closed()) return EBADF;
   if (Errno error = TakeOver()) return error;
-  return file_.ReserveForEngine(descriptor_.number(), offset, offset + bytes);
+  return file_.ReserveForEngine(descriptor().number(), offset, offset + bytes);
 }
 
 Errno LiveWal::Truncate(uint64_t size_bytes) {
   if (Mutex::IsAnyHeldByThisThread()) return EDEADLK;
   if (Errno error = Seal(Reason::kSealed)) return error;
   const MutexLock lock(&mutex_);
-  if (is_closed_) return EBADF;
+  if (is_closed()) return EBADF;
   if (!file_.is_plain()) return ENOENT;
-  // They could not take other bytes in place of those that they have.
+  // A reader's file cannot take other bytes in place of those that it has.
   if (size_bytes < end()) fed_files_.Clear();
-  return file_.Truncate(descriptor_.Check().get(), size_bytes);
+  return file_.Truncate(descriptor().Check().get(), size_bytes);
 }
 
 Errno LiveWal::Read(uint64_t offset, size_t bytes, char* data,
@@ -260,30 +269,30 @@ Errno LiveWal::Read(uint64_t offset, size_t bytes, char* data,
   bytes = std::min<uint64_t>(bytes, limit - offset);
   // These bytes lie before any later skip, and each later file has them too.
   if (!file_.is_skipped() && is_owner()) {
-    return ReadAt(descriptor_.number(), offset, bytes, data, read_bytes);
+    return ReadAt(descriptor().number(), offset, bytes, data, read_bytes);
   }
   if (Mutex::IsAnyHeldByThisThread()) return EDEADLK;
   const MutexLock lock(&mutex_);
   if (Errno error = is_owner() ? 0 : FollowMove()) return error;
   if (!file_.is_skipped()) {
-    return ReadAt(descriptor_.number(), offset, bytes, data, read_bytes);
+    return ReadAt(descriptor().number(), offset, bytes, data, read_bytes);
   }
-  const Errno error = file_.Read(descriptor_.number(), offset, bytes, data);
+  const Errno error = file_.Read(descriptor().number(), offset, bytes, data);
   if (error == 0) *read_bytes = bytes;
   return error;
 }
 
 uint64_t LiveWal::ReadableBytes() {
-  if (is_final_ && is_owner()) return kNever;
+  if (is_plain_for_good() && is_owner()) return kNever;
   const uint64_t known_end = end();
-  if (OffsetOf(descriptor_.number()) == known_end || !is_owner() ||
+  if (OffsetOf(descriptor().number()) == known_end || !is_owner() ||
       Mutex::IsAnyHeldByThisThread()) {
     return known_end;
   }
   // The offset also counts what has bypassed us. Once the host has closed the
   // descriptor unseen, only the real size does.
   const MutexLock lock(&mutex_);
-  const CheckedFd fd = descriptor_.Check();
+  const CheckedFd fd = descriptor().Check();
   return fd.get() < 0 && file_.is_plain() ? kNever
                                           : file_.EndWithBypasses(fd.get());
 }
@@ -293,8 +302,7 @@ Errno LiveWal::TellSize(uint64_t* size_bytes) {
   if (!file_.is_skipped() || Mutex::IsAnyHeldByThisThread()) return 0;
   // Whoever copied so many bytes of a skipped file would miss its last records.
   const MutexLock lock(&mutex_);
-  if (!is_owner() || is_closed_ || !file_.is_skipped()) return 0;
-  return kernel().NowNanos() < move_retry_nanos_ ? move_error_ : Move();
+  return is_writer() && file_.is_skipped() ? MoveUnlessJustFailed() : 0;
 }
 
 Errno LiveWal::Seal(Reason reason, Errno cause) {
@@ -310,26 +318,26 @@ Errno LiveWal::SealAsOwner(const Objection& why) {
   Errno error = 0;
   {
     const MutexLock lock(&mutex_);
-    if (is_closed_) return 0;
+    if (is_closed()) return 0;
     error = TakeOver();
-    if (error == 0) error = Object(why);
-    if (error == 0 && file_.has_unsynced_trim() && !MayKeepTailOnDisk()) {
-      error = file_.SyncPrivately(descriptor_.Check().get());
-    }
+    if (error == 0) error = StopPadding(why);
+    if (error == 0) error = SyncTrim();
     // A later WAL may record this one's size, which only the new file has.
-    if (error == 0 && shared_->has_draft) error = SyncNameIfNeeded();
+    if (error == 0 && name_.durability() == WalName::Durability::kExchanged) {
+      error = name_.SyncIfNeeded();
+    }
   }
   directory_->DeliverNotesUnasked();
   return error;
 }
 
 Errno LiveWal::CloseAsOwner(uint64_t size_bytes) {
-  // A tail that cannot be removed is left as a crash would leave it.
+  // Padding that cannot be removed is left as a crash would leave it.
   const Errno error = Seal(Reason::kClosed);
   const MutexLock lock(&mutex_);
-  const CheckedFd fd = descriptor_.Check();
+  const CheckedFd fd = descriptor().Check();
   Feed(fd.get());
-  is_closed_ = true;
+  life_ = Life::kClosed;
   if (!is_owner()) return error;
   if (!config_.borrows_descriptor && file_.has_reservation() &&
       file_.is_plain()) {
@@ -341,21 +349,22 @@ Errno LiveWal::CloseAsOwner(uint64_t size_bytes) {
 }
 
 Errno LiveWal::Close(uint64_t size_bytes) {
-  if (Mutex::IsAnyHeldByThisThread() || is_closing_.exchange(true)) return 0;
+  if (Life open = Life::kOpen;
+      Mutex::IsAnyHeldByThisThread() ||
+      !life_.compare_exchange_strong(open, Life::kClosing)) {
+    return 0;
+  }
   const bool was_owned = turn_ != kNever && getpid() == pid_;
-  if (was_owned && has_successor_) HandOver();
+  if (was_owned) HandOver();
   // A parent also waits here for its own background to leave the WAL.
   const Errno error = was_owned ? CloseAsOwner(size_bytes) : 0;
-  is_closed_ = true;
-  appends_need_lock_ = true;
+  life_ = Life::kClosed;
   // From now on, whoever takes mutex_ leaves these alone.
   fed_files_.CloseDescriptors();
-  wal_watch_->Stop();
-  replaced_.reset();
-  current_watch_.Stop();
+  readers_.Stop();
   space_.Set(0);
   Background::Get().Unwatch(shared_from_this());
-  // Readers and fork must find it for as long as it has a tail or is locked.
+  // Readers and fork must find it for as long as it is padded or locked.
   const bool was_last = RemoveLive(*this);
   if (was_owned) EndSpares(was_last);
   const Errno close_error = RemoveUser();
@@ -365,7 +374,9 @@ Errno LiveWal::Close(uint64_t size_bytes) {
 }
 
 Errno LiveWal::RemoveUser() {
-  return --users_ > 0 || config_.borrows_descriptor ? 0 : descriptor_.Close();
+  return --users_ > 0 || config_.borrows_descriptor
+             ? 0
+             : name_.descriptor().Close();
 }
 
 }  // namespace prewal::core

@@ -9,53 +9,30 @@
 #include <string_view>
 
 #include "env/core/format/framing.h"
-#include "env/core/live/descriptor.h"
+#include "env/core/live/history.h"
 #include "env/core/live/new_wal.h"
-#include "env/core/live/spare.h"
+#include "env/core/live/reader_watch.h"
+#include "env/core/live/wal_name.h"
 #include "env/core/os/background.h"
-#include "env/core/policy/policy.h"
 #include "env/core/policy/space.h"
-#include "env/core/policy/visits.h"
 #include "env/core/policy/volume.h"
 #include "env/core/report/directory.h"
 #include "prewal/options.h"
 
 namespace prewal::core {
 
-// Tests set it. A broken invariant then ends the process.
-inline std::atomic<bool> checks_invariants{false};
-
-// What a WAL leaves to the next.
-struct Handover {
-  uint64_t wal_bytes = 0;  // 0 unless it was filled quickly and undisturbed.
-  std::shared_ptr<Spare> spare;
-};
-
-// What follows a database from one WAL to the next.
-struct History {
-  explicit History(uint64_t max_flush_bytes) : policy(max_flush_bytes) {}
-
-  Policy policy;
-  Visits visits;
-  std::atomic<int64_t> proven_uid{-1};  // Who has shown that a move works.
-
-  // False once the engine has shown that a new WAL does not describe the last.
-  std::atomic<bool> may_record_sizes{true};
-
-  // From the end of one WAL until the first record of the next.
-  std::optional<Handover> handover PREWAL_GUARDED_BY(table_mutex);
-};
-
-// Why a WAL should have no tail.
-struct Objection {
-  Reason reason = Reason::kNone;
-  Errno cause = 0;
-};
-
-// One WAL that is being written: it decides when its PaddedFile changes shape.
+// One WAL that is being written. It decides when its file is padded, and owns
+// the reason why it is not. Every other fact has an owner of its own:
+//
+//   PaddedFile   the file's state, and the log's end
+//   WalName      which file has the name
+//   ReaderWatch  whether another program may hold that file
+//   FedFiles     the files that were left to readers
+//   History      what the database's syncs and readers have been like
+//
 // One rule covers readers. A byte that another program may have seen never
 // changes, and its file never shrinks. So a padded WAL that has been opened is
-// left to its reader: appends skip the tail, and the WAL moves to a fresh copy.
+// left to its reader: appends skip the padding, and the WAL moves to a copy.
 //
 // Thread-safe, and a signal handler may enter it again. Locks are taken in this
 // order: mutex_, the fill's, the policy's, table_mutex. The spare's comes
@@ -80,14 +57,16 @@ class LiveWal final : public Watched,
           Config config);
 
   const Config& config() const { return config_; }
-  const Descriptor& descriptor() const { return descriptor_; }
-  const std::string& name() const { return name_; }
+  const Descriptor& descriptor() const { return name_.descriptor(); }
+  const std::string& path() const { return name_.first_path(); }
   Directory& directory() const { return *directory_; }
   const Volume& volume() const { return volume_; }
   uint64_t end() const { return file_.end(); }
 
-  // Whether the file can never have a tail again, and so needs no hiding.
-  bool is_final() const { return is_final_; }
+  // Whether the file can never be padded again, and so needs no hiding.
+  bool is_plain_for_good() const {
+    return IsLasting(reason_) && file_.is_plain();
+  }
 
   // False in a child until it writes, and from then on in its parent.
   bool is_owner() const { return shared_->turn == turn_; }
@@ -98,7 +77,7 @@ class LiveWal final : public Watched,
   // Says why a database that has not written yet is not pre-sized.
   void ReportFirstDecision();
 
-  // Drops what it wrote from `*data`. Seals older WALs before the first byte.
+  // Drops what it wrote from `*data`. Retires older WALs before the first byte.
   [[nodiscard]] Errno Append(std::string_view* data);
 
   // Also returns what a private sync met since the last.
@@ -107,7 +86,7 @@ class LiveWal final : public Watched,
   [[nodiscard]] Errno Reserve(uint64_t offset, uint64_t bytes);
   [[nodiscard]] Errno Truncate(uint64_t size_bytes);
 
-  // Reads the log as its engine wrote it, whatever the file's shape.
+  // Reads the log as its engine wrote it, whatever the file's state.
   [[nodiscard]] Errno Read(uint64_t offset, size_t bytes, char* data,
                            size_t* read_bytes);
 
@@ -122,8 +101,8 @@ class LiveWal final : public Watched,
   // which the caller must then open.
   void OpenMirror(int flags, ScopedFd* file);
 
-  // Whether appends must come through this class even once it is sealed: they
-  // feed readers, or another process has the WAL and may move it.
+  // Whether appends must come through this class even once it is plain for
+  // good: they feed readers, or another process has the WAL and may move it.
   bool MustSeeAppends();
 
   // Makes the file a stock one, durably and for good. `reason` is a lasting
@@ -131,22 +110,16 @@ class LiveWal final : public Watched,
   // With kClosed, a WAL that another process has is left to it.
   [[nodiscard]] Errno Seal(Reason reason, Errno cause = 0);
 
-  // Seals it for a newer WAL of this process, whichever process has it. Where
-  // that is safe, the background does so. It is not if the newer one
-  // `is_forwarded`, since its records go unseen.
-  [[nodiscard]] Errno SealForSuccessor(bool is_forwarded = false);
+  // Says that a newer WAL is about to be created, and what that can expect.
+  Forecast ExpectSuccessor();
 
-  // A newer WAL is about to be created.
-  void NoteSuccessor() { has_successor_ = true; }
+  // Makes it plain for good for the sake of a newer WAL of this process,
+  // whichever process has it. Where that is safe, the background does so. It is
+  // not if the newer one `is_forwarded`, since its records go unseen.
+  [[nodiscard]] Errno Retire(bool is_forwarded);
 
-  // Whether that one may rely on volume().
-  bool HasFreshVolume() const;
-
-  // Whether the commits are of a size that has been found not to gain.
-  bool ExpectsPlainSuccessor() const;
-
-  // Seals. If Reserve was used, then truncates to `size_bytes`, as the engine's
-  // own file would. Only Read works afterwards.
+  // Makes it plain. If Reserve was used, then truncates to `size_bytes`, as the
+  // engine's own file would. Only Read works afterwards.
   [[nodiscard]] Errno Close(uint64_t size_bytes = kNever)
       PREWAL_UNCHECKED_LOCKING;
 
@@ -157,31 +130,50 @@ class LiveWal final : public Watched,
 
   void ResetInChild() PREWAL_UNCHECKED_LOCKING;
 
-  dev_t device() const override { return descriptor_.id().first; }
+  dev_t device() const override { return descriptor().id().first; }
   bool NeedsWork() override;
   void Work() override;
 
  private:
+  using State = PaddedFile::State;
+
+  // Why a WAL should not be padded.
+  struct Objection {
+    Reason reason = Reason::kNone;
+    Errno cause = 0;
+
+    explicit operator bool() const { return reason != Reason::kNone; }
+  };
+
+  // An append makes it kNewest again: an engine may create a WAL early.
+  enum class Rank {
+    kNewest,
+    kSuperseded,
+    kHandedOver,  // The history has its spare.
+    kRetiring,    // The background is to trim it.
+  };
+
+  enum class Life { kOpen, kClosing, kClosed };
+
   // The append that is under way.
   struct Appender {
     std::string_view data;
     uint64_t from;
   };
 
-  // A Handover, once its spare is at rest.
+  // A handover, once its spare is at rest.
   struct Inheritance {
     uint64_t wal_bytes = 0;
     std::optional<ReadySpare> spare;
   };
 
-  // The empty file that a spare has replaced. An open may be under way on it.
-  struct Replaced {
-    UnnamedFile file;
-    std::unique_ptr<OpenWatch> watch;
-    uint64_t nanos;
-  };
+  bool is_closed() const { return life_ == Life::kClosed; }
+
+  // Whether this process may change the file.
+  bool is_writer() const { return is_owner() && !is_closed(); }
 
   // In live_wal.cc: the engine's calls.
+  bool AppendNeedsLock() const;
   Errno AppendPlainly(std::string_view* data);
   Errno AppendAgain(std::string_view* data);
   Errno AppendUnderLock(std::string_view* data);
@@ -191,66 +183,70 @@ class LiveWal final : public Watched,
   Errno CloseAsOwner(uint64_t size_bytes);
   Errno Finish(Errno error);
 
-  // In live_wal_padding.cc: when a tail begins, grows and ends.
-  Errno Object(const Objection& why) PREWAL_REQUIRES(mutex_);
-  void Publish() PREWAL_REQUIRES(mutex_);
-  Objection ShownObjection() const PREWAL_REQUIRES(mutex_);
+  // In live_wal_padding.cc: when padding begins, grows and ends.
+  Errno StopPadding(const Objection& why) PREWAL_REQUIRES(mutex_);
+  void SetReason(const Objection& why) PREWAL_REQUIRES(mutex_);
+  void Report() PREWAL_REQUIRES(mutex_);
   void CheckInvariants() PREWAL_REQUIRES(mutex_);
   Reason LastingObjection() const;
+  Reason WorkloadObjection(uint64_t append_bytes, bool continues_fragment)
+      PREWAL_REQUIRES(mutex_);
   void Reconsider(uint64_t append_bytes, bool continues_fragment)
       PREWAL_REQUIRES(mutex_);
   void NoticeBypass() PREWAL_REQUIRES(mutex_);
-  void BeginTail(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
-  Objection PrepareForTail(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
-  Reason ClaimRoom(int fd, uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  void StartPadding(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
+  bool PrepareForPadding(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  Objection FindObstacle(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  void NotePadded() PREWAL_REQUIRES(mutex_);
+  Objection ClaimRoom(int fd, uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
+  Errno Trim() PREWAL_REQUIRES(mutex_);
+  Errno SyncTrim() PREWAL_REQUIRES(mutex_);
+  void WarnOfLostWrite();
+
+  // In live_wal_background.cc: what no commit waits for.
+  void UpdateChores() PREWAL_REQUIRES(mutex_);
+  Reason LookAtDirectory();
+  void TendPadding() PREWAL_REQUIRES(mutex_);
   bool WantsFill(const Advice& advice) const PREWAL_REQUIRES(mutex_);
   void RequestFillIfLow(const Advice& advice) PREWAL_REQUIRES(mutex_);
   void Fill() PREWAL_REQUIRES(mutex_);
-  Objection Grow(uint64_t size_bytes) PREWAL_REQUIRES(mutex_);
-  Errno Trim() PREWAL_REQUIRES(mutex_);
-  Reason LookAtDirectory();
-  void TendTail() PREWAL_REQUIRES(mutex_);
-  void WarnOfLostWrite();
+  void DropUnreadFiles();
 
-  // In live_wal_readers.cc: noticing readers, and leaving them the file.
+  // In live_wal_readers.cc: leaving readers the file that they opened.
   bool NoticeReaders() PREWAL_REQUIRES(mutex_);
-  void NoticeLateReader(uint64_t now_nanos) PREWAL_REQUIRES(mutex_);
   void NoticeReadersJustNow() PREWAL_REQUIRES(mutex_);
   Objection PrepareForReaders() PREWAL_REQUIRES(mutex_);
   Errno Skip(std::string_view* data) PREWAL_REQUIRES(mutex_);
   void NoticeDoubt(uint64_t written_from) PREWAL_REQUIRES(mutex_);
-  void ResolveDoubt() PREWAL_REQUIRES(mutex_);
   void Feed(int fd, std::string_view last_bytes = {}) PREWAL_REQUIRES(mutex_);
-  void LeaveToReaders(FedFile file, int fd) PREWAL_REQUIRES(mutex_);
-  void DropUnreadFiles();
+  void LeaveToReaders(FedFile file, bool is_in_doubt, UnnamedFile held)
+      PREWAL_REQUIRES(mutex_);
 
   // In live_wal_move.cc: replacing the file by a fresh copy.
-  std::string PathOf(int fd) const;
   bool IsMoveDue() PREWAL_REQUIRES(mutex_);
-  void ReserveIfDense(const FreshCopy& copy) const;
+  Errno CreateCopy(int fd, bool is_for_move, FreshCopy* copy) const;
   Errno CopyUnlocked(bool is_for_move, FreshCopy* copy);
   void MoveInBackground();
   Errno Move() PREWAL_REQUIRES(mutex_);
+  Errno MoveUnlessJustFailed() PREWAL_REQUIRES(mutex_);
   void EndMove(Errno error) PREWAL_REQUIRES(mutex_);
   Errno SwitchTo(FreshCopy* copy) PREWAL_REQUIRES(mutex_);
-  void NoteRenamed() PREWAL_REQUIRES(mutex_);
-  void NoteNewId() PREWAL_REQUIRES(mutex_);
-  Errno SyncName(int directory_fd) PREWAL_REQUIRES(mutex_);
-  Errno SyncNameIfNeeded() PREWAL_REQUIRES(mutex_);
 
   // In live_wal_succession.cc: the spare, and giving way to the next WAL.
   void TendSpare(const SyncRecord& sync, const Advice& advice)
       PREWAL_REQUIRES(mutex_);
-  bool IsSteady(uint64_t now_nanos) const PREWAL_REQUIRES(mutex_);
-  bool WantsSpare(const Advice& advice) const PREWAL_REQUIRES(mutex_);
+  bool IsSteady(const Advice& advice, uint64_t now_nanos) const
+      PREWAL_REQUIRES(mutex_);
+  void Supersede();
   void HandOver();
-  std::optional<Handover> TakeHandover();
+  std::optional<History::Handover> TakeHandover();
   void EndSpares(bool was_last);
   Errno BeginLog(std::string_view first_bytes, Inheritance* inheritance);
   void Inherit(const Inheritance& inheritance) PREWAL_REQUIRES(mutex_);
   bool BeginInSpare(const ReadySpare& spare) PREWAL_REQUIRES(mutex_);
   Errno SwitchToSpare(const ReadySpare& spare) PREWAL_REQUIRES(mutex_);
-  bool MayKeepTailOnDisk() const;
+  bool MayKeepPaddingOnDisk() const;
   bool LeaveTrimToBackground();
 
   // In live_wal_forks.cc: passing the WAL between processes.
@@ -259,80 +255,28 @@ class LiveWal final : public Watched,
   void ShareEnd() PREWAL_REQUIRES(mutex_);
 
   const Config config_;
-  const std::string name_;
   const std::shared_ptr<Directory> directory_;
   const std::shared_ptr<History> history_;
   const Volume volume_;
-  Descriptor descriptor_;
 
   const SharedState::Pointer shared_;
   Mutex& mutex_;      // The shared state's.
   PaddedFile& file_;  // Likewise.
-  std::atomic<uint64_t> turn_;
-  pid_t pid_;  // Differs from getpid() in a child that ran no fork handler.
-
-  // Its reason is kNone exactly while the file has a tail that is wanted.
-  Objection objection_ PREWAL_GUARDED_BY(mutex_) = {Reason::kEmpty};
-  uint64_t retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // No tail before then.
-  std::atomic<bool> is_closing_{false};
-  std::atomic<bool> is_closed_{false};
+  WalName name_;
+  ReaderWatch readers_ PREWAL_GUARDED_BY(mutex_);
+  FedFiles fed_files_ PREWAL_GUARDED_BY(mutex_);
   SpaceClaim space_ PREWAL_GUARDED_BY(mutex_);
 
-  // The zeros reach this far, and those from fill_from_ on are being written.
-  uint64_t zeros_end_ PREWAL_GUARDED_BY(mutex_) = 0;
-  uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;
+  std::atomic<uint64_t> turn_{kNever};
+  pid_t pid_;  // Differs from getpid() in a child that ran no fork handler.
+  std::atomic<Life> life_{Life::kOpen};
+  std::atomic<int> users_{1};
 
-  // If the WAL began in a spare: its size then, and how far the zeros reach
-  // that are not cached.
-  uint64_t born_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
-  uint64_t spare_end_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  std::optional<Replaced> replaced_ PREWAL_GUARDED_BY(mutex_);
-
-  // Null if the next WAL is to have none. It changes under table_mutex too.
-  std::shared_ptr<Spare> spare_ PREWAL_GUARDED_BY(mutex_);
-  uint64_t first_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-  uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-  bool was_quiet_ PREWAL_GUARDED_BY(mutex_) = false;  // Between those two.
-  bool has_handed_over_ PREWAL_GUARDED_BY(mutex_) = false;
-  std::atomic<bool> has_forerunner_{false};
-
-  // An append withdraws these: the engine may create a WAL ahead of its time.
-  std::atomic<bool> has_successor_{false};
-  std::atomic<bool> is_retired_{false};  // The background is to seal it.
-
-  // The end at the engine's last sync, and the time since spent waiting for
-  // zeros.
-  uint64_t flushed_end_ PREWAL_GUARDED_BY(mutex_);
-  uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  // Whether another program may hold the file, and a time at which none did.
-  bool was_opened_ PREWAL_GUARDED_BY(mutex_) = false;
-  uint64_t unopened_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  // When a reader in this process was last sent to the file itself, or 0. It
-  // will get a mirror next time, so its open is no visit.
-  uint64_t own_open_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  // Whether the tail is a reader's, who has opened it or is about to.
-  bool must_skip_ PREWAL_GUARDED_BY(mutex_) = false;
-  uint64_t skipped_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  // Whether a plain file that was opened is to move, so that it can be padded.
-  bool wants_move_ PREWAL_GUARDED_BY(mutex_) = false;
-  uint64_t move_retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
-  Errno move_error_ PREWAL_GUARDED_BY(mutex_) = 0;  // Of the last try.
-  uint64_t former_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
-  FedFiles fed_files_ PREWAL_GUARDED_BY(mutex_);
-  Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
-
-  std::unique_ptr<OpenWatch> wal_watch_ PREWAL_GUARDED_BY(mutex_);
-  OpenWatch current_watch_ PREWAL_GUARDED_BY(mutex_);  // Secondaries read it.
-  OpenWatch directory_watch_;                          // Work's alone.
-  std::atomic<uint64_t> listed_nanos_{0};  // When that last saw an open.
-
-  // Whether the file, if it has a tail, ends with a whole record.
-  bool is_between_records_ PREWAL_GUARDED_BY(mutex_) = true;
+  // Why it is not padded: kNone exactly while it has padding that is wanted.
+  // A lasting reason stays, and any other holds until retry_nanos_ at least.
+  std::atomic<Reason> reason_{Reason::kEmpty};  // Changes under mutex_.
+  Errno cause_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   // Whoever sets it owns the next three. No engine's appends overlap.
   std::atomic<bool> is_appending_{false};
@@ -340,14 +284,38 @@ class LiveWal final : public Watched,
   Appender appender_{};
   Framing framing_;
 
-  // What the above means for those who take no lock.
-  std::atomic<bool> is_final_{false};
-  std::atomic<bool> appends_need_lock_{true};
-  std::atomic<bool> has_chores_{false};
-  std::atomic<bool> owes_reservation_{false};
-  std::atomic<uint64_t> idle_nanos_{0};  // When a tail is due for its trim.
+  // Whether the file, if it is padded, ends with a whole record.
+  bool is_between_records_ PREWAL_GUARDED_BY(mutex_) = true;
 
-  std::atomic<int> users_{1};
+  uint64_t usual_check_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;  // For readers.
+
+  // The end at the engine's last sync, and the time since spent waiting for
+  // zeros.
+  std::atomic<uint64_t> flushed_end_;
+  uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  // The background's work.
+  std::atomic<bool> has_chores_{false};  // See UpdateChores.
+  std::atomic<bool> owes_reservation_{false};
+  std::atomic<uint64_t> idle_nanos_{0};  // When padding is due for its trim.
+  uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;  // If one is running.
+  OpenWatch directory_watch_;
+  std::atomic<uint64_t> listed_nanos_{0};  // When that last saw an open.
+  Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  // Moves. A plain file that was opened must move before it can be padded.
+  bool wants_move_ PREWAL_GUARDED_BY(mutex_) = false;
+  uint64_t skipped_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t move_retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  Errno move_error_ PREWAL_GUARDED_BY(mutex_) = 0;  // Of the last try.
+  uint64_t former_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
+
+  // Succession. The spare is null if the next WAL is to have none, and changes
+  // under table_mutex too.
+  std::shared_ptr<Spare> spare_ PREWAL_GUARDED_BY(mutex_);
+  uint64_t first_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  std::atomic<Rank> rank_{Rank::kNewest};
+  std::atomic<bool> has_forerunner_{false};
 };
 
 }  // namespace prewal::core

@@ -5,8 +5,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "env/core/live/live_wal.h"
-#include "env/core/os/names.h"
 #include "env/core/report/metrics_file.h"
 
 namespace prewal::core {
@@ -17,7 +18,7 @@ void LiveWal::ResetInChild() {
   is_appending_ = false;
   appending_thread_ = pthread_t{};
   has_chores_ = false;
-  has_successor_ = is_retired_ = false;
+  rank_ = Rank::kNewest;
   if (spare_) spare_->ResetInChild();
   history_->policy.ResetInChild();
   if (!config_.borrows_descriptor) directory_->ForgetSinkInChild();
@@ -28,63 +29,44 @@ Errno LiveWal::TakeOver() {
   {
     const MutexLock wait_for_fill(&shared_->fill_mutex);
     if (Errno error = FollowMove()) return error;
-    const CheckedFd fd = descriptor_.Check();
+    const CheckedFd fd = descriptor().Check();
     if (fd.get() < 0) return EBADF;
-    if (Errno error = file_.Recover(fd.get())) return error;
-    // Bytes that bypassed us lie before the offset.
-    file_.CountBypasses(fd.get());
-    lseek(fd.get(), static_cast<off_t>(file_.file_end()), SEEK_SET);
+    if (Errno error = file_.TakeOver(fd.get())) return error;
     turn_ = ++shared_->turn;
   }
   // The last owner's watch was its own, so anyone may have opened the file.
-  was_opened_ = config_.options.guard_readers;
-  unopened_nanos_ = 0;
-  must_skip_ = was_opened_ && file_.has_tail();
-  wants_move_ = false;
+  if (config_.options.guard_readers) {
+    readers_.AssumeOpened();
+    if (file_.state() == State::kPadded) file_.LeaveToReader();
+  }
   fill_from_ = kNever;
-  zeros_end_ = spare_end_ = 0;
   has_chores_ = false;
-  is_final_ = false;
   directory_->Publish();
   MetricsFile::Keep(config_.options.metrics_file, directory_);
   if (!file_.is_plain() && Background::Get().Start() == 0) {
     Background::Get().Watch(shared_from_this());
   }
-  // If another process has written since this one's engine did, the records no
-  // longer lie where the format wants them.
+  Objection why = {reason_, cause_};
   if (shared_->is_sealed || end() != framing_.offset()) {
-    return Object({Reason::kSealed});
+    // Another process has written since this one's engine did, so the records
+    // no longer lie where the format wants them.
+    why = {Reason::kSealed};
+  } else if (!IsLasting(reason_) && (!why || !file_.is_plain())) {
+    why = {Reason::kForked};
   }
-  if (IsLasting(objection_.reason)) return Object(objection_);
-  return Object(objection_.reason != Reason::kNone && file_.is_plain()
-                    ? objection_
-                    : Objection{Reason::kForked});
+  const Errno error = StopPadding(why);
+  // This process has said nothing of the WAL yet.
+  Report();
+  return error;
 }
 
-// Points the engine's descriptor at the file that has the WAL's name by now.
 Errno LiveWal::FollowMove() {
-  const FileId old_id = descriptor_.id();
-  if (old_id == shared_->id && shared_->next_id == FileId()) return 0;
-  const CheckedFd old = descriptor_.Check();
-  if (old.get() < 0) return EBADF;
-  const std::string path = PathOf(old.get());
-  // The owner may have died in the middle of a move. For an empty log the new
-  // file may be a spare, so its shape is left to Recover.
-  if (IsNameOf(path, shared_->next_id)) {
-    if (end() > 0) file_.Moved();
-    NoteRenamed();
+  UnnamedFile left_behind;
+  const Errno error = name_.Follow(&left_behind);
+  if (left_behind.id() != FileId()) {
+    shared_->has_separate_offsets = true;
+    fed_files_.Adopt(std::move(left_behind));
   }
-  shared_->next_id = {};
-  if (old_id == shared_->id) return 0;
-
-  ScopedFd fresh;
-  if (Errno error = fresh.Open(path, O_RDWR)) return error;
-  if (!IsOpenOn(fresh.get(), shared_->id)) return ENOENT;
-  lseek(fresh.get(), static_cast<off_t>(file_.file_end()), SEEK_SET);
-  fed_files_.AdoptDescriptor(old.get(), old_id);
-  shared_->has_separate_offsets = true;
-  const Errno error = descriptor_.Replace(fresh.get(), shared_->id);
-  descriptor_.ForgetFormer(old_id);
   return error;
 }
 
@@ -93,7 +75,7 @@ Errno LiveWal::FollowMove() {
 void LiveWal::ShareEnd() {
   shared_->is_sealed = true;
   if (shared_->has_separate_offsets && file_.is_plain()) {
-    fcntl(descriptor_.Check().get(), F_SETFL, O_APPEND);
+    fcntl(descriptor().Check().get(), F_SETFL, O_APPEND);
   }
 }
 

@@ -12,11 +12,6 @@
 namespace prewal::core {
 namespace {
 
-Mechanism MechanismOf(Mode mode) {
-  if (mode == Mode::kFallocate) return Mechanism::kFallocate;
-  return mode == Mode::kSparse ? Mechanism::kSparse : Mechanism::kZeros;
-}
-
 // A guess from the directory. A wrong "no" costs one move.
 bool MayBePadded(const std::string& path, const Options& options) {
   ScopedFd directory;
@@ -26,7 +21,7 @@ bool MayBePadded(const std::string& path, const Options& options) {
   }
   const Volume volume = IdentifyVolumeType(directory.get());
   // It takes a file to see through an overlay.
-  return !volume.forbids_tails() &&
+  return !volume.forbids_padding() &&
          (options.mode != Mode::kAuto || volume.objection == Reason::kNone ||
           std::string_view(volume.file_system) == "overlayfs");
 }
@@ -66,9 +61,10 @@ Errno NewWal::Open(const std::string& path, const Opener& open,
   struct stat status {};
   // Without a state it is not adopted, and the engine uses it as it is.
   if (StatOf(file->get(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
-  result->state = SharedState::Create(
-      IdOf(status), status.st_size, MechanismOf(options.mode), allow_fallocate);
-  result->state->has_unsynced_name = was_draft;
+  result->state = SharedState::Create(IdOf(status), status.st_size,
+                                      options.mode, allow_fallocate);
+  if (was_draft)
+    result->state->name.durability = WalName::Durability::kUnsynced;
   return 0;
 }
 

@@ -13,6 +13,12 @@
 
 namespace prewal::core {
 
+// What the older WALs of a database know, which shortens a switch.
+struct Forecast {
+  std::optional<Volume> volume;  // If one has identified it just now.
+  bool stays_plain = false;      // Probably.
+};
+
 // What has to exist from the moment that a WAL is opened for writing, although
 // its LiveWal may come only with its first record.
 struct NewWal {

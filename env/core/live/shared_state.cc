@@ -11,12 +11,11 @@ void SharedState::Unmap::operator()(SharedState* state) const {
 }
 
 SharedState::Pointer SharedState::Create(const FileId& id, uint64_t end,
-                                         Mechanism mechanism,
-                                         bool allow_fallocate) {
+                                         Mode mode, bool allow_fallocate) {
   void* memory = mmap(nullptr, sizeof(SharedState), PROT_READ | PROT_WRITE,
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  return Pointer(new (memory) SharedState(id, end, mechanism, allow_fallocate));
+  return Pointer(new (memory) SharedState(id, end, mode, allow_fallocate));
 }
 
 }  // namespace prewal::core

@@ -9,6 +9,10 @@
 
 namespace prewal::core {
 
+Draft::~Draft() {
+  if (!path.empty()) kernel().Unlink(path.c_str());
+}
+
 UnnamedFile& UnnamedFile::operator=(UnnamedFile&& other) noexcept {
   std::swap(file_, other.file_);
   std::swap(id_, other.id_);
@@ -28,17 +32,22 @@ Errno UnnamedFile::Create(const std::string& directory) {
   return error;
 }
 
-Errno UnnamedFile::Name(const std::string& draft_path, int like_fd,
-                        ScopedFd* named) const {
+Errno UnnamedFile::Link(const std::string& wal_path, int wal_fd,
+                        Draft* draft) const {
   const CheckedFd fd = Check();
   if (fd.get() < 0) return EBADF;
-  if (Errno error = LinkUnnamed(fd.get(), draft_path)) return error;
+  std::string path = DraftOf(wal_path);
+  if (Errno error = LinkUnnamed(fd.get(), path)) return error;
+  draft->path = std::move(path);
+  draft->id = id_;
   // Tools that list a process's files would call the first descriptor deleted.
-  Errno error = named->Open(draft_path, O_RDWR | O_NOFOLLOW);
-  if (error == 0 && !IsOpenOn(named->get(), id_)) error = EEXIST;
-  if (error == 0) error = CopyAttributes(like_fd, fd.get());
-  if (error != 0) kernel().Unlink(draft_path.c_str());
-  return error;
+  if (Errno error = draft->fd.Open(draft->path, O_RDWR | O_NOFOLLOW)) {
+    return error;
+  }
+  if (!IsOpenOn(draft->fd.get(), id_)) return EEXIST;
+  if (Errno error = CopyAttributes(wal_fd, fd.get())) return error;
+  static_cast<void>(draft->watch->Start(draft->path));
+  return 0;
 }
 
 }  // namespace prewal::core

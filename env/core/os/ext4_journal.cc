@@ -56,16 +56,20 @@ bool HasDaxFlag(int fd) {
   return ioctl(fd, FS_IOC_GETFLAGS, &flags) == 0 && (flags & kDaxFlag) != 0;
 }
 
+std::string MountOptionsOf(const std::string& device_name) {
+  return TextOf(kExt4ProcFolder + device_name + "/options");
+}
+
+bool Has(const std::string& options, const std::string& option) {
+  return options.find("\n" + option + "\n") != std::string::npos;
+}
+
 // Whether a write converts preallocated blocks before their data is written.
 // Only then does ext4 convert their neighbours too.
-bool ConvertsExtentsEarly(const std::string& device_name) {
-  const std::string options =
-      TextOf(kExt4ProcFolder + device_name + "/options");
-  const auto has = [&](const std::string& option) {
-    return options.find("\n" + option + "\n") != std::string::npos;
-  };
-  return !options.empty() && (!has("delalloc") || !has("dioread_nolock") ||
-                              has("dax") || has("dax=always"));
+bool ConvertsExtentsEarly(const std::string& options) {
+  return !options.empty() &&
+         (!Has(options, "delalloc") || !Has(options, "dioread_nolock") ||
+          Has(options, "dax") || Has(options, "dax=always"));
 }
 
 // Only root can read the feature itself. With it, a sync that needs the journal
@@ -93,14 +97,7 @@ Errno SyncNewFileBeside(int fd) {
   return error != 0 ? error : SyncFile(file.get(), SyncKind::kDataAndMetadata);
 }
 
-}  // namespace
-
-Ext4Journal Ext4JournalOn(dev_t device) {
-  const std::string name = NameOfDevice(device);
-  return name.empty() ? Ext4Journal::kExternalOrUnknown : JournalOf(name);
-}
-
-Ext4Journal WorstExt4Journal() {
+Ext4Journal WorstJournal() {
   std::vector<std::string> names;
   const Errno error = ListDirectory(kExt4Folder, &names);
   Ext4Journal worst = Ext4Journal::kInternal;
@@ -118,23 +115,10 @@ Ext4Journal WorstExt4Journal() {
   return worst;
 }
 
-bool CommitsInOrder(dev_t device) {
-  const std::string name = NameOfDevice(device);
-  return TextOf(kExt4ProcFolder + name + "/options").find("\ndata=ordered\n") !=
-             std::string::npos &&
-         !HasTriedFastCommit(name);
-}
-
-bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device) {
-  std::vector<std::string> names;
-  if (device) {
-    names.push_back(NameOfDevice(*device));
-  } else if (ListDirectory(kExt4ProcFolder, &names) != 0) {
-    return false;
-  }
+bool MayLoseOverwrites(int fd, std::vector<std::string> names) {
   const bool is_dax = HasDaxFlag(fd);
   const auto is_safe = [&](const std::string& name) {
-    return (!is_dax && !ConvertsExtentsEarly(name)) ||
+    return (!is_dax && !ConvertsExtentsEarly(MountOptionsOf(name))) ||
            JournalOf(name) == Ext4Journal::kNone;
   };
   names.erase(std::remove_if(names.begin(), names.end(), is_safe), names.end());
@@ -144,6 +128,29 @@ bool FastCommitMayLoseOverwrites(int fd, std::optional<dev_t> device) {
   // Nothing may have been synced since the mount.
   return !names.empty() &&
          (any_has_tried() || SyncNewFileBeside(fd) != 0 || any_has_tried());
+}
+
+}  // namespace
+
+Ext4Traits Ext4TraitsOf(int fd) {
+  struct stat status {};
+  const std::string name =
+      StatOf(fd, &status) == 0 ? NameOfDevice(status.st_dev) : "";
+  const Ext4Journal journal =
+      name.empty() ? Ext4Journal::kExternalOrUnknown : JournalOf(name);
+  const bool may_lose_overwrites = MayLoseOverwrites(fd, {name});
+  return {journal,
+          journal == Ext4Journal::kInternal &&
+              Has(MountOptionsOf(name), "data=ordered") &&
+              !HasTriedFastCommit(name),
+          may_lose_overwrites};
+}
+
+Ext4Traits WorstExt4Traits(int fd) {
+  std::vector<std::string> names;
+  return {WorstJournal(), false,
+          ListDirectory(kExt4ProcFolder, &names) == 0 &&
+              MayLoseOverwrites(fd, names)};
 }
 
 }  // namespace prewal::core

@@ -17,6 +17,9 @@ using LinuxRelease = std::pair<int, int>;  // Major and minor.
 constexpr unsigned kRenameNoReplace = 1;
 constexpr unsigned kRenameExchange = 2;
 
+// FALLOC_FL_WRITE_ZEROES, which older headers lack.
+constexpr int kFallocateWriteZeroes = 0x80;
+
 // The system calls that the core's behaviour depends on. This class makes the
 // real ones, with the C library's results and errno; tests derive from it to
 // record, fail or delay them. Thread-safe.

@@ -8,7 +8,7 @@ namespace {
 
 constexpr uint64_t kMaxWarmUpSyncs = 16384;
 
-// A tail that saved this many syncs was worth having. It takes more when the
+// Padding that saved this many syncs was worth having. It takes more when the
 // writes themselves ended it, as its trim then delays one of them.
 constexpr double kPaidSyncs = 12;
 constexpr double kPaidSyncsIfWritesChanged = 128;
@@ -96,11 +96,9 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
 }
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
-  {
-    const MutexLock lock(&mutex_);
-    Follow(sync);
-  }
-  return Advise(sync.end_nanos);
+  const BriefLock lock(&mutex_);
+  Follow(sync);
+  return AdviceAt(sync.end_nanos);
 }
 
 void Policy::Follow(const SyncRecord& sync) {
@@ -109,8 +107,9 @@ void Policy::Follow(const SyncRecord& sync) {
   const uint64_t now_nanos = std::max(sync.end_nanos, last_sync_nanos_);
   const uint64_t pause_nanos = now_nanos - last_sync_nanos_;
   last_sync_nanos_ = now_nanos;
-  if (objection_ == Reason::kNone && pause_nanos >= kIdleNanos) {
-    EndStreak(Reason::kIdle);
+  if (pause_nanos >= kIdleNanos) {
+    busy_since_nanos_ = now_nanos;
+    if (objection_ == Reason::kNone) EndStreak(Reason::kIdle);
   }
 
   const auto bytes = static_cast<double>(sync.flush_bytes);
@@ -138,7 +137,7 @@ void Policy::Follow(const SyncRecord& sync) {
 }
 
 void Policy::Interrupt(Reason reason) {
-  const MutexLock lock(&mutex_);
+  const BriefLock lock(&mutex_);
   EndStreak(reason);
 }
 
@@ -150,7 +149,7 @@ void Policy::EndStreak(Reason reason) {
         (writes_changed ? kPaidSyncsIfWritesChanged : kPaidSyncs)) {
       warm_up_syncs_ = writes_changed ? kWarmUpSyncs : kResumeSyncs;
     } else {
-      // A trial that loses costs more than a tail that is merely short.
+      // A trial that loses costs more than padding that is merely brief.
       const uint64_t next_syncs = reason == Reason::kNoGain
                                       ? 8 * (warm_up_syncs_ + invested_syncs_)
                                       : 2 * warm_up_syncs_;
@@ -169,13 +168,16 @@ void Policy::EndStreak(Reason reason) {
 }
 
 Advice Policy::Advise(uint64_t now_nanos) {
-  const MutexLock lock(&mutex_);
-  if (objection_ == Reason::kNone &&
-      now_nanos >= last_sync_nanos_ + kIdleNanos) {
-    return {};
-  }
+  const BriefLock lock(&mutex_);
+  return AdviceAt(now_nanos);
+}
+
+Advice Policy::AdviceAt(uint64_t now_nanos) const {
+  const bool is_quiet = now_nanos >= last_sync_nanos_ + kIdleNanos;
+  if (objection_ == Reason::kNone && is_quiet) return {};
   return {objection_, static_cast<uint64_t>(recent_bytes_),
-          static_cast<uint64_t>(mean_flush_bytes_)};
+          static_cast<uint64_t>(mean_flush_bytes_),
+          is_quiet ? kNever : busy_since_nanos_};
 }
 
 }  // namespace prewal::core

@@ -9,7 +9,7 @@
 
 namespace prewal::core {
 
-// A tail that nothing was written to for this long is trimmed.
+// Padding that nothing was written to for this long is trimmed.
 constexpr uint64_t kIdleNanos = 2 * kSecondNanos;
 
 // Zeros in the live file suit commits up to this size. Of larger ones, so many
@@ -21,6 +21,9 @@ struct Advice {
   Reason objection = Reason::kRarelySynced;  // Binds only `auto`.
   uint64_t recent_bytes = 0;                 // Written in the last few seconds.
   uint64_t flush_bytes = 0;                  // The mean of the last few syncs.
+
+  // The first sync since the last silence of kIdleNanos; kNever during one.
+  uint64_t busy_since_nanos = kNever;
 
   bool has_small_commits() const { return flush_bytes <= kSmallCommitBytes; }
 };
@@ -42,8 +45,8 @@ struct SyncRecord {
 // spent. Does no I/O. Thread-safe.
 class Policy {
  public:
-  // Small syncs in a row, at one a second or more, that earn a tail. Starting
-  // and ending one costs about as much as eight syncs gain.
+  // Small syncs in a row, at one a second or more, that earn padding. Starting
+  // and ending it costs about as much as eight syncs gain.
   static constexpr uint64_t kWarmUpSyncs = 32;
   static constexpr uint64_t kResumeSyncs = 4;
 
@@ -53,8 +56,8 @@ class Policy {
   // Returns the advice that follows.
   Advice RecordSync(const SyncRecord& sync);
 
-  // The tail has ended, and the next needs another warm-up: a short one if this
-  // tail has paid, else one longer than the last, so nothing flaps.
+  // The padding has ended, and the next needs another warm-up: a short one if
+  // this padding has paid, else one longer than the last, so nothing flaps.
   void Interrupt(Reason reason);
 
   Advice Advise(uint64_t now_nanos);
@@ -66,6 +69,7 @@ class Policy {
   void MeasurePlain(double nanos) PREWAL_REQUIRES(mutex_);
   bool KeepsGaining(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
   void EndStreak(Reason reason) PREWAL_REQUIRES(mutex_);
+  Advice AdviceAt(uint64_t now_nanos) const PREWAL_REQUIRES(mutex_);
 
   const double max_flush_bytes_;
   Mutex mutex_;
@@ -81,6 +85,7 @@ class Policy {
   double worst_stall_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t invested_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t busy_since_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t warm_up_syncs_ PREWAL_GUARDED_BY(mutex_) = kWarmUpSyncs;

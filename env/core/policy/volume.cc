@@ -66,47 +66,10 @@ Volume Identify(int fd, const struct statfs& status) {
 // Older kernels may acknowledge a commit into zeros from the disk's cache.
 // Without a journal, ext4 flushed it only for a sync with an inode to write.
 // With an external one, it left the flush to a journal commit that made none.
-bool SurelyFlushesOverwrites(int fd, uint32_t magic) {
+bool SurelyFlushesOverwrites(Ext4Journal journal) {
   const LinuxRelease release = kernel().Release();
-  if (release >= LinuxRelease{6, 15}) return true;
-  const Ext4Journal tolerable = release >= LinuxRelease{6, 5}
-                                    ? Ext4Journal::kNone
-                                    : Ext4Journal::kInternal;
-  struct stat status {};
-  if (magic == kExt4Magic) {
-    return StatOf(fd, &status) == 0 &&
-           Ext4JournalOn(status.st_dev) <= tolerable;
-  }
-  const bool may_be_ext4 = magic == kOverlayMagic || magic == 0;
-  return !may_be_ext4 || WorstExt4Journal() <= tolerable;
-}
-
-bool MayLackJournal(int fd, uint32_t magic) {
-  if (magic == kOverlayMagic)
-    return WorstExt4Journal() != Ext4Journal::kInternal;
-  struct stat status {};
-  return magic == kExt4Magic && StatOf(fd, &status) == 0 &&
-         Ext4JournalOn(status.st_dev) != Ext4Journal::kInternal;
-}
-
-// A fast commit logs a link apart from the file, which may still be an orphan.
-// With data=writeback, freed blocks are used again before that is committed.
-bool HasOrderedJournal(int fd, uint32_t magic, const Volume& volume) {
-  if (volume.objection != Reason::kNone || volume.needs_dense_files)
-    return false;
-  struct stat status {};
-  return magic == kXfsMagic ||
-         (magic == kExt4Magic && StatOf(fd, &status) == 0 &&
-          CommitsInOrder(status.st_dev));
-}
-
-bool MayForgetOverwrites(int fd, uint32_t magic) {
-  if (magic == kOverlayMagic) {
-    return FastCommitMayLoseOverwrites(fd, std::nullopt);
-  }
-  struct stat status {};
-  return magic == kExt4Magic && StatOf(fd, &status) == 0 &&
-         FastCommitMayLoseOverwrites(fd, status.st_dev);
+  return release >= LinuxRelease{6, 15} || journal == Ext4Journal::kInternal ||
+         (release >= LinuxRelease{6, 5} && journal == Ext4Journal::kNone);
 }
 
 }  // namespace
@@ -121,15 +84,22 @@ Volume IdentifyVolume(int fd) {
   struct statfs status {};
   if (StatVolume(fd, &status) != 0) status.f_type = 0;
   Volume volume = Identify(fd, status);
+  volume.identified_nanos = kernel().NowNanos();
   const auto magic = static_cast<uint32_t>(status.f_type);
-  volume.needs_dense_files = MayLackJournal(fd, magic);
-  if (!SurelyFlushesOverwrites(fd, magic)) {
+  volume.has_ordered_journal = magic == kXfsMagic;
+  // An overlay, or a file system that will not say, may lie on any ext4.
+  if (magic != kExt4Magic && magic != kOverlayMagic && magic != 0)
+    return volume;
+  const Ext4Traits ext4 =
+      magic == kExt4Magic ? Ext4TraitsOf(fd) : WorstExt4Traits(fd);
+  volume.needs_dense_files = ext4.journal != Ext4Journal::kInternal;
+  if (!SurelyFlushesOverwrites(ext4.journal)) {
     volume.objection = Reason::kNoJournal;
-  } else if (MayForgetOverwrites(fd, magic)) {
+  } else if (ext4.may_lose_overwrites) {
     volume.objection = Reason::kFastCommit;
   }
-  volume.identified_nanos = kernel().NowNanos();
-  volume.has_ordered_journal = HasOrderedJournal(fd, magic, volume);
+  volume.has_ordered_journal =
+      ext4.commits_in_order && volume.objection == Reason::kNone;
   return volume;
 }
 

@@ -27,7 +27,7 @@ struct Volume {
   uint64_t identified_nanos = 0;
 
   // Whether it would not even be safe, so that no mode may override it.
-  bool forbids_tails() const {
+  bool forbids_padding() const {
     return objection == Reason::kNetworkFs || objection == Reason::kNoJournal ||
            objection == Reason::kFastCommit;
   }

@@ -20,7 +20,7 @@ class Window {
   // `zeros_end` if that is enough.
   uint64_t NextZerosEnd(uint64_t zeros_end) const;
 
-  // Where they reach as a tail begins. All writers wait for these.
+  // Where they reach as the padding begins. All writers wait for these.
   uint64_t FirstZerosEnd() const;
 
   // Of one write of zeros.
