@@ -49,7 +49,7 @@ int ReadCounter(const char* wal_directory, const char* name, uint64_t* value) {
   if (wal_directory == nullptr || name == nullptr || value == nullptr) {
     return result;
   }
-  core::Survive([&] {
+  core::RunNoThrow([&] {
     const auto stats = core::Directory::StatsOf(wal_directory);
     if (!stats) return;
     const auto counters = CountersOf(*stats);
@@ -63,7 +63,7 @@ int ReadCounter(const char* wal_directory, const char* name, uint64_t* value) {
 
 char* NewMetricsText() {
   char* text = nullptr;
-  core::Survive([&] {
+  core::RunNoThrow([&] {
     text = strdup(core::FormatMetrics(core::Directory::AllStats()).c_str());
   });
   return text;

@@ -5,7 +5,7 @@
 #include "prewal/rocksdb.h"
 #include "rocksdb/c.h"
 
-void prewal_register() { prewal::core::Survive(prewal::Register); }
+void prewal_register() { prewal::core::RunNoThrow(prewal::Register); }
 
 rocksdb_env_t* prewal_rocksdb_env_create(const char* options, char** error) {
   const auto new_env = [](const prewal::Options& parsed) {

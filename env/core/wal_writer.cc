@@ -84,18 +84,18 @@ Errno WalWriter::Open(const std::string& path, const NewWal::Opener& open,
                        /*is_in_database=*/true, &file, &new_wal)) {
     return error;
   }
-  MarkAsPlugins(file.get());
+  TagAsPlugins(file.get());
   return Adopt(&file, path, std::move(new_wal), config, result);
 }
 
 WalWriter::~WalWriter() {
-  if (wal_) Survive([&] { static_cast<void>(wal_->Close()); });
+  if (wal_) RunNoThrow([&] { static_cast<void>(wal_->Close()); });
 }
 
 Errno ForwardNewWal(const std::string& path, Reason reason,
                     const LogSink& sink) {
   const std::shared_ptr<Directory> directory = Directory::Containing(path);
-  const Errno error = SealOlderWals(*directory, path, /*is_forwarded=*/true);
+  const Errno error = RetireOlderWals(*directory, path, /*is_forwarded=*/true);
   directory->Publish();
   directory->Report(reason);
   directory->DeliverNotes(sink);

@@ -66,7 +66,7 @@ class LevelDbEnv final : public leveldb::EnvWrapper {
 
   Status RenameFile(const std::string& from, const std::string& to) override {
     Status status = LevelDbStatusOf(
-        from, [&] { return core::SealIfLive(from, core::Reason::kSealed); });
+        from, [&] { return core::SealIfLive(from, core::Reason::kOtherUse); });
     if (!status.ok()) return status;
     return target()->RenameFile(from, to);
   }

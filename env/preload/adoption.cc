@@ -81,7 +81,7 @@ std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, Candidate* candidate) {
   auto adopted = std::make_unique<AdoptedWal>();
   core::ScopedFd loan(fd);
   core::Errno error = ENOMEM;
-  core::Survive([&] {
+  core::RunNoThrow([&] {
     error = core::WalWriter::Adopt(&loan, path, std::move(candidate->new_wal),
                                    config, &adopted->writer_);
   });

@@ -29,7 +29,7 @@ struct Candidate {
   bool IsWrittenElsewhere() const { return new_wal.state->turn != 0; }
 
   // Keeps a parent or a child from padding it.
-  void Seal() const { new_wal.state->is_sealed = true; }
+  void NoteOtherUse() const { new_wal.state->has_other_use = true; }
 
   core::FileId id;
   core::NewWal new_wal;

@@ -17,8 +17,9 @@ using core::Errno;
 std::atomic<bool> has_adopted{false};
 
 template <typename Use>
-std::optional<Errno> WithAdopted(int fd, const Use& use) {
-  return WithSlot<kAdopted, AdoptedWal>(fd, use);
+std::optional<Errno> WithAdopted(int fd, const Use& use,
+                                 bool (*is_host)() = IsHostCall) {
+  return WithSlot<kAdopted, AdoptedWal>(fd, use, is_host);
 }
 
 std::optional<int> ResultIfAny(std::optional<Errno> error) {
@@ -58,7 +59,7 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
       const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
       if (!candidate || is_closing) return 0;
       // A parent or a child may write through the same descriptor.
-      candidate->Seal();
+      candidate->NoteOtherUse();
       if (candidate->IsWrittenElsewhere()) {
         descriptor_slots[fd] = reinterpret_cast<uintptr_t>(
             AdoptedWal::Adopt(fd, candidate.get()).release());
@@ -130,14 +131,16 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
 
   std::string_view rest = view;
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal* adopted) { return adopted->wal().Append(&rest); });
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Append(&rest); },
+      IsHostCommit);
   if (rest.size() < bytes) return static_cast<ssize_t>(bytes - rest.size());
   return ResultIfAny(error);
 }
 
 std::optional<int> Sync(int fd, core::SyncKind kind) {
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); });
+      fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); },
+      IsHostCommit);
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
   // The WAL may have moved, been closed or passed to another process by now.
@@ -178,7 +181,7 @@ bool PrepareToSeek(int fd, off_t* offset, int* whence) {
 void SealIfWrittenHere(int fd) {
   WithAdopted(fd, [](AdoptedWal* adopted) {
     core::LiveWal& wal = adopted->wal();
-    return wal.is_owner() ? wal.Seal(core::Reason::kSealed) : 0;
+    return wal.is_owner() ? wal.Seal(core::Reason::kOtherUse) : 0;
   });
 }
 

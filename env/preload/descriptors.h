@@ -38,7 +38,7 @@ std::optional<int> Reserve(int fd, off_t offset, off_t bytes);
 // Makes a writer's `fd` an ordinary descriptor of a stock file, and leaves any
 // other alone. If that fails, it sets errno and returns false, and the call
 // that needed it must not be made.
-bool HandBack(int fd, core::Reason reason = core::Reason::kSealed);
+bool HandBack(int fd, core::Reason reason = core::Reason::kOtherUse);
 
 // The same, before a truncation.
 bool HandBackToTruncate(int fd);

@@ -1,6 +1,7 @@
 #include "env/preload/host.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -20,6 +21,17 @@ namespace {
 const Options* host_options = nullptr;
 std::atomic<pid_t> host_pid{0};
 
+// Any fork clears this in the child. Null before Linux 4.14.
+std::atomic<bool>* is_hosts_memory = nullptr;
+
+// A child of vfork runs as its parent's thread, and so shares this with it.
+thread_local bool was_child = false;
+
+void BecomeHost() {
+  host_pid = getpid();
+  if (is_hosts_memory != nullptr) *is_hosts_memory = true;
+}
+
 __attribute__((constructor)) void Start() {
   if (&prewal_sees_real_files != nullptr) return;
   const int saved_errno = errno;
@@ -32,8 +44,14 @@ __attribute__((constructor)) void Start() {
     _exit(2);
   }
   host_options = parsed;
-  host_pid = getpid();
-  pthread_atfork(nullptr, nullptr, [] { host_pid = getpid(); });
+  constexpr int kWipeOnFork = 18;
+  void* page = mmap(nullptr, 1, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page != MAP_FAILED && madvise(page, 1, kWipeOnFork) == 0) {
+    is_hosts_memory = static_cast<std::atomic<bool>*>(page);
+  }
+  BecomeHost();
+  pthread_atfork(nullptr, nullptr, BecomeHost);
   errno = saved_errno;
 }
 
@@ -43,6 +61,16 @@ const Options& options() { return *host_options; }
 
 core::LogSink Sink() { return core::ChooseSink(options(), nullptr); }
 
-bool IsHostCall() { return !core::is_inside_core && getpid() == host_pid; }
+bool IsHostCall() {
+  if (core::is_inside_core) return false;
+  was_child = getpid() != host_pid;
+  return !was_child;
+}
+
+bool IsHostCommit() {
+  return is_hosts_memory != nullptr && *is_hosts_memory && !was_child
+             ? !core::is_inside_core
+             : IsHostCall();
+}
 
 }  // namespace prewal::preload

@@ -20,6 +20,10 @@ core::LogSink Sink();
 // child that did not run the fork handlers: after vfork it shares our memory.
 bool IsHostCall();
 
+// The same for a write or a sync, with no system call. A child of vfork passes
+// for the host until it has closed or replaced a descriptor that we know.
+bool IsHostCommit();
+
 // Runs the `work` of a hook that the core never calls itself: see
 // KernelPastHooks. If the thread is inside the core all the same, a signal
 // handler has interrupted it, and the handler's call is the host's too.
@@ -39,7 +43,7 @@ template <typename Work>
 core::Errno EnterCore(const Work& work) {
   const int saved_errno = errno;
   core::Errno error = ENOMEM;
-  core::Survive([&] { error = work(); });
+  core::RunNoThrow([&] { error = work(); });
   errno = saved_errno;
   return error;
 }

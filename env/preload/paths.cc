@@ -81,7 +81,7 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
       // must not be left with a file that the WAL then moves away from.
       const bool is_noticed =
           options().guard_readers && only_reads && (flags & O_TRUNC) == 0;
-      return is_noticed ? 0 : wal->Seal(core::Reason::kSealed);
+      return is_noticed ? 0 : wal->Seal(core::Reason::kOtherUse);
     }
     if ((flags & O_TRUNC) != 0) return 0;
     return only_reads ? OpenWithPaddingHidden(path, status, flags, fd)
@@ -91,7 +91,7 @@ Errno PrepareToOpen(const char* path, int flags, int* fd) {
 
 Errno PrepareToName(const char* path, const char* new_path) {
   return EnterCore([&] {
-    if (Errno error = core::SealIfLive(path, core::Reason::kSealed))
+    if (Errno error = core::SealIfLive(path, core::Reason::kOtherUse))
       return error;
     const bool recycles = new_path != nullptr && core::WalNumber(new_path) &&
                           core::ParentOf(path) == core::ParentOf(new_path);

@@ -57,8 +57,9 @@ inline void SetSlot(unsigned fd, uintptr_t slot) {
 // Calls `use` inside EnterCore, if the slot has an object with this tag. Empty
 // if not, or if `use` answers EBADF: the slot may be out of date by then.
 template <Tag kTag, typename Object, typename Use>
-std::optional<core::Errno> WithSlot(int fd, const Use& use) {
-  if (TagOf(descriptor_slots[fd]) != kTag || !IsHostCall()) return std::nullopt;
+std::optional<core::Errno> WithSlot(int fd, const Use& use,
+                                    bool (*is_host)() = IsHostCall) {
+  if (TagOf(descriptor_slots[fd]) != kTag || !is_host()) return std::nullopt;
   std::optional<core::Errno> error;
   ++slot_users[fd];
   if (const uintptr_t slot = descriptor_slots[fd];

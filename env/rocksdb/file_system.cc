@@ -40,7 +40,7 @@ bool PrewalFileSystem::IsOurs(const std::string& path) const {
 IOStatus PrewalFileSystem::SealIfLive(const std::string& path) const {
   return Guarded([&] {
     if (!IsOurs(path)) return IOStatus::OK();
-    return ToStatus(core::SealIfLive(path, core::Reason::kSealed),
+    return ToStatus(core::SealIfLive(path, core::Reason::kOtherUse),
                     kWhileTrimming, path);
   });
 }
@@ -97,7 +97,7 @@ IOStatus PrewalFileSystem::CreateWal(const std::string& path,
     // Later, this sync would queue behind those of the memtable's flush. After
     // an error the first append tries again.
     if (AnnouncedWalTakesOver()) {
-      static_cast<void>(core::SealOlderWals(writer->directory(), path));
+      static_cast<void>(core::RetireOlderWals(writer->directory(), path));
     }
     // A commit in memory takes microseconds, so even counting it would slow it.
     const bool is_in_memory =
@@ -125,7 +125,7 @@ IOStatus PrewalFileSystem::ReopenWritableFile(
     const ScopedAnnouncement announcement;
     if (IsOurs(path)) {
       // Recovery is about to make the same cut, but would not sync it.
-      IOStatus status = MakePlain(path, core::Reason::kSealed);
+      IOStatus status = MakePlain(path, core::Reason::kOtherUse);
       if (const auto log = AnnouncedWal(options, options_)) {
         core::Directory::Containing(path)->DeliverNotes(log->sink);
       }

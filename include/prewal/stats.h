@@ -30,7 +30,7 @@ struct DirectoryStats {
   Histogram sync_micros;        // The duration of each sync.
   Histogram flush_bytes;        // The bytes written between two syncs.
 
-  uint64_t activations = 0;  // How often a WAL was given a tail.
+  uint64_t activations = 0;  // How often a WAL was given padding.
   uint64_t zero_bytes = 0;   // Zeros written.
   // How often another program opened a pre-sized WAL, or was about to.
   uint64_t lease_breaks = 0;

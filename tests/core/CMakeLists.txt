@@ -12,5 +12,5 @@ prewal_add_test(core
     reader_test.cc
     skip_test.cc
     spare_test.cc
-    tail_test.cc
+    padding_test.cc
   LIBRARIES test_support)

@@ -97,7 +97,7 @@ TEST_F(DescriptorTest, FileThatTakesAFedOnesNumberIsLeftAlone) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   ReadFile(path_);
-  ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  ASSERT_EQ(wal.writer().Seal(core::Reason::kOtherUse), 0);
   const core::ScopedFd reused(
       dup2(other_.get(), DescriptorOf(".prewal-tmp (deleted)")));
   ASSERT_GE(reused.get(), 0);

@@ -37,7 +37,7 @@ class ForkTest : public CoreTest {
   ScratchDir events_;
 };
 
-TEST_F(ForkTest, DoesNoIoAndKeepsTheTail) {
+TEST_F(ForkTest, DoesNoIoAndKeepsThePadding) {
   kernel_.StopClock();
   TestWal wal(path_);
   wal.Commit(40);
@@ -161,7 +161,7 @@ TEST_F(ForkTest, ChildFeedsAReaderThatItsParentLeftBehind) {
 
 TEST_F(ForkTest, OrphanLeavesARestartedWritersRecordsAlone) {
   for (const core::Reason reason :
-       {core::Reason::kClosed, core::Reason::kSealed}) {
+       {core::Reason::kClosed, core::Reason::kOtherUse}) {
     const ScratchDir dir;
     const std::string path = dir / "1.log";
     ASSERT_EQ(WaitFor(Fork([&] {
@@ -242,7 +242,7 @@ TEST_F(ForkTest, ChildMayOpenADatabaseThatItsParentHasClosed) {
     ASSERT_TRUE(Await("closed"));
     TestWal next(dir_ / "000009.log", "mode=zeros");
     next.Commit(1);
-    EXPECT_TRUE(next.HasTail());
+    EXPECT_TRUE(next.IsPadded());
     EXPECT_PRED_FORMAT2(testing::IsSubstring, "is on for", next.InfoLog());
   });
   ReadFile(path_);
@@ -268,7 +268,7 @@ TEST_F(ForkTest, RawChildThatExitsLeavesItsParentsWalAlone) {
   wal.Commit(5);
   WriteFile(dir_ / "written", "");
   EXPECT_EQ(WaitFor(child), 0);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   ExpectClosesAsStock(&wal);
 }
 
@@ -369,7 +369,7 @@ TEST_F(ForkTest, ReadersSeeWhatFollowsAChildsRecord) {
   EXPECT_EQ(size_bytes, wal.expected().size());
 }
 
-TEST_F(ForkTest, NoTailBeginsOverWhatAChildHasWritten) {
+TEST_F(ForkTest, NoPaddingBeginsOverWhatAChildHasWritten) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   const std::string record = wal.log().Add(100);

@@ -72,7 +72,7 @@ TEST_F(HostTest, ThreadsStartOnFirstNeedAndDoNotMultiply) {
               }
               EXPECT_EQ(CountPrewalThreads(), 0);
               for (TestWal& wal : wals) wal.Commit(40);
-              EXPECT_TRUE(wals.back().HasTail());
+              EXPECT_TRUE(wals.back().IsPadded());
               EXPECT_EQ(CountPrewalThreads(), 2);
             })),
             0);
@@ -111,7 +111,7 @@ TEST_F(HostTest, ExitWithoutCloseLeavesAStockFile) {
   EXPECT_EQ(WaitFor(Fork([&] {
               static auto* const wal = new TestWal(path_, "mode=zeros");
               wal->Commit(1, 100);
-              std::exit(wal->HasTail() ? 0 : 1);
+              std::exit(wal->IsPadded() ? 0 : 1);
             })),
             0);
   EXPECT_EQ(FileSize(path_), 107U);
@@ -225,7 +225,8 @@ TEST_F(HostTest, AsynchronousCancellationWaitsAndThenEndsOnlyItsThread) {
   bool went_on = false;
   std::thread([&] {
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, nullptr);
-    core::Survive([&] { has_finished = pthread_cancel(pthread_self()) == 0; });
+    core::RunNoThrow(
+        [&] { has_finished = pthread_cancel(pthread_self()) == 0; });
     went_on = true;
   }).join();
   EXPECT_TRUE(has_finished);
@@ -328,7 +329,7 @@ TEST_F(HostTest, ChildThatClosesDoesNotCutItsParentsWal) {
   wal.Commit(5);
   Announce("written");
   EXPECT_EQ(WaitFor(child), 0);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   ASSERT_EQ(wal.writer().Close(), 0);
   EXPECT_EQ(ReadFile(path_), wal.expected());
 }
@@ -342,7 +343,7 @@ TEST_F(HostTest, SizeAskedInAnotherProcessIsLogical) {
   });
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1, 100);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   Announce("written");
   EXPECT_EQ(WaitFor(asker), 0);
 }
@@ -384,7 +385,7 @@ TEST_F(HostTest, HandlersThatInterruptTheWriterLoseNothing) {
               TestWal wal(path_, "mode=zeros");
               for (int i = 0; i < 200 || signals < 200; ++i)
                 wal.Commit(1, 2500);
-              EXPECT_TRUE(wal.HasTail());
+              EXPECT_TRUE(wal.IsPadded());
               EXPECT_EQ(wal.writer().Close(), 0);
               done = true;
               storm.join();

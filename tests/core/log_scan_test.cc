@@ -214,7 +214,7 @@ TEST_P(LogScanTest, BlankStartIsTornUnlessARecordFollows) {
   ExpectRot(Zeroed(File(), last, 256), last);
 }
 
-TEST_P(LogScanTest, LostSectorIsRotOnceMoreThanTwoMebibytesFollow) {
+TEST_P(LogScanTest, LostSectorIsCorruptionOnceMoreThanTwoMebibytesFollow) {
   Add(100);
   const size_t damaged = Add(2000);
   while (log_.size() < kMaxUnsyncedBytes) log_.FillBlockUpTo(0);
@@ -233,7 +233,7 @@ TEST_P(LogScanTest, FlippedBitIsRot) {
   }
 }
 
-TEST_P(LogScanTest, StrayByteFarIntoTheTailIsRot) {
+TEST_P(LogScanTest, StrayByteFarIntoThePaddingIsCorruption) {
   Add(100);
   ExpectRot(Padded(log_.bytes() + std::string(3 * kMiB, '\0') + "x"),
             log_.size());
@@ -501,7 +501,7 @@ TEST_F(SparseLogTest, HoleAtTheEndIsNotRead) {
   EXPECT_EQ(Scans(20 * kGiB + 1).front().ShownBytes(), 20 * kGiB + 1);
 }
 
-TEST_F(SparseLogTest, AllocatedTailIsNotRead) {
+TEST_F(SparseLogTest, AllocatedPaddingIsNotRead) {
   if (fallocate(file_.get(), 0, 0, 128 * kMiB) != 0) GTEST_SKIP();
   for (const LogScan& scan : Scans(128 * kMiB)) {
     EXPECT_EQ(scan.ShownBytes(), 107U);

@@ -95,8 +95,8 @@ TEST_F(MoveTest, WriteThatBypassesAMoveIsKept) {
                                        wal.log().Add(100).data(), 107),
                                  107);
                      }));
-  EXPECT_EQ(wal.writer().Seal(core::Reason::kSealed), EAGAIN);
-  EXPECT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  EXPECT_EQ(wal.writer().Seal(core::Reason::kOtherUse), EAGAIN);
+  EXPECT_EQ(wal.writer().Seal(core::Reason::kOtherUse), 0);
   EXPECT_EQ(wal.Sync(), 0);
   ExpectStock(wal);
 }
@@ -151,7 +151,7 @@ TEST_F(MoveTest, EverySealMovesAnOpenedWalFirst) {
     const Holder reader(wal.path());
     const std::string seen = reader.Bytes();
     if (has_skipped) wal.Commit(1);
-    ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+    ASSERT_EQ(wal.writer().Seal(core::Reason::kOtherUse), 0);
     ExpectStock(wal);
     wal.Commit(2);
     ExpectStock(wal);
@@ -195,7 +195,7 @@ TEST_F(MoveTest, ReaderInThisProcessSeesNoSkip) {
     bytes.append(piece, count);
   }
   EXPECT_TRUE(bytes == wal.expected());
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
 }
 
 TEST_F(MoveTest, WalThatWasOpenedWhilePlainMovesBeforeItIsPadded) {
@@ -203,11 +203,11 @@ TEST_F(MoveTest, WalThatWasOpenedWhilePlainMovesBeforeItIsPadded) {
   wal.Commit(5);
   const Holder reader(path_);
   wal.Commit(40);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   EXPECT_EQ(wal.Stats().reason, "being_read");
   wal.PassTime(core::kLeftAloneNanos);
   wal.Commit(3);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   EXPECT_TRUE(reader.Bytes() == wal.expected());
 }
 
@@ -227,12 +227,12 @@ TEST_F(MoveTest, FrequentReaderCostsAtMostTwoMoves) {
       wal.PassTime(50 * core::kMillisecondNanos);
     }
     EXPECT_LE(moves, 2) << gap_millis;
-    EXPECT_FALSE(wal.HasTail());
+    EXPECT_FALSE(wal.IsPadded());
     for (int i = 0; i < 2; ++i) {
       wal.PassTime(4 * kSecondNanos);
       wal.Commit(3);
     }
-    EXPECT_TRUE(wal.HasTail());
+    EXPECT_TRUE(wal.IsPadded());
   }
 }
 
@@ -254,7 +254,7 @@ TEST_F(MoveTest, ListingCostsNothingAndPutsOffWhatShrinksTheFile) {
   for (int i = 0; i < 10; ++i) {
     WalsIn(dir_.path());
     wal.PassTime(kSecondNanos);
-    ASSERT_TRUE(wal.HasTail());
+    ASSERT_TRUE(wal.IsPadded());
   }
   wal.Commit(1);
   EXPECT_TRUE(wal.Stats().presizing);
@@ -341,13 +341,13 @@ TEST_F(MoveTest, ReaderOfASealedWalDoesNotKeepTheNextPlain) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   const Holder reader(path_);
-  ASSERT_EQ(wal.writer().Seal(core::Reason::kSealed), 0);
+  ASSERT_EQ(wal.writer().Seal(core::Reason::kOtherUse), 0);
   TestWal next(dir_ / "000009.log", "mode=zeros");
   wal.PassTime(core::kSecondNanos);
   ReadFile(path_);
   wal.PassTime(0);
   next.Commit(1);
-  EXPECT_TRUE(next.HasTail());
+  EXPECT_TRUE(next.IsPadded());
 }
 
 TEST_F(MoveTest, StallAroundTheWriteLeavesNoDoubt) {
@@ -458,7 +458,7 @@ TEST_F(MoveTest, RecordOfAnUnknownTypeEndsPaddingAndIsNeverSkippedTo) {
     record[6] = 20;
     ASSERT_EQ(wal.Write(record), 0);
     EXPECT_EQ(wal.Stats().reason, "not_a_log");
-    EXPECT_FALSE(wal.HasTail());
+    EXPECT_FALSE(wal.IsPadded());
   }
 }
 
@@ -554,11 +554,34 @@ TEST_F(MoveTest, FailedMoveLosesNothingAndFailsASwitchUntilOneSucceeds) {
     EXPECT_PRED_FORMAT2(IsSubstring, "cannot replace", wal.InfoLog());
     EXPECT_EQ(next.Write(record), ENOSPC);
     // What comes before a link or a rename.
-    EXPECT_EQ(core::SealIfLive(path_, core::Reason::kSealed), ENOSPC);
+    EXPECT_EQ(core::SealIfLive(path_, core::Reason::kOtherUse), ENOSPC);
     EXPECT_TRUE(PeekFile(path_) == WithSkip(seen, end, wal.expected()));
   }
   EXPECT_EQ(next.Write(record), 0);
   ExpectStock(wal);
+}
+
+TEST_F(MoveTest, NoWriteIsAcknowledgedIfAFailedMoveCannotBeUndone) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  ReadFile(path_);
+  wal.Commit(1);
+  const std::string file = PeekFile(path_);
+  {
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (IsExchange(call)) has_acted_ = true;
+      return has_acted_ && (IsExchange(call) || call.op == Op::kDup3)
+                 ? Fail(EIO)
+                 : proceed();
+    });
+    EXPECT_EQ(wal.writer().Seal(core::Reason::kOtherUse), EIO);
+  }
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_NE(wal.Append(100), 0);
+    wal.PassTime(10 * kSecondNanos);
+  }
+  static_cast<void>(wal.writer().Close());
+  EXPECT_TRUE(PeekFile(path_) == file);
 }
 
 TEST_F(MoveTest, NothingIsPaddedWhereAReaderCouldNotBeServed) {
@@ -723,7 +746,7 @@ TEST_F(MoveTest, StuckDiskDoesNotHoldUpAnothersMove) {
   ASSERT_EQ(stuck.Sync(), 0);
   filling.get_future().wait();
   kernel_.AdvanceClock(kSecondNanos * 3 / 2);
-  EXPECT_TRUE(Eventually([&] { return !other.HasTail(); }));
+  EXPECT_TRUE(Eventually([&] { return !other.IsPadded(); }));
   moved.set_value();
 }
 
@@ -738,7 +761,7 @@ TEST_F(FootprintTest, PaddedWalHoldsNoDescriptorButTheEngines) {
   std::list<TestWal> wals;
   for (int i = 0; i < 10; ++i) {
     wals.emplace_back(dirs.emplace_back() / "1.log", "mode=zeros").Commit(1);
-    ASSERT_TRUE(wals.back().HasTail());
+    ASSERT_TRUE(wals.back().IsPadded());
   }
   EXPECT_TRUE(Eventually([&] { return OpenDescriptors() == before + 10; }));
 }
@@ -752,14 +775,14 @@ TEST_F(FootprintTest, AllPaddingStaysWithinAnEighthOfTheFreeSpace) {
     TestWal& wal = wals.emplace_back(dirs.emplace_back() / "1.log",
                                      "mode=sparse;prealloc_bytes=3M");
     wal.Commit(1);
-    if (wal.HasTail()) padded_bytes += FileSize(wal.path());
+    if (wal.IsPadded()) padded_bytes += FileSize(wal.path());
   }
   EXPECT_EQ(padded_bytes, 9 * kMiB);
   EXPECT_EQ(wals.back().Stats().reason, "low_space");
   wals.pop_front();
   kernel_.AdvanceClock(kSecondNanos);
   wals.back().Commit(1);
-  EXPECT_TRUE(wals.back().HasTail());
+  EXPECT_TRUE(wals.back().IsPadded());
 }
 
 TEST_F(FootprintTest, NoCommitWaitsForAnAllocation) {
@@ -779,7 +802,7 @@ TEST_F(FootprintTest, NoCommitWaitsForAnAllocation) {
       EXPECT_EQ(wal.Append(5000), 0);
       EXPECT_EQ(wal.Sync(), 0);
     }
-    EXPECT_TRUE(wal.HasTail());
+    EXPECT_TRUE(wal.IsPadded());
     EXPECT_EQ(allocations, std::string(options) == "mode=auto" ? 0 : 1);
     committed.set_value();
   }

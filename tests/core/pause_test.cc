@@ -31,10 +31,10 @@ TEST_F(SignTest, HoldsOverAWalSwitch) {
   ASSERT_EQ(SetPauseLock(directory_.get(), false), 0);
   kernel_.AdvanceClock(core::kSecondNanos);
   newer.Commit(1);
-  EXPECT_TRUE(newer.HasTail());
+  EXPECT_TRUE(newer.IsPadded());
 }
 
-TEST_F(SignTest, IsSeenIfItComesJustBeforeTheTail) {
+TEST_F(SignTest, IsSeenIfItComesJustBeforeThePadding) {
   kernel_.StopClock();
   TestWal wal(path_, "mode=zeros");
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -43,7 +43,7 @@ TEST_F(SignTest, IsSeenIfItComesJustBeforeTheTail) {
   });
   ASSERT_EQ(wal.Append(100), 0);
   EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
 }
 
 TEST_F(SignTest, MovesAWalThatWasOpened) {
@@ -66,7 +66,7 @@ TEST_F(SignTest, ReachesAWriterThatWatchesNothing) {
   wal.Commit(1);
   ASSERT_EQ(SetPauseLock(directory_.get(), true), 0);
   EXPECT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
 }
 
 TEST_F(SignTest, WriterThatCannotLookForOneDoesNotPad) {
@@ -75,7 +75,7 @@ TEST_F(SignTest, WriterThatCannotLookForOneDoesNotPad) {
     return call.op == Op::kOpen ? Fail(EACCES) : proceed();
   });
   wal.Commit(1);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
 }
 
 TEST_F(SignTest, OtherLocksOnTheDirectoryAreNoPause) {
@@ -85,7 +85,7 @@ TEST_F(SignTest, OtherLocksOnTheDirectoryAreNoPause) {
   ASSERT_EQ(flock(directory_.get(), LOCK_EX), 0);
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
 }
 
 }  // namespace

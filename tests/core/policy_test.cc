@@ -34,7 +34,7 @@ class PolicyTest : public testing::Test {
   int changes_ = 0;
 };
 
-TEST_F(PolicyTest, FrequentSmallSyncsEarnATail) {
+TEST_F(PolicyTest, FrequentSmallSyncsEarnPadding) {
   EXPECT_EQ(Syncs(Policy::kWarmUpSyncs - 1, 100), Reason::kRarelySynced);
   EXPECT_EQ(Syncs(1, 100), Reason::kNone);
 }
@@ -178,13 +178,13 @@ TEST_F(PolicyTest, BurstsKeepTheirGain) {
   EXPECT_GT(presized_syncs_, 20 * 190);
 }
 
-TEST_F(PolicyTest, BurstsThatAreTooShortToPayGetFewTails) {
-  int tails = 0;
+TEST_F(PolicyTest, BurstsThatAreTooShortToPayAreSeldomPadded) {
+  int paddings = 0;
   for (int burst = 0; burst < 500; ++burst) {
-    if (Syncs(6, 100) == Reason::kNone) ++tails;
+    if (Syncs(6, 100) == Reason::kNone) ++paddings;
     now_nanos_ += 3 * kSecondNanos;
   }
-  EXPECT_LE(tails, 7);
+  EXPECT_LE(paddings, 7);
 }
 
 TEST_F(PolicyTest, DoesNotFlap) {

@@ -37,20 +37,20 @@ TEST_F(ReaderTest, FollowsALiveWalUnderAnyNameWithoutBreakingItsLease) {
     seen += ReadOn(reader.get());
     EXPECT_EQ(ShownSize(path_), seen.size());
   }
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   wal.Commit(1);
   ASSERT_EQ(wal.writer().Close(), 0);
   EXPECT_TRUE(seen + ReadOn(reader.get()) == wal.expected());
 }
 
-TEST_F(ReaderTest, ReaderThatCameBeforeAnUnguardedWriterSeesNoTail) {
+TEST_F(ReaderTest, ReaderThatCameBeforeAnUnguardedWriterSeesNoPadding) {
   WriteFile(path_, "");
   std::unique_ptr<core::WalReader> reader;
   ASSERT_EQ(core::WalReader::Open(path_, &reader), 0);
   ASSERT_NE(reader, nullptr);
   TestWal wal(path_, "mode=zeros;guard_readers=false");
   wal.Commit(3);
-  ASSERT_TRUE(wal.HasTail());
+  ASSERT_TRUE(wal.IsPadded());
   EXPECT_EQ(ReadOn(reader.get()), wal.expected());
 }
 

@@ -89,7 +89,7 @@ TEST_F(SpareTest, ThirdWalIsBornAtItsFullSizeAndNeverGrows) {
   EXPECT_EQ(wal_->Stats().zero_bytes, 0U);
   EXPECT_EQ(Spares(), 0);
   FillWals(1);
-  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_FALSE(wal_->IsPadded());
   EXPECT_EQ(wal_->Stats().reason, "large_flushes");
   EXPECT_EQ(Spares(), 1);
   std::vector<std::string> names;
@@ -128,7 +128,7 @@ TEST_F(SpareTest, HasTheModeThatTheEngineGivesANewWal) {
   const mode_t old_mask = umask(0027);
   Begin();
   umask(old_mask);
-  ASSERT_TRUE(wal_->HasTail());
+  ASSERT_TRUE(wal_->IsPadded());
   struct stat status {};
   ASSERT_EQ(stat(wal_->path().c_str(), &status), 0);
   EXPECT_EQ(status.st_mode & 0777, 0640U);
@@ -144,12 +144,12 @@ TEST_F(SpareTest, IsWrittenAtTheWritersPaceAndHalfOfItIsUsed) {
 
   Switch();
   wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
   wal_->Commit(kCommitsPerWal / 2, kLargeCommitBytes);
-  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_FALSE(wal_->IsPadded());
   // Outgrowing one spare does not cost the next.
   Begin();
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
   EXPECT_TRUE(ReadFile(old_wal_->path()) == old_wal_->expected());
 }
 
@@ -203,7 +203,7 @@ TEST_F(SpareTest, DiskThatZeroesByItselfGetsNoZeros) {
     return static_cast<ssize_t>(fallocate(call.fd, 0, 0, call.bytes));
   });
   FillWals(3);
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
   EXPECT_EQ(calls, 2);
   EXPECT_EQ(wal_->Stats().zero_bytes, 0U);
   ExpectClosesAsStock();
@@ -219,7 +219,7 @@ TEST_F(SpareTest, GoesWhenTheDatabaseIsQuiet) {
   FillWals(1);
   EXPECT_EQ(Spares(), 0);
   FillWals(2);
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
 }
 
 TEST_F(SpareTest, NoneFollowsASlowOrASmallWal) {
@@ -262,7 +262,7 @@ TEST_F(SpareTest, WalOfCommitsThatDoNotGainIsCreatedAsOnStock) {
   EXPECT_TRUE(Eventually([&] {
     wal_->Commit(20);
     wal_->PassTime(core::kSecondNanos / 4);
-    return wal_->HasTail();
+    return wal_->IsPadded();
   }));
   ExpectClosesAsStock();
 }
@@ -272,7 +272,7 @@ TEST_F(SpareTest, AutoGoesOnToCommitsOfAQuarterOfAMebibyte) {
     Switch();
     wal_->Commit(34, 256 * kKiB);
   }
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
 }
 
 TEST_F(SpareTest, StaysWithinTheBudgetAndGoesWhenTheDiskFills) {
@@ -309,7 +309,7 @@ TEST_F(SpareTest, SlowCreationStallsNeitherACommitNorASwitch) {
   Switch();
   old_wal_.reset();
   ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
-  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_FALSE(wal_->IsPadded());
   may_go_on.set_value();
   AwaitNoSpare();
 }
@@ -319,7 +319,7 @@ TEST_F(SpareTest, PausedDatabaseGetsAStockWal) {
   ASSERT_EQ(Spares(), 1);
   WriteFile(dir_ / core::kPauseFileName, "");
   Begin();
-  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_FALSE(wal_->IsPadded());
   EXPECT_EQ(wal_->Stats().reason, "paused");
   const uint64_t zero_bytes = wal_->Stats().zero_bytes;
   wal_->PassTime(core::kSecondNanos);
@@ -345,8 +345,8 @@ TEST_F(SpareTest, ReaderWhoseOpenEndsAfterTheSwitchGetsEachRecord) {
     core::ScopedFd found;  // It has looked the name up, which raises no event.
     ASSERT_EQ(found.Open(wal_->path(), O_PATH), 0);
     wal_->Commit(3, kLargeCommitBytes);
-    ASSERT_TRUE(wal_->HasTail());
-    if (is_sealed) ASSERT_EQ(wal_->writer().Seal(core::Reason::kSealed), 0);
+    ASSERT_TRUE(wal_->IsPadded());
+    if (is_sealed) ASSERT_EQ(wal_->writer().Seal(core::Reason::kOtherUse), 0);
     wal_->Commit(1, kLargeCommitBytes);
     EXPECT_EQ(FileSize(core::LinkTo(found.get())), 0U);
 
@@ -426,7 +426,7 @@ TEST_F(SpareTest, SwitchGetsTheSpareThatTheBackgroundIsBehindWith) {
   Switch();
   is_switching = true;
   ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
 }
 
 TEST_F(SpareTest, WalThatBeganInOneGivesItsRoomBackWhenTheDiskFills) {
@@ -435,10 +435,10 @@ TEST_F(SpareTest, WalThatBeganInOneGivesItsRoomBackWhenTheDiskFills) {
     wal_->Commit(40, 256 * kKiB);
   }
   Begin();
-  ASSERT_TRUE(wal_->HasTail());
+  ASSERT_TRUE(wal_->IsPadded());
   kernel_.free_bytes = 8 * kMiB;
   wal_->Commit(17, 256 * kKiB);
-  EXPECT_FALSE(wal_->HasTail());
+  EXPECT_FALSE(wal_->IsPadded());
   EXPECT_EQ(Spares(), 0);
 }
 
@@ -455,7 +455,7 @@ TEST_F(SpareTest, ChildGoesOnInTheSpareThatItsParentBegan) {
     ExpectClosesAsStock();
   });
   wal_->Commit(1, kLargeCommitBytes);
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
   ASSERT_EQ(write(go[1], "g", 1), 1);
   EXPECT_EQ(WaitFor(child), 0);
   for (const int fd : go) close(fd);
@@ -469,7 +469,7 @@ TEST_F(SpareTest, ChildDoesNotKeepIt) {
   ASSERT_EQ(waitpid(child, &status, 0), child);
   EXPECT_EQ(status, 0);
   Begin();
-  EXPECT_TRUE(wal_->HasTail());
+  EXPECT_TRUE(wal_->IsPadded());
 }
 
 class SwitchTest : public SpareTest {
@@ -549,7 +549,7 @@ TEST_F(SwitchTest, OldWalIsDurablyTrimmedBeforeItsSizeIsRecorded) {
     EXPECT_EQ(
         calls.rfind(was_retired ? "fdatasync " : "truncate fdatasync ", 0), 0U)
         << calls;
-    EXPECT_FALSE(old_wal_->HasTail());
+    EXPECT_FALSE(old_wal_->IsPadded());
     FillWals(4);
   }
 }

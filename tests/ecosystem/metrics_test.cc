@@ -134,7 +134,7 @@ TEST_F(MetricsTest, FileOnAHungDiskHoldsUpNoWal) {
 TEST_F(MetricsTest, FileThatCannotBeWrittenIsLoggedAndHarmless) {
   TestWal wal(path_, "metrics_file=/proc/db.prom");
   wal.Commit(40);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   EXPECT_PRED_FORMAT2(IsSubstring,
                       "cannot write the metrics_file /proc/db.prom",
                       wal.InfoLog());

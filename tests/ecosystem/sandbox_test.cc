@@ -51,7 +51,7 @@ TEST_F(SandboxTest, FilteredCallEndsInPlainAppendsWithAReason) {
                 TestWal wal(path_);
                 wal.Commit(60);
                 EXPECT_EQ(wal.Stats().reason, refusal.reason);
-                EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+                EXPECT_EQ(wal.IsPadded(), wal.Stats().presizing);
                 ReadFile(path_);
                 wal.Commit(1);
                 wal.AwaitMove();

@@ -172,7 +172,7 @@ void Campaign::CountSuccession() {
     count(Stage::kOutgrown,
           wal.scan.skips == 0 && wal.scan.record_end > spare.size_bytes());
   }
-  count(Stage::kOldTail, has_old_padding);
+  count(Stage::kOldPadding, has_old_padding);
   count(Stage::kReadEmpty, spare.reader() == Visit::kWhileEmpty);
   count(Stage::kReadLater, spare.reader() == Visit::kLater);
   if (ledger_->checkpoint_began == 0) return;

@@ -62,8 +62,8 @@ std::string Format(const LoopDisk& disk, const std::string& option) {
   return disk.path();
 }
 
-// Whether Linux 6.`minor` could have a tail under `path`.
-bool AllowsTails(int minor, const std::string& path) {
+// Whether Linux 6.`minor` could have padding under `path`.
+bool AllowsPadding(int minor, const std::string& path) {
   struct Linux6 : core::Kernel {
     core::LinuxRelease Release() override { return {6, minor}; }
     std::atomic<int> minor{0};
@@ -76,7 +76,7 @@ bool AllowsTails(int minor, const std::string& path) {
   EXPECT_EQ(directory.Open(path, O_RDONLY), 0);
   const core::Volume volume = core::IdentifyVolume(directory.get());
   core::SetKernel(&previous);
-  return !volume.forbids_tails();
+  return !volume.forbids_padding();
 }
 
 class JournalTest : public CoreTest {
@@ -93,7 +93,7 @@ class JournalTest : public CoreTest {
                               const std::string& mode = "zeros") {
     TestWal wal(volume.path() + "/1.log", "mode=" + mode);
     wal.Commit(40);
-    EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+    EXPECT_EQ(wal.IsPadded(), wal.Stats().presizing);
     return wal.Stats().reason;
   }
 };
@@ -105,8 +105,8 @@ TEST_F(JournalTest, NoModePresizesWithoutOneOnAnOldKernel) {
   }
   EXPECT_EQ(ReasonOn(RealVolume("ext4")), "");
   EXPECT_EQ(ReasonOn(RealVolume("xfs")), "");
-  EXPECT_FALSE(AllowsTails(4, bare.path()));
-  EXPECT_TRUE(AllowsTails(5, bare.path()));
+  EXPECT_FALSE(AllowsPadding(4, bare.path()));
+  EXPECT_TRUE(AllowsPadding(5, bare.path()));
 }
 
 TEST_F(JournalTest, ContainersMaskDoesNotHideIt) {
@@ -133,7 +133,7 @@ TEST_F(JournalTest, HostsLocaleDoesNotHideIt) {
       std::locale(std::locale::classic(), new SpacedThousands));
   TestWal wal(journaled.path() + "/1.log", "mode=zeros");
   wal.Commit(1);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   std::locale::global(previous);
 }
 
@@ -152,8 +152,8 @@ TEST_F(JournalTest, ExternalOneIsNotTrustedOnAnOldKernel) {
       NewMountPoint(),
       Format(disk, "-Jdevice=" + Format(journal, "-Ojournal_dev")), "ext4");
   EXPECT_EQ(ReasonOn(external), "no_journal");
-  EXPECT_FALSE(AllowsTails(14, external.path()));
-  EXPECT_TRUE(AllowsTails(15, external.path()));
+  EXPECT_FALSE(AllowsPadding(14, external.path()));
+  EXPECT_TRUE(AllowsPadding(15, external.path()));
 }
 
 // Each mount is new, so nothing has been synced on it.

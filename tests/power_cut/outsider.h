@@ -25,7 +25,7 @@ enum class Stage {
   kSwitching,  // The next WAL exists, but has no record yet.
 
   // These are stages of one WAL following another.
-  kOldTail,      // A WAL is still padded, though a later one has records.
+  kOldPadding,   // A WAL is still padded, though a later one has records.
   kBorn,         // A WAL was born padded.
   kBornEmpty,    // It has no record.
   kBornTracked,  // RocksDB verifies it.

@@ -17,7 +17,7 @@ BEGIN {
   stages = "opened skipped linked exchanged moved fed repadded switching forked"
   births = "born born_empty half_ready outgrown read_empty read_later"
   # LevelDB closes the old WAL at a switch, and has no checkpoints.
-  rocksdb_births = "old_tail born_tracked copied_empty copied_later"
+  rocksdb_births = "old_padding born_tracked copied_empty copied_later"
   # In fewer, chance may miss a stage.
   min_telling_rounds = 500
   min_birth_rounds = 1000

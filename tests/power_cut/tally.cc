@@ -25,10 +25,11 @@ std::ostream& operator<<(std::ostream& out, const Tally& tally) {
       << " lost_writes=" << tally.lost_writes;
   for (const auto& [stage, rounds] : tally.stages) {
     constexpr const char* kStages[] = {
-        "opened",     "skipped",      "linked",      "exchanged", "moved",
-        "fed",        "repadded",     "switching",   "old_tail",  "born",
-        "born_empty", "born_tracked", "half_ready",  "outgrown",  "read_empty",
-        "read_later", "copied_empty", "copied_later"};
+        "opened",       "skipped",     "linked",     "exchanged",
+        "moved",        "fed",         "repadded",   "switching",
+        "old_padding",  "born",        "born_empty", "born_tracked",
+        "half_ready",   "outgrown",    "read_empty", "read_later",
+        "copied_empty", "copied_later"};
     out << " " << kStages[static_cast<int>(stage)] << "=" << rounds;
   }
   for (const auto& [how, openings] : tally.openings) {

@@ -17,6 +17,7 @@
 #include "env/core/os/io.h"
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
+#include "tests/support/system_calls.h"
 
 extern "C" int __open_2(const char* path, int flags);
 extern "C" int __xstat(int version, const char* path, struct stat* status)
@@ -225,6 +226,32 @@ TEST_F(CallsTest, ChildThatReusesTheNumberWritesToItsOwnFile) {
   ASSERT_EQ(close(std::exchange(fd_, -1)), 0);
   EXPECT_EQ(ReadFile(other), "ab");
   EXPECT_EQ(ReadFile(dir_ / "moved"), log_.bytes());
+}
+
+TEST_F(CallsTest, WriteOfAChildThatRanNoForkHandlerIsKept) {
+  Create();
+  Commit();
+  const std::string record = log_.Add(100);
+  const auto child =
+      static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0));
+  if (child == 0) _exit(write(fd_, record.data(), 107) == 107 ? 0 : 1);
+  EXPECT_EQ(WaitFor(child), 0);
+  Commit();
+  // Had the child entered the core, its write would not have sealed the WAL.
+  EXPECT_FALSE(IsPadded());
+  EXPECT_TRUE(CloseAndRead() == log_.bytes());
+}
+
+TEST_F(CallsTest, CommitMakesSevenSystemCalls) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer makes calls of its own";
+#endif
+  EXPECT_EQ(UsualSystemCalls([&] {
+              Create();
+              Commit();
+              return [&] { Commit(); };
+            }),
+            7);
 }
 
 TEST_F(CallsTest, DescriptorThatAChildSharesIsNotAdopted) {

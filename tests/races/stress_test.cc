@@ -67,7 +67,7 @@ class StressTest : public DbTest,
     return true;
   }
 
-  // Leaves each WAL time to earn a tail and to be followed.
+  // Leaves each WAL time to earn padding and to be followed.
   bool Rotate() {
     if (acknowledged_[1] < next_rotation_ || !updates_followed_ ||
         !secondary_followed_) {
@@ -115,12 +115,12 @@ class StressTest : public DbTest,
   }
 
   static void ExpectStockCopy(const std::string& path, const Counts& counts) {
-    for (const std::string& wal : WalsIn(path)) ExpectNoTail(PeekFile(wal));
+    for (const std::string& wal : WalsIn(path)) ExpectNoPadding(PeekFile(wal));
     ExpectHolds(OpenReadOnly(StockOptions(), path).get(), counts);
   }
 
   // A reader may meet half of an append, but never zeros.
-  static void ExpectNoTail(const std::string& wal) {
+  static void ExpectNoPadding(const std::string& wal) {
     const core::LogScan scan = ScanBytes(wal, std::nullopt);
     EXPECT_NE(scan.verdict, core::Verdict::kCorrupt);
     EXPECT_LT(scan.file_bytes - scan.data_end, 32U);
@@ -155,7 +155,7 @@ class StressTest : public DbTest,
 
   bool OpenFromOutside() {
     const DirectoryStats before = StatsOf(path_);
-    // Lets each tail serve some commits first.
+    // Lets each padding serve some commits first.
     if (!before.presizing || before.presized_syncs < next_opening_)
       return false;
     next_opening_ = before.presized_syncs + 30;

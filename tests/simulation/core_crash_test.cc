@@ -65,7 +65,7 @@ class CoreCrashTest : public testing::TestWithParam<int> {
     } else if (choice < 89) {
       ReadFile(wals_.back().path());
     } else if (choice < 94) {
-      // Enough for a move, or also for an idle tail's trim.
+      // Enough for a move, or also for the trim of idle padding.
       wals_.back().PassTime((Below(2) == 0 ? 1 : 30) * core::kSecondNanos);
     } else {
       NewWal();
@@ -114,17 +114,17 @@ TEST_P(CoreCrashTest, MixedWork) {
   CrashAtEveryStep();
 }
 
-TEST_P(LongRunCrashTest, TailBeginsAfterMebibytesWithoutASync) {
+TEST_P(LongRunCrashTest, PaddingBeginsAfterMebibytesWithoutASync) {
   WarmUp();
   // Too little space keeps the WAL plain meanwhile.
   kernel_.free_bytes = 0;
   wals_.back().PassTime(30 * core::kSecondNanos);
   Append(3 * kMiB, false);
-  ASSERT_FALSE(wals_.back().HasTail());
+  ASSERT_FALSE(wals_.back().IsPadded());
   kernel_.free_bytes = core::kNever;
   kernel_.AdvanceClock(30 * core::kSecondNanos);
   Append(100, false);
-  ASSERT_EQ(wals_.back().HasTail(), GetParam() == 1);  // `auto` wants syncs.
+  ASSERT_EQ(wals_.back().IsPadded(), GetParam() == 1);  // `auto` wants syncs.
   CrashAtEveryStep();
 }
 

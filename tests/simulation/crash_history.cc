@@ -31,9 +31,9 @@ CrashHistory::Tally CrashHistory::CrashAtEveryStep(
       }
       const Files images = disk.Crash(random);
       const Shape shape =
-          ExpectAllRecoverable(images, written, synced_bytes, older_tails);
+          ExpectAllRecoverable(images, written, synced_bytes, older_padding);
       if (EndsInBlankWal(images)) ++tally.blank;
-      if (HasOlderTail(images)) ++tally.older_marked;
+      if (HasOlderPadding(images)) ++tally.older_marked;
       if (shape == Shape::kMarked) ++tally.marked;
       if (shape == Shape::kSkipped) ++tally.skipped;
     }

@@ -25,7 +25,7 @@ struct CrashHistory {
     int marked = 0;
     int skipped = 0;
     int blank = 0;         // See EndsInBlankWal.
-    int older_marked = 0;  // See HasOlderTail.
+    int older_marked = 0;  // See HasOlderPadding.
   };
 
   // Cuts the power `crashes` times after each event from `first_step` on, and
@@ -36,7 +36,7 @@ struct CrashHistory {
   std::vector<DiskEvent> events;
   std::vector<Acknowledgement> acknowledgements;
   Files written;
-  OlderTails older_tails = OlderTails::kNever;
+  OlderPadding older_padding = OlderPadding::kNever;
 };
 
 }  // namespace prewal::test

@@ -140,14 +140,14 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   // Where WALs are born padded, it prefers what only they can leave.
   Files DrawCrashToOpen() {
     Files wals = disk_.Crash(&random_);
-    if (older_tails_ == OlderTails::kNever) return wals;
-    for (int i = 0; i < 8 && !HasOlderTail(wals) &&
+    if (older_padding_ == OlderPadding::kNever) return wals;
+    for (int i = 0; i < 8 && !HasOlderPadding(wals) &&
                     (blank_crashes_ >= 4 || !EndsInBlankWal(wals));
          ++i) {
       wals = disk_.Crash(&random_);
     }
     blank_crashes_ += EndsInBlankWal(wals);
-    older_tail_crashes_ += HasOlderTail(wals);
+    older_padding_crashes_ += HasOlderPadding(wals);
     return wals;
   }
 
@@ -193,7 +193,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
       // Judging the bytes is much cheaper than opening them.
       for (int i = 0; i < judged_crashes_; ++i) {
         const Shape shape = ExpectAllRecoverable(disk_.Crash(&random_), judged,
-                                                 {}, older_tails_);
+                                                 {}, older_padding_);
         if (shape == Shape::kSkipped) ++skipped_crashes_;
       }
       const Files wals = DrawCrashToOpen();
@@ -221,8 +221,8 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
     ASSERT_OK(db_->Flush(no_wait));
   }
 
-  // Earns a tail, and ends with unsynced records in it.
-  void LeaveWorkInATail() {
+  // Earns padding, and ends with unsynced records in it.
+  void LeaveWorkInPadding() {
     for (int i = 0; i < 70 && !StatsOf(path_).presizing; ++i) Put(30, true);
     Put(700, true);
     for (int i = 0; i < 3; ++i) Put(15000, false);
@@ -244,11 +244,11 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   Keys unsynced_;
   int64_t next_key_ = 0;
   bool tracks_wals_ = true;
-  OlderTails older_tails_ = OlderTails::kNever;
+  OlderPadding older_padding_ = OlderPadding::kNever;
   size_t first_step_ = 0;    // No earlier one gets a power cut.
   int judged_crashes_ = 16;  // After each step.
   int blank_crashes_ = 0;
-  int older_tail_crashes_ = 0;
+  int older_padding_crashes_ = 0;
   int padded_crashes_ = 0;
   int skipped_crashes_ = 0;
   // Recovery leaves a skip in place, since no later WAL records that one's
@@ -262,12 +262,12 @@ INSTANTIATE_TEST_SUITE_P(Modes, EngineCrashTest,
 
 TEST_P(EngineCrashTest, FillingAnIdleTrimAndASwitch) {
   Run([&] {
-    LeaveWorkInATail();
+    LeaveWorkInPadding();
     for (int i = 0; i < 4; ++i) Put(40000, i % 2 == 0);
     PassTime(15 * core::kSecondNanos);
     ASSERT_FALSE(StatsOf(path_).presizing);
     Put(2000, true);
-    LeaveWorkInATail();
+    LeaveWorkInPadding();
     SwitchWal();
     Put(3000, false);
     Put(3000, true);
@@ -276,15 +276,15 @@ TEST_P(EngineCrashTest, FillingAnIdleTrimAndASwitch) {
 }
 
 TEST_P(EngineCrashTest, RecoveryAfterAKill) {
-  const Files killed = Run([&] { LeaveWorkInATail(); });
+  const Files killed = Run([&] { LeaveWorkInPadding(); });
   Lay(state_.others, killed);
-  Run([&] { LeaveWorkInATail(); });
+  Run([&] { LeaveWorkInPadding(); });
   EXPECT_GT(padded_crashes_, 10);
 }
 
 TEST_P(EngineCrashTest, RecoveryAfterATornWriteAndAgain) {
   for (int round = 0; round < 3 && !HasFailure(); ++round) {
-    Run([&] { LeaveWorkInATail(); });
+    Run([&] { LeaveWorkInPadding(); });
     Files wals;
     // By turns, a tear that is hidden and one that has a record behind it.
     const auto has_hole = [&] {
@@ -369,8 +369,8 @@ class EngineSpareCrashTest : public EngineCrashTest {
 
   void Track(bool tracks_wals) {
     tracks_wals_ = tracks_wals;
-    older_tails_ =
-        tracks_wals ? OlderTails::kUntilNextRecord : OlderTails::kIfWhole;
+    older_padding_ =
+        tracks_wals ? OlderPadding::kUntilNextRecord : OlderPadding::kIfWhole;
   }
 
   std::string Wal() const { return WalsIn(path_).back(); }
@@ -397,7 +397,7 @@ class EngineSpareCrashTest : public EngineCrashTest {
       ASSERT_EQ(FileSize(Wal()), 0U);
       Put(700, true);
     }
-    // A tail that begins by itself is longer, for such a busy database.
+    // Padding that begins by itself is longer, for such a busy database.
     ASSERT_GT(FileSize(Wal()), kSpareWorthyBytes);
     ASSERT_LT(FileSize(Wal()), core::kMiB);
   }
@@ -419,7 +419,7 @@ class EngineSpareCrashTest : public EngineCrashTest {
     EXPECT_GT(blank_crashes_, 0);
     // Otherwise RocksDB syncs the old WAL, and so its trim, a moment later.
     if (tracks_wals_ || !leaves_unsynced) {
-      EXPECT_EQ(older_tail_crashes_ > 0, !tracks_wals_);
+      EXPECT_EQ(older_padding_crashes_ > 0, !tracks_wals_);
     }
   }
 

@@ -117,7 +117,8 @@ void MoveRun::Commit(size_t payload_bytes) {
 
 void MoveRun::Seal() {
   if (has_failed_) return;
-  Check(wals_.back().writer().Seal(core::Reason::kSealed), /*needs_move=*/true);
+  Check(wals_.back().writer().Seal(core::Reason::kOtherUse),
+        /*needs_move=*/true);
   AwaitBackground();
 }
 

@@ -146,7 +146,7 @@ bool EndsInBlankWal(const Files& images) {
   return IsMarked(newest) && core::IsBlank(newest);
 }
 
-bool HasOlderTail(const Files& images) {
+bool HasOlderPadding(const Files& images) {
   return IsMarked(WalFromNewest(images, 1)) &&
          !core::IsBlank(WalFromNewest(images, 0));
 }
@@ -178,7 +178,7 @@ Files StockEquivalents(const Files& images, const Files& written) {
 
 Shape ExpectAllRecoverable(const Files& images, const Files& written,
                            std::map<std::string, size_t> synced_bytes,
-                           OlderTails older_tails) {
+                           OlderPadding older_padding) {
   Shape shape = Shape::kPlain;
   bool bars_later_wals = false;
   for (const auto& [name, log] : written) {
@@ -191,12 +191,12 @@ Shape ExpectAllRecoverable(const Files& images, const Files& written,
     const std::string& image = found->second;
     ExpectRecoverable(image, log, synced_bytes[name]);
     EXPECT_TRUE(!bars_later_wals ||
-                (older_tails != OlderTails::kNever && core::IsBlank(image)))
+                (older_padding != OlderPadding::kNever && core::IsBlank(image)))
         << "an older WAL is padded";
     shape = IsMarked(image)           ? Shape::kMarked
             : WithoutSkip(image, log) ? Shape::kSkipped
                                       : Shape::kPlain;
-    const bool may_stay = older_tails == OlderTails::kIfWhole &&
+    const bool may_stay = older_padding == OlderPadding::kIfWhole &&
                           shape == Shape::kMarked &&
                           CommonPrefix(image, log) == log.size();
     bars_later_wals |= shape != Shape::kPlain && !may_stay;

@@ -13,7 +13,7 @@ namespace prewal::test {
 enum class Shape { kPlain, kMarked, kSkipped };
 
 // When a WAL may still be padded although a later one has bytes.
-enum class OlderTails {
+enum class OlderPadding {
   kNever,
   kUntilNextRecord,  // The later one was born padded, and is still blank.
   kIfWhole,          // Also afterwards, if the older one has lost nothing.
@@ -25,7 +25,7 @@ bool IsMarked(const std::string& image);
 bool EndsInBlankWal(const Files& images);
 
 // Whether the newest WAL has more than padding, and the one before is marked.
-bool HasOlderTail(const Files& images);
+bool HasOlderPadding(const Files& images);
 
 // The stock file that has lost what `image` has. It is found by comparing
 // bytes, and shares no code with the scan. An append behind a skip tears as in
@@ -38,11 +38,11 @@ std::string StockEquivalent(const std::string& image,
 Files StockEquivalents(const Files& images, const Files& written);
 
 // ExpectRecoverable for each WAL that was written, of which a missing one is
-// empty, and that only the newest one with any bytes has a tail or a skip,
-// except as `older_tails` allows. Returns that one's shape.
+// empty, and that only the newest one with any bytes has padding or a skip,
+// except as `older_padding` allows. Returns that one's shape.
 Shape ExpectAllRecoverable(const Files& images, const Files& written,
                            std::map<std::string, size_t> synced_bytes,
-                           OlderTails older_tails = OlderTails::kNever);
+                           OlderPadding older_padding = OlderPadding::kNever);
 
 // Expects only that what was synced is there. After a failed sync, a stock file
 // may have holes behind that too.

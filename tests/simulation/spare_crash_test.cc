@@ -46,7 +46,7 @@ INSTANTIATE_TEST_SUITE_P(Plans, SpareCrashTest,
 TEST_P(SpareCrashTest, SwitchAndFirstRecords) {
   run_.emplace(GetParam(), kSpareWorthyBytes);
   run_->FillUpTo(kSpareWorthyBytes);
-  const bool is_old_padded = run_->wal().HasTail();
+  const bool is_old_padded = run_->wal().IsPadded();
   EXPECT_EQ(is_old_padded, GetParam().commit_bytes < core::kSmallCommitBytes ||
                                GetParam().options != std::string("mode=auto"));
   run_->CutFromHere();

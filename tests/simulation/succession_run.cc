@@ -60,8 +60,8 @@ SuccessionRun::SuccessionRun(const SuccessionPlan& plan,
   kernel_.SetHook([this](Call& call, const Proceed& proceed) {
     return Intercept(call, proceed);
   });
-  history_.older_tails =
-      plan.records_sizes ? OlderTails::kUntilNextRecord : OlderTails::kIfWhole;
+  history_.older_padding = plan.records_sizes ? OlderPadding::kUntilNextRecord
+                                              : OlderPadding::kIfWhole;
   Switch();
   if (plan.options == std::string("mode=auto")) {
     for (uint64_t i = 0; i < core::Policy::kWarmUpSyncs; ++i) {
@@ -133,7 +133,7 @@ bool SuccessionRun::Switch() {
   Append(100);
   is_switching_ = false;
   AwaitBackground();
-  return has_named_spare_.exchange(false) && wal().HasTail();
+  return has_named_spare_.exchange(false) && wal().IsPadded();
 }
 
 void SuccessionRun::Append(size_t payload_bytes) {

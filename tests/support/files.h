@@ -40,7 +40,7 @@ bool IsPreloaded();
 // Oldest first.
 std::vector<std::string> WalsIn(const std::string& directory);
 
-// The bytes that kill -9 would leave now, tail included. A live WAL of this
+// The bytes that kill -9 would leave now, padding included. A live WAL of this
 // process does not notice.
 std::string PeekFile(const std::string& path);
 

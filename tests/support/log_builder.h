@@ -39,7 +39,7 @@ class LogBuilder {
   std::string bytes_;
 };
 
-// `log` with a tail, as a crash leaves it.
+// `log` with padding, as a crash leaves it.
 std::string Padded(std::string log);
 
 // `log` with a skip at `offset`, which lies between two records.

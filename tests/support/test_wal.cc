@@ -43,10 +43,10 @@ void TestWal::Commit(int count, size_t payload_bytes) {
 }
 
 void TestWal::AwaitMove() {
-  for (int round = 0; round < 4 && HasTail(); ++round) {
+  for (int round = 0; round < 4 && IsPadded(); ++round) {
     PassTime(core::kLeftAloneNanos);
   }
-  ASSERT_FALSE(HasTail());
+  ASSERT_FALSE(IsPadded());
 }
 
 void TestWal::PassTime(uint64_t nanos) {

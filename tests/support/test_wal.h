@@ -41,7 +41,7 @@ class TestWal {
   void AwaitMove();
 
   // Also true of a WAL with a skip.
-  bool HasTail() const { return FileSize(path_) > writer_->end(); }
+  bool IsPadded() const { return FileSize(path_) > writer_->end(); }
   DirectoryStats Stats() const;
   std::string InfoLog();
 

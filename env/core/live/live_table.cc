@@ -68,7 +68,7 @@ void AfterForkInChild() PREWAL_UNCHECKED_LOCKING {
 // Many programs exit without closing their database.
 void AtExit() {
   if (Mutex::IsAnyHeldByThisThread()) return;
-  Survive([] {
+  RunNoThrow([] {
     for (const auto& wal : LiveIn(nullptr)) {
       static_cast<void>(wal->Seal(Reason::kClosed));
     }
@@ -143,7 +143,7 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user) {
   const MutexLock lock(&table_mutex);
   for (const auto& wal : table().wals) {
     if (!wal->descriptor().IsOrWas(id) || !wal->is_owner() ||
-        wal->is_plain_for_good()) {
+        wal->is_sealed()) {
       continue;
     }
     if (adds_user) wal->AddUser();
@@ -169,8 +169,8 @@ Forecast AnnounceSuccessor(const std::string& newer_path) {
   return forecast;
 }
 
-Errno SealOlderWals(const Directory& directory, const std::string& newer_path,
-                    bool is_forwarded) {
+Errno RetireOlderWals(const Directory& directory, const std::string& newer_path,
+                      bool is_forwarded) {
   for (const auto& wal : OlderWals(directory, newer_path)) {
     if (Errno error = wal->Retire(is_forwarded)) return error;
   }

@@ -40,9 +40,9 @@ Forecast AnnounceSuccessor(const std::string& newer_path);
 
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.
-[[nodiscard]] Errno SealOlderWals(const Directory& directory,
-                                  const std::string& newer_path,
-                                  bool is_forwarded = false);
+[[nodiscard]] Errno RetireOlderWals(const Directory& directory,
+                                    const std::string& newer_path,
+                                    bool is_forwarded = false);
 
 }  // namespace prewal::core
 

@@ -77,7 +77,7 @@ Errno LiveWal::AppendPlainly(std::string_view* data) {
 
 // For a second thread, or a signal handler. We have lost track of the records.
 Errno LiveWal::AppendAgain(std::string_view* data) {
-  if (Errno error = Seal(Reason::kSealed)) return error;
+  if (Errno error = Seal(Reason::kOtherUse)) return error;
   // A handler that exits has LevelDB flush the buffer that it was flushing. A
   // log that held those bytes twice would not open.
   if (pthread_equal(appending_thread_, pthread_self()) != 0 &&
@@ -252,7 +252,7 @@ Errno LiveWal::Reserve(uint64_t offset, uint64_t bytes) {
 
 Errno LiveWal::Truncate(uint64_t size_bytes) {
   if (Mutex::IsAnyHeldByThisThread()) return EDEADLK;
-  if (Errno error = Seal(Reason::kSealed)) return error;
+  if (Errno error = Seal(Reason::kOtherUse)) return error;
   const MutexLock lock(&mutex_);
   if (is_closed()) return EBADF;
   if (!file_.is_plain()) return ENOENT;
@@ -283,7 +283,7 @@ Errno LiveWal::Read(uint64_t offset, size_t bytes, char* data,
 }
 
 uint64_t LiveWal::ReadableBytes() {
-  if (is_plain_for_good() && is_owner()) return kNever;
+  if (is_sealed() && is_owner()) return kNever;
   const uint64_t known_end = end();
   if (OffsetOf(descriptor().number()) == known_end || !is_owner() ||
       Mutex::IsAnyHeldByThisThread()) {

@@ -64,9 +64,7 @@ class LiveWal final : public Watched,
   uint64_t end() const { return file_.end(); }
 
   // Whether the file can never be padded again, and so needs no hiding.
-  bool is_plain_for_good() const {
-    return IsLasting(reason_) && file_.is_plain();
-  }
+  bool is_sealed() const { return IsLasting(reason_) && file_.is_plain(); }
 
   // False in a child until it writes, and from then on in its parent.
   bool is_owner() const { return shared_->turn == turn_; }
@@ -113,9 +111,9 @@ class LiveWal final : public Watched,
   // Says that a newer WAL is about to be created, and what that can expect.
   Forecast ExpectSuccessor();
 
-  // Makes it plain for good for the sake of a newer WAL of this process,
-  // whichever process has it. Where that is safe, the background does so. It is
-  // not if the newer one `is_forwarded`, since its records go unseen.
+  // Seals it for the sake of a newer WAL of this process, whichever process has
+  // it. Where that is safe, the background does so. It is not if the newer one
+  // `is_forwarded`, since its records go unseen.
   [[nodiscard]] Errno Retire(bool is_forwarded);
 
   // Makes it plain. If Reserve was used, then truncates to `size_bytes`, as the

@@ -47,12 +47,12 @@ Errno LiveWal::TakeOver() {
     Background::Get().Watch(shared_from_this());
   }
   Objection why = {reason_, cause_};
-  if (shared_->is_sealed || end() != framing_.offset()) {
+  if (shared_->has_other_use || end() != framing_.offset()) {
     // Another process has written since this one's engine did, so the records
     // no longer lie where the format wants them.
-    why = {Reason::kSealed};
+    why = {Reason::kOtherUse};
   } else if (!IsLasting(reason_) && (!why || !file_.is_plain())) {
-    why = {Reason::kForked};
+    why = {Reason::kEmpty};
   }
   const Errno error = StopPadding(why);
   // This process has said nothing of the WAL yet.
@@ -73,7 +73,7 @@ Errno LiveWal::FollowMove() {
 // From now on any process may write past us. On stock they would share one
 // offset, and so would never overwrite each other.
 void LiveWal::ShareEnd() {
-  shared_->is_sealed = true;
+  shared_->has_other_use = true;
   if (shared_->has_separate_offsets && file_.is_plain()) {
     fcntl(descriptor().Check().get(), F_SETFL, O_APPEND);
   }

@@ -26,7 +26,7 @@ constexpr uint64_t kRoomCheckBytes = 4 * kMiB;
 Errno LiveWal::StopPadding(const Objection& why) {
   // A child that ran no fork handler must not cut its parent's file either.
   if (!is_writer() || (!file_.is_plain() && getpid() != pid_)) return 0;
-  const bool was_plain_for_good = is_plain_for_good();
+  const bool was_sealed = is_sealed();
   const bool is_lasting = IsLasting(why.reason);
   if (is_lasting || !file_.is_plain() || kernel().NowNanos() >= retry_nanos_) {
     SetReason(why);
@@ -37,9 +37,9 @@ Errno LiveWal::StopPadding(const Objection& why) {
       (file_.is_skipped() || (file_.is_padded() && readers_.was_opened()))) {
     error = Move();
   }
-  if (why.reason == Reason::kSealed) ShareEnd();
+  if (why.reason == Reason::kOtherUse) ShareEnd();
   // By then a newer WAL may speak for the directory.
-  if (!was_plain_for_good) Report();
+  if (!was_sealed) Report();
   return error;
 }
 
@@ -62,8 +62,8 @@ void LiveWal::Report() {
       reason == Reason::kCannotMove || reason == Reason::kIoError) {
     return directory_->Report(reason, cause_);
   }
-  directory_->Report(reason == Reason::kForked ? Reason::kNone
-                                               : Reason::kBeingRead);
+  directory_->Report(reason == Reason::kEmpty ? Reason::kNone
+                                              : Reason::kBeingRead);
 }
 
 void LiveWal::CheckInvariants() {
@@ -79,7 +79,7 @@ void LiveWal::CheckInvariants() {
 }
 
 Reason LiveWal::LastingObjection() const {
-  if (shared_->is_sealed) return Reason::kSealed;
+  if (shared_->has_other_use) return Reason::kOtherUse;
   const Mode mode = config_.options.mode;
   if (mode == Mode::kOff) return Reason::kOff;
   return mode == Mode::kAuto || volume_.forbids_padding() ? volume_.objection
@@ -156,7 +156,7 @@ void LiveWal::Reconsider(uint64_t append_bytes, bool continues_fragment) {
 
 void LiveWal::NoticeBypass() {
   if (!IsLasting(reason_) && file_.WasBypassed(descriptor().number())) {
-    StopPadding({Reason::kSealed});
+    StopPadding({Reason::kOtherUse});
   }
 }
 
@@ -206,7 +206,7 @@ LiveWal::Objection LiveWal::FindObstacle(uint64_t size_bytes) {
     struct stat status {};
     if (fd.get() < 0 || (StatOf(fd.get(), &status) == 0 &&
                          static_cast<uint64_t>(status.st_size) > end())) {
-      return {Reason::kSealed};
+      return {Reason::kOtherUse};
     }
     ScopedFd directory;
     if (Errno error = directory.Open(ParentOf(name_.Path(fd.get())),

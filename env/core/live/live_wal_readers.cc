@@ -34,7 +34,7 @@ constexpr useconds_t kDoubtNapMicros = 1000;
 // Returns whether someone has opened CURRENT since the last call.
 bool LiveWal::NoticeReaders() {
   if (!config_.options.guard_readers || !is_writer() ||
-      (is_plain_for_good() && !readers_.watches_replaced())) {
+      (is_sealed() && !readers_.watches_replaced())) {
     return false;
   }
   const uint64_t now_nanos = kernel().NowNanos();
@@ -49,7 +49,7 @@ bool LiveWal::NoticeReaders() {
     name_.descriptor().ForgetFormer(news.replaced.id());
   }
   // Reading such a WAL costs nothing, so it must not keep the next one plain.
-  if (is_plain_for_good()) return false;
+  if (is_sealed()) return false;
   if (news.is_visit) history_->visits.Record(now_nanos, end());
   // A secondary opens CURRENT well before the WAL, which spares it all doubt.
   if (file_.state() == State::kPadded &&
@@ -181,14 +181,13 @@ void LiveWal::Feed(int fd, std::string_view last_bytes) {
   if (!has_chores_ || !is_owner() || fd < 0 || is_closed()) return;
   // An append to padding has just looked.
   if (readers_.watches_replaced() && !file_.is_padded()) NoticeReaders();
-  // Once it is plain for good, the host may write to it in any way.
-  const uint64_t log_end =
-      is_plain_for_good() ? file_.EndWithBypasses(fd) : end();
+  // Once it is sealed, the host may write to it in any way.
+  const uint64_t log_end = is_sealed() ? file_.EndWithBypasses(fd) : end();
   const Errno error = fed_files_.Feed(
       [&](uint64_t offset, size_t bytes, char* data) {
         return file_.Read(fd, offset, bytes, data);
       },
-      log_end, is_plain_for_good() ? std::string_view() : last_bytes);
+      log_end, is_sealed() ? std::string_view() : last_bytes);
   if (std::exchange(feed_error_, error) == 0 && error != 0) {
     directory_->Note(Severity::kWarning,
                      "a reader of " + path() +
@@ -217,7 +216,7 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
     if (!is_writer() || open_existing()) return;
     // While nothing is padded, a mirror would only double the writes.
     const bool may_be_padded =
-        !is_plain_for_good() && LastingObjection() == Reason::kNone &&
+        !is_sealed() && LastingObjection() == Reason::kNone &&
         (config_.options.mode != Mode::kAuto ||
          !config_.options.guard_readers ||
          history_->policy.Advise(kernel().NowNanos()).objection ==

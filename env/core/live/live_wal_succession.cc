@@ -111,7 +111,7 @@ Errno LiveWal::BeginLog(std::string_view first_bytes,
                         Inheritance* inheritance) {
   const bool begins_with_data = BeginsWithData(first_bytes);
   if (!begins_with_data) history_->may_record_sizes = true;
-  if (Errno error = SealOlderWals(*directory_, path())) return error;
+  if (Errno error = RetireOlderWals(*directory_, path())) return error;
   const auto handover = TakeHandover();
   // The first WAL after a start describes none, and so shows nothing.
   if (!handover) return 0;

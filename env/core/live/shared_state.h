@@ -39,7 +39,7 @@ struct SharedState {
   std::atomic<uint64_t> turn{0};
 
   // Whether the file is used in ways that we do not follow, by any process.
-  std::atomic<bool> is_sealed{false};
+  std::atomic<bool> has_other_use{false};
 
   // Whether a process has followed a move, and so has an offset of its own.
   bool has_separate_offsets = false;

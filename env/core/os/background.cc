@@ -103,7 +103,8 @@ std::shared_ptr<Watched> Background::NextRunnable() {
 
 void Background::RunWorker() {
   prctl(PR_SET_NAME, "prewal-worker");
-  for (bool goes_on = true; goes_on;) Survive([&] { goes_on = WorkOnNext(); });
+  for (bool goes_on = true; goes_on;)
+    RunNoThrow([&] { goes_on = WorkOnNext(); });
 }
 
 bool Background::WorkOnNext() {
@@ -123,7 +124,7 @@ bool Background::WorkOnNext() {
     return true;
   }
   file->ticket_ = 0;
-  Survive([&] { file->Work(); });
+  RunNoThrow([&] { file->Work(); });
   const MutexLock lock(&table_mutex);
   busy_devices_.erase(file->device());
   return true;
@@ -132,7 +133,7 @@ bool Background::WorkOnNext() {
 void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
   while (KeepWatching()) {
-    Survive([&] { InspectWatched(); });
+    RunNoThrow([&] { InspectWatched(); });
     usleep(kPollMicros);
   }
 }

@@ -48,10 +48,11 @@ class InsideCore {
   int cancel_state_ = 0;
 };
 
-// For our threads and handlers, where an exception would end the host. What
+// Runs `work` inside the core and drops its exceptions. This is for our threads
+// and handlers, where one would end the host. What
 // fails for want of memory is tried again at the next poll or sync.
 template <typename Work>
-void Survive(const Work& work) {
+void RunNoThrow(const Work& work) {
   const InsideCore inside;
   try {
     work();

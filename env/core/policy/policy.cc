@@ -14,7 +14,7 @@ constexpr double kPaidSyncs = 12;
 constexpr double kPaidSyncsIfWritesChanged = 128;
 
 // The mean covers about 16 syncs. One outlier counts as at most 8 times the
-// limit, so it cannot end a tail on its own.
+// limit, so it cannot end padding on its own.
 constexpr double kMeanWeight = 1.0 / 16;
 constexpr double kOutlierFactor = 8;
 

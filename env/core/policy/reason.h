@@ -31,10 +31,9 @@ enum class Reason {
   // Other users of the file.
   kBeingRead,
   kPaused,
-  kForked,
   kNoWatch,
   kCannotMove,
-  kSealed,
+  kOtherUse,  // Its label is "sealed".
 
   // The file.
   kEmpty,

@@ -196,7 +196,7 @@ void Directory::Close(bool is_certain) {
   const Reason reason = LastReason();
   if (reason == Reason::kRecycled || reason == Reason::kForwarded ||
       reason == Reason::kMemoryFs ||
-      (reason == Reason::kSealed && !is_certain)) {
+      (reason == Reason::kOtherUse && !is_certain)) {
     return;
   }
   SetState(Reason::kClosed, 0, is_certain ? Reason::kClosed : reason);
@@ -235,7 +235,7 @@ void Directory::DeliverNotes(const LogSink& sink) {
 void Directory::DeliverNotesUnasked() {
   if (!notes_.has_lines()) return;
   const Directory* const outer_delivery = std::exchange(own_delivery, this);
-  Survive([&] {
+  RunNoThrow([&] {
     table_mutex.Lock();
     const std::shared_ptr<LogSink> sink = sink_;
     table_mutex.Unlock();

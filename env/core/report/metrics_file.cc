@@ -68,7 +68,7 @@ void MetricsFile::Keep(const std::string& path,
 void MetricsFile::WriteAllAtExit() {
   if (Mutex::IsAnyHeldByThisThread()) return;
   is_exiting = true;
-  Survive([] {
+  RunNoThrow([] {
     MetricsFiles files;
     {
       const MutexLock lock(&table_mutex);

@@ -1,4 +1,4 @@
-// When a WAL has a tail, and what the tail looks like.
+// When a WAL has padding, and what that looks like.
 
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -23,7 +23,7 @@ using core::kMiB;
 using core::kSecondNanos;
 using testing::IsSubstring;
 
-using TailTest = CoreTest;
+using PaddingTest = CoreTest;
 
 void ExpectMarked(const TestWal& wal) {
   const std::string file = PeekFile(wal.path());
@@ -33,7 +33,7 @@ void ExpectMarked(const TestWal& wal) {
   EXPECT_TRUE(core::IsBlank(file.substr(wal.expected().size())));
 }
 
-TEST_F(TailTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
+TEST_F(PaddingTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
   for (const char* mode : {"auto", "zeros", "fallocate", "sparse"}) {
     SCOPED_TRACE(mode);
     TestWal wal(path_, std::string("mode=") + mode);
@@ -47,7 +47,7 @@ TEST_F(TailTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
   }
 }
 
-TEST_F(TailTest, CommitsLandOnWrittenZeros) {
+TEST_F(PaddingTest, CommitsLandOnWrittenZeros) {
   TestWal wal(path_);
   std::atomic<uint64_t> zeros_end{0};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -70,7 +70,7 @@ TEST_F(TailTest, CommitsLandOnWrittenZeros) {
 
 // Beside the write and the sync: two to block signals, two checks for readers,
 // and one for writes that have bypassed us.
-TEST_F(TailTest, CommitMakesSevenSystemCalls) {
+TEST_F(PaddingTest, CommitMakesSevenSystemCalls) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer makes calls of its own";
 #endif
@@ -85,7 +85,7 @@ TEST_F(TailTest, CommitMakesSevenSystemCalls) {
 }
 
 // The page cache charges a commit with every piece of zeros that it touches.
-TEST_F(TailTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
+TEST_F(PaddingTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
   for (const uint64_t payload_bytes : {200, 70000}) {
     TestWal wal(path_, "mode=zeros");
     wal.Commit(100, payload_bytes);
@@ -100,21 +100,21 @@ TEST_F(TailTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
   }
 }
 
-TEST_F(TailTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
+TEST_F(PaddingTest, QuietWalHasLittlePaddingAndLosesItWhenIdle) {
   TestWal wal(path_);
   for (int i = 0; i < 100; ++i) {
     wal.Commit(10);
     ASSERT_LE(FileSize(path_) - wal.expected().size(), 256 * kKiB);
   }
-  ASSERT_TRUE(wal.HasTail());
+  ASSERT_TRUE(wal.IsPadded());
   wal.PassTime(core::kIdleNanos);
   EXPECT_EQ(wal.Stats().reason, "idle");
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   wal.Commit(40);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
 }
 
-TEST_F(TailTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
+TEST_F(PaddingTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
   TestWal wal(path_, "mode=zeros;prealloc_bytes=1M");
   EXPECT_EQ(FileSize(path_), 0U);
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -129,15 +129,15 @@ TEST_F(TailTest, PreallocGivesTheFullSizeBeforeTheFirstByte) {
   ExpectMarked(wal);
 }
 
-TEST_F(TailTest, AutoAppliesPreallocOnceItPresizes) {
+TEST_F(PaddingTest, AutoAppliesPreallocOnceItPresizes) {
   TestWal wal(path_, "prealloc_bytes=8M");
   wal.Commit(10);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   wal.Commit(30);
   EXPECT_EQ(FileSize(path_), 8 * kMiB);
 }
 
-TEST_F(TailTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
+TEST_F(PaddingTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
   LogBuilder log;
   WriteFile(path_, log.Add(100));
   const auto open = [](const std::string& name, core::ScopedFd* file) {
@@ -165,17 +165,17 @@ TEST_F(TailTest, ResumedWalIsCutAtItsEndAndSyncedBeforeItGrows) {
   EXPECT_EQ(ReadFile(path_), log.bytes());
 }
 
-TEST_F(TailTest, OnlyALogGetsATail) {
+TEST_F(PaddingTest, OnlyALogGetsPadding) {
   TestWal wal(path_, "mode=zeros");
   std::string ciphertext = wal.log().Add(100);
   ciphertext[20] ^= 1;
   ASSERT_EQ(wal.Write(ciphertext), 0);
   wal.Commit(5);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   EXPECT_EQ(wal.Stats().reason, "not_a_log");
 }
 
-TEST_F(TailTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
+TEST_F(PaddingTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
   const std::pair<uint32_t, std::string> cases[] = {
       {XFS_SUPER_MAGIC, ""},           {BTRFS_SUPER_MAGIC, "copy_on_write_fs"},
       {TMPFS_MAGIC, "memory_fs"},      {NFS_SUPER_MAGIC, "network_fs"},
@@ -187,25 +187,25 @@ TEST_F(TailTest, AutoStandsAsideOnFileSystemsThatDoNotGain) {
       wal.Commit(40);
       const bool binds = mode == "auto" || reason == "network_fs";
       EXPECT_EQ(wal.Stats().reason, binds ? reason : "");
-      EXPECT_EQ(wal.HasTail(), wal.Stats().presizing);
+      EXPECT_EQ(wal.IsPadded(), wal.Stats().presizing);
     }
   }
 }
 
-TEST_F(TailTest, AutoFollowsTheFlushSize) {
+TEST_F(PaddingTest, AutoFollowsTheFlushSize) {
   TestWal wal(path_, "max_flush_bytes=8K");
   wal.Commit(40);
   wal.Commit(40, 20000);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   EXPECT_EQ(wal.Stats().reason, "large_flushes");
   wal.Commit(100);
   wal.PassTime(core::kSecondNanos);
   wal.Commit(1);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
   EXPECT_EQ(wal.Stats().fallbacks["large_flushes"], 1U);
 }
 
-TEST_F(TailTest, AtMostTwoMebibytesAreUnsyncedInATail) {
+TEST_F(PaddingTest, AtMostTwoMebibytesAreUnsyncedInPadding) {
   for (const std::string mode : {"auto", "zeros"}) {
     std::filesystem::remove(path_);
     TestWal wal(path_, "mode=" + mode);
@@ -224,11 +224,11 @@ TEST_F(TailTest, AtMostTwoMebibytesAreUnsyncedInATail) {
     });
     for (int i = 0; i < 300; ++i) ASSERT_EQ(wal.Append(10000), 0);
     ASSERT_EQ(wal.Append(5 * kMiB), 0);
-    EXPECT_EQ(wal.HasTail(), mode == "zeros");
+    EXPECT_EQ(wal.IsPadded(), mode == "zeros");
   }
 }
 
-TEST_F(TailTest, AutoStandsAsideForSplitRecords) {
+TEST_F(PaddingTest, AutoStandsAsideForSplitRecords) {
   TestWal wal(path_);
   wal.Commit(40);
   const std::string record = wal.log().Add(3000);
@@ -238,7 +238,7 @@ TEST_F(TailTest, AutoStandsAsideForSplitRecords) {
   EXPECT_TRUE(PeekFile(path_) == wal.expected());
 }
 
-TEST_F(TailTest, HeaderAndPayloadAsTwoWritesCostNoSync) {
+TEST_F(PaddingTest, HeaderAndPayloadAsTwoWritesCostNoSync) {
   TestWal wal(path_);
   int syncs = 0;
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -255,20 +255,20 @@ TEST_F(TailTest, HeaderAndPayloadAsTwoWritesCostNoSync) {
   EXPECT_EQ(syncs, 40);
 }
 
-TEST_F(TailTest, GivesUpItsTailWhenSpaceRunsLow) {
+TEST_F(PaddingTest, GivesUpItsPaddingWhenSpaceRunsLow) {
   TestWal wal(path_);
   wal.Commit(40);
   kernel_.free_bytes = 10 * kMiB;
   wal.Commit(100, 3000);
-  EXPECT_FALSE(wal.HasTail());
+  EXPECT_FALSE(wal.IsPadded());
   EXPECT_EQ(wal.Stats().reason, "low_space");
   kernel_.free_bytes = core::kNever;
   kernel_.AdvanceClock(3 * kSecondNanos / 2);
   wal.Commit(2);
-  EXPECT_TRUE(wal.HasTail());
+  EXPECT_TRUE(wal.IsPadded());
 }
 
-TEST_F(TailTest, WritesUpToTheFileSizeLimitWithoutASignal) {
+TEST_F(PaddingTest, WritesUpToTheFileSizeLimitWithoutASignal) {
   EXPECT_EQ(WaitFor(Fork([&] {
               const rlimit limit = {kMiB, kMiB};
               ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &limit), 0);
@@ -280,7 +280,7 @@ TEST_F(TailTest, WritesUpToTheFileSizeLimitWithoutASignal) {
             0);
 }
 
-TEST_F(TailTest, WriterWaitsForZerosThatAreOnTheirWay) {
+TEST_F(PaddingTest, WriterWaitsForZerosThatAreOnTheirWay) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(1);
   std::promise<void> filling;
@@ -303,12 +303,12 @@ TEST_F(TailTest, WriterWaitsForZerosThatAreOnTheirWay) {
   ExpectMarked(wal);
 }
 
-TEST_F(TailTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
+TEST_F(PaddingTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   TestWal older(path_);
   older.Commit(40);
   TestWal newer(dir_ / "000009.log");
   older.Commit(1);
-  ASSERT_TRUE(older.HasTail());
+  ASSERT_TRUE(older.IsPadded());
   EXPECT_EQ(FileSize(newer.path()), 0U);
 
   std::atomic<bool> synced_after_trim{false};
@@ -316,7 +316,7 @@ TEST_F(TailTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
     if (call.op == Op::kFstat) return proceed();
     const bool is_older =
         core::IsOpenOn(call.fd, older.writer().descriptor().id());
-    if (is_older && call.IsSync() && !older.HasTail()) {
+    if (is_older && call.IsSync() && !older.IsPadded()) {
       synced_after_trim = true;
     }
     if (!is_older && call.op == Op::kPwrite) {
@@ -325,13 +325,13 @@ TEST_F(TailTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
     return proceed();
   });
   newer.Commit(1);
-  EXPECT_TRUE(newer.HasTail());
+  EXPECT_TRUE(newer.IsPadded());
   older.Commit(1);
   EXPECT_TRUE(PeekFile(path_) == older.expected());
   EXPECT_TRUE(newer.Stats().presizing);
 }
 
-TEST_F(TailTest, ErrorOfAPrivateSyncReachesTheEngine) {
+TEST_F(PaddingTest, ErrorOfAPrivateSyncReachesTheEngine) {
   TestWal wal(path_, "mode=zeros");
   std::atomic<bool> failed{false};
   const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
@@ -343,7 +343,7 @@ TEST_F(TailTest, ErrorOfAPrivateSyncReachesTheEngine) {
   EXPECT_EQ(wal.Stats().reason, "io_error");
 }
 
-TEST_F(TailTest, WhatAFailedSyncDroppedIsWrittenAgainBeforeTheTrim) {
+TEST_F(PaddingTest, WhatAFailedSyncDroppedIsWrittenAgainBeforeTheTrim) {
   TestWal wal(path_, "mode=sparse");
   wal.Commit(1, 100);
   ASSERT_EQ(wal.Append(100), 0);
@@ -360,7 +360,7 @@ TEST_F(TailTest, WhatAFailedSyncDroppedIsWrittenAgainBeforeTheTrim) {
   EXPECT_EQ(PeekFile(path_), wal.expected());
 }
 
-TEST_F(TailTest, TruncateDiscardsBytes) {
+TEST_F(PaddingTest, TruncateDiscardsBytes) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);
   const std::string kept = wal.expected();
@@ -371,7 +371,7 @@ TEST_F(TailTest, TruncateDiscardsBytes) {
   EXPECT_EQ(ReadFile(path_), kept);
 }
 
-TEST_F(TailTest, LogsEachDecisionButNotAFlood) {
+TEST_F(PaddingTest, LogsEachDecisionButNotAFlood) {
   TestWal wal(path_, "mode=sparse");
   for (int i = 0; i < 50; ++i) {
     wal.Commit(1);
