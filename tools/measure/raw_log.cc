@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "env/core/format/log_format.h"
+#include "env/core/live/extend.h"
 #include "env/core/wal_writer.h"
 #include "tools/common/failure.h"
 
@@ -51,8 +52,8 @@ Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
     auto next = std::make_unique<core::WalWriter>();
     unlink(path.c_str());
     path = directory + "/" + std::to_string(++number) + ".log";
-    Check(core::WalWriter::Open(path, open, {{mode}}, next.get()), "create",
-          path);
+    tools::Check(core::WalWriter::Open(path, open, {{mode}}, next.get()),
+                 "create", path);
     // As in RocksDB, a refusal of this is no error.
     if (mode != Mode::kSparse)
       static_cast<void>((*next)->Reserve(0, load.flush_bytes * load.commits));
@@ -64,8 +65,8 @@ Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
     record.resize(load.flush_bytes, 'r');
     Frame(wal.end(), &record);
     std::string_view rest = record;
-    Check(wal.Append(&rest), "write", path);
-    Check(wal.Sync(load.sync), "sync", path);
+    tools::Check(wal.Append(&rest), "write", path);
+    tools::Check(wal.Sync(load.sync), "sync", path);
   };
   begin_wal();
   for (int wals = 0; wals < load.earlier_wals; ++wals) {
@@ -80,17 +81,18 @@ Sample AppendToNewLog(const std::string& directory, const RawLoad& load,
 Sample Overwrite(const std::string& path, const RawLoad& load) {
   core::ScopedFd file;
   uint64_t zero_bytes = 0;
-  Check(file.Open(path, O_WRONLY | O_CREAT, 0600), "create", path);
-  Check(core::WriteZeros(file.get(), 0, load.flush_bytes * load.commits,
-                         256 * core::kKiB, &zero_bytes),
-        "extend", path);
-  Check(core::SyncFile(file.get(), load.sync), "sync", path);
+  tools::Check(file.Open(path, O_WRONLY | O_CREAT, 0600), "create", path);
+  tools::Check(core::WriteZeros(file.get(), 0, load.flush_bytes * load.commits,
+                                256 * core::kKiB, &zero_bytes),
+               "extend", path);
+  tools::Check(core::SyncFile(file.get(), load.sync), "sync", path);
   const std::string record(load.flush_bytes, 'r');
   return TimeEach(load.commits, [&] {
     size_t written_bytes = 0;
-    Check(core::WriteAt(file.get(), core::kOwnOffset, record, &written_bytes),
-          "write", path);
-    Check(core::SyncFile(file.get(), load.sync), "sync", path);
+    tools::Check(
+        core::WriteAt(file.get(), core::kOwnOffset, record, &written_bytes),
+        "write", path);
+    tools::Check(core::SyncFile(file.get(), load.sync), "sync", path);
   });
 }
 
