@@ -37,13 +37,16 @@ std::vector<Pattern> Patterns() {
                        "preWAL", "PreWAL", "PREWAL"};
   Words starts = {"id=", "ID=", "Id=", "id ", "env=", " ", ";", "{", "'", "\""};
   for (const core::OptionSpec& spec : core::OptionSpecs()) {
-    starts.push_back(std::string(spec.name) + "=");
+    for (const char* next : {"=", " ="})
+      starts.push_back(spec.name + std::string(next));
   }
   std::vector<Pattern> patterns;
   for (const char separator : std::string_view(";:,=? \t\r\n")) {
     patterns.push_back(StartingWith(names, {separator}));
   }
   for (const std::string& name : names) {
+    // The second needs at least one character before the name.
+    patterns.push_back(StartingWith(starts, name).SetOptional(false));
     patterns.push_back(StartingWith(starts, "")
                            .SetOptional(false)
                            .AddSeparator(name, /*at_least_one=*/false));
