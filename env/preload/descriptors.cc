@@ -178,6 +178,18 @@ bool PrepareToSeek(int fd, off_t* offset, int* whence) {
                           : HandBack(fd);
 }
 
+bool IsWrittenElsewhere(int fd) {
+  bool is_elsewhere = false;
+  WithAdopted(
+      fd,
+      [&](AdoptedWal* adopted) {
+        is_elsewhere = !adopted->wal().is_owner();
+        return 0;
+      },
+      IsHostCommit);
+  return is_elsewhere;
+}
+
 void SealIfWrittenHere(int fd) {
   WithAdopted(fd, [](AdoptedWal* adopted) {
     core::LiveWal& wal = adopted->wal();

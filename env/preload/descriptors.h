@@ -47,6 +47,9 @@ bool HandBackToTruncate(int fd);
 // that depends on the file's end.
 bool PrepareToSeek(int fd, off_t* offset, int* whence);
 
+// Whether `fd` is adopted, and a parent or a child is its writer.
+bool IsWrittenElsewhere(int fd);
+
 // Seals an adopted WAL, unless a parent or a child is its writer. The
 // descriptor stays adopted.
 void SealIfWrittenHere(int fd);

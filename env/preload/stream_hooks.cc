@@ -90,7 +90,7 @@ PREWAL_HOOK(fdopen, FILE*, (int fd, const char* mode)) {
 
 PREWAL_HOOK(fwrite_unlocked, size_t,
             (const void* data, size_t item_bytes, size_t items, FILE* file)) {
-  if (!WouldOverflow(file, item_bytes * items)) {
+  if (MayBuffer(file, item_bytes * items)) {
     return next_fwrite_unlocked(data, item_bytes, items, file);
   }
   return WriteThrough(file, data, item_bytes * items) ? items : 0;

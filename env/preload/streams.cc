@@ -106,9 +106,11 @@ void MakeWalStream(FILE* file) {
   });
 }
 
-bool WouldOverflow(FILE* file, size_t bytes) {
-  return WalStreamOf(file, KnownDescriptorOf(file)) != nullptr &&
-         __fpending(file) + bytes > kMaxBufferedBytes;
+bool MayBuffer(FILE* file, size_t bytes) {
+  const int fd = KnownDescriptorOf(file);
+  return WalStreamOf(file, fd) == nullptr ||
+         (__fpending(file) + bytes <= kMaxBufferedBytes &&
+          !IsWrittenElsewhere(fd));
 }
 
 bool WriteThrough(FILE* file, const void* data, size_t bytes) {
@@ -141,7 +143,9 @@ void SealWalStreams() {
 int CloseStream(FILE* file, int (*close)(FILE*)) {
   const int fd = DescriptorOf(file);
   core::Errno error = WriteThrough(file) ? 0 : errno;
-  if (const core::Errno owed = IsKnown(fd) ? Forget(fd) : 0) error = owed;
+  if (const core::Errno owed =
+          IsKnown(fd) ? EvenInHandler([&] { return Forget(fd); }) : 0)
+    error = owed;
   // Another thread may get the number as soon as it is closed.
   Buffer* buffer = nullptr;
   if (WalStream* stream = WalStreamOf(file, fd)) {

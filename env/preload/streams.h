@@ -29,8 +29,10 @@ int KnownDescriptorOf(FILE* file);
 // memory, it stays an ordinary one.
 void MakeWalStream(FILE* file);
 
-// Whether `bytes` more could make the C library flush a WAL stream's buffer.
-bool WouldOverflow(FILE* file, size_t bytes);
+// False if `bytes` more could make the C library flush a WAL stream's buffer,
+// or if this process has yet to take the WAL over: fflush(NULL) would then send
+// them to a file that the WAL may have moved from.
+bool MayBuffer(FILE* file, size_t bytes);
 
 // Writes what a WAL stream has buffered, and then `bytes` of `data`. After a
 // failure it sets errno and the stream's error indicator, and returns false.

@@ -1,4 +1,4 @@
-# Runs a whole GoogleTest program under the preload.
+# Runs a whole GoogleTest program under the preload. Further arguments go to env.
 function(prewal_add_preloaded_test name target options filter)
   if(PREWAL_SANITIZER)
     # It turns vfork into fork, and other programs cannot load an instrumented
@@ -10,11 +10,12 @@ function(prewal_add_preloaded_test name target options filter)
                   ":*ProcessesTest.*:*.InheritedDescriptor*")
   endif()
   add_test(NAME preload.${name}
-    COMMAND env "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
-            PREWAL_CHECK_INVARIANTS=1 "PREWAL_OPTIONS=${options}"
+    COMMAND env ${ARGN} "LD_PRELOAD=$<TARGET_FILE:prewal_preload>"
+            "PREWAL_OPTIONS=${options}"
             "$<TARGET_FILE:${target}>"
             "--gtest_filter=${filter}")
-  set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload)
+  set_tests_properties(preload.${name} PROPERTIES TIMEOUT 600 LABELS preload
+                       ENVIRONMENT PREWAL_CHECK_INVARIANTS=1)
 endfunction()
 
 add_executable(preloaded_calls bypass_test.cc calls_test.cc crashed_test.cc
@@ -22,11 +23,13 @@ add_executable(preloaded_calls bypass_test.cc calls_test.cc crashed_test.cc
                writers_test.cc)
 target_link_libraries(preloaded_calls PRIVATE test_support GTest::gtest_main)
 prewal_add_preloaded_test(calls preloaded_calls mode=zeros
-  "CallsTest.*:CrashedTest.*:MirrorTest.*:StreamTest.*-*.ExitInASignalHandler*")
+  "CallsTest.*:CrashedTest.*:MirrorTest.*:StreamTest.*-*.ExitInASignalHandler*:*SevenSystemCalls")
 # Alone: in the child of a process that has threads, ThreadSanitizer checks
 # nothing, and runs the handlers of signals that are blocked.
 prewal_add_preloaded_test(signal_exit preloaded_calls mode=zeros
-  "CallsTest.ExitInASignalHandler*")
+  "*.ExitInASignalHandler*")
+prewal_add_preloaded_test(system_calls preloaded_calls mode=zeros
+  "*SevenSystemCalls" --unset=PREWAL_CHECK_INVARIANTS)
 prewal_add_preloaded_test(unguarded preloaded_calls
   "mode=zeros$<SEMICOLON>guard_readers=false" "UnguardedTest.*")
 

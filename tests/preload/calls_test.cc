@@ -242,10 +242,12 @@ TEST_F(CallsTest, WriteOfAChildThatRanNoForkHandlerIsKept) {
   EXPECT_TRUE(CloseAndRead() == log_.bytes());
 }
 
+// It runs without the checks of invariants, which make calls of their own.
 TEST_F(CallsTest, CommitMakesSevenSystemCalls) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer makes calls of its own";
 #endif
+  WriteFile(dir_ / "LOCK", "");
   EXPECT_EQ(UsualSystemCalls([&] {
               Create();
               Commit();

@@ -145,8 +145,8 @@ TEST_F(ProgramsTest, CopyOfAWalIsNotReportedButAWalDirIs) {
   const std::string options =
       "mode=zeros;log_file=" + log_file + ";metrics_file=" + metrics_file;
   // Both write a WAL with no LOCK beside it; the first syncs it only once.
-  RunPreloaded({PREWAL_PRELOADED_CALLS, "--gtest_filter=*KeepsErrno"}, 0,
-               options);
+  RunPreloaded({PREWAL_PRELOADED_CALLS, "--gtest_filter=CallsTest.KeepsErrno"},
+               0, options);
   EXPECT_FALSE(std::filesystem::exists(log_file));
   EXPECT_PRED_FORMAT2(IsNotSubstring, "directory=", ReadFile(metrics_file));
 

@@ -177,6 +177,46 @@ TEST_F(StreamTest, ChildMayGoOnWriting) {
   EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
 }
 
+TEST_F(StreamTest, ChildMayFlushEveryStreamAfterItsParentsMove) {
+  OpenAndCommit();
+  const uint64_t inode = InodeOf(path_);
+  ReadAsOutsider();
+  ASSERT_TRUE(CommitTo(stream_, log_.Add(100)));
+  const std::string record = log_.Add(100);
+  const pid_t child = Fork([&] {
+    ASSERT_TRUE(Eventually([&] { return InodeOf(path_) != inode; }));
+    Buffer(record);
+    EXPECT_EQ(fflush(nullptr), 0);
+    EXPECT_EQ(fdatasync(fileno(stream_)), 0);
+  });
+  EXPECT_EQ(WaitFor(child), 0);
+  EXPECT_TRUE(CloseStreamAndRead() == log_.bytes());
+}
+
+TEST_F(StreamTest, ExitInASignalHandlerThatClosesItLeavesAStockFile) {
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_EQ(
+        WaitFor(Fork([&] {
+          OpenAndCommit();
+          static FILE* const stream = stream_;
+          // NOLINTNEXTLINE: as the handlers of some programs do.
+          ASSERT_NE(
+              signal(SIGALRM, [](int) { _exit(fclose(stream) == 0 ? 7 : 1); }),
+              SIG_ERR);
+          ualarm(5000, 0);
+          // A sync spends nearly all of its time in the system call.
+          for (const int fd = fileno(stream);;) {
+            ASSERT_EQ(write(fd, log_.Add(100).data(), 107), 107);
+            fdatasync(fd);
+          }
+        })),
+        7);
+    // The signal may also meet the few instructions that hold the WAL's lock.
+    if (FileSize(path_) % 107 == 0) return;
+  }
+  FAIL() << "the WAL was left padded";
+}
+
 TEST_F(StreamTest, StreamWithoutADescriptorKeepsErrno) {
   OpenAndCommit();
   char text[10] = "";
