@@ -75,8 +75,9 @@ Errno ShownSizeOf(int fd, const std::string& path, uint64_t* size_bytes) {
   struct stat status {};
   if (Errno error = StatOf(fd, &status)) return error;
   *size_bytes = status.st_size;
-  // A writer that guards its readers removes the padding from a file that they
-  // open. Any other writer in this process must say where its log ends.
+  // A writer that guards its readers never overwrites the padding of a file
+  // that they have opened. Any other writer in this process must say where its
+  // log ends.
   const std::shared_ptr<LiveWal> wal = FindLive(IdOf(status));
   if (wal && !wal->config().options.guard_readers) {
     const uint64_t readable_bytes = wal->ReadableBytes();

@@ -12,24 +12,6 @@
 namespace prewal::core {
 namespace {
 
-void WarnIfFailed(Errno error, const std::string& action,
-                  Directory* directory) {
-  if (error == 0) return;
-  directory->Note(Severity::kWarning,
-                  "cannot " + action + ": " + ErrnoText(error));
-}
-
-// The engine has recovered, and trims only the last WAL itself. A failure here
-// is no reason to keep the database closed: the files still read as they did.
-void TrimLeftovers(Directory* directory) {
-  std::vector<std::string> paths;
-  const Errno list_error = ListWals(directory->path(), &paths);
-  WarnIfFailed(list_error, "list " + directory->path(), directory);
-  for (const std::string& path : paths) {
-    WarnIfFailed(TrimLeftover(path), "trim " + path, directory);
-  }
-}
-
 // Whoever sets it for a plugin would otherwise believe that it applies.
 const char* UnusedVariableRemark() {
   const char* value = std::getenv("PREWAL_OPTIONS");
@@ -58,10 +40,11 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path, NewWal new_wal,
                    wal->volume().file_system, config.may_be_a_copy,
                    config.borrows_descriptor ? "" : UnusedVariableRemark());
     if (!config.borrows_descriptor) TrimLeftovers(&directory);
-    if (!config.may_be_a_copy) {
-      WarnIfFailed(RemoveDrafts(directory.path()),
-                   "remove the temporary files in " + directory.path(),
-                   &directory);
+    if (Errno error =
+            config.may_be_a_copy ? 0 : RemoveDrafts(directory.path())) {
+      directory.Note(Severity::kWarning,
+                     "cannot remove the temporary files in " +
+                         directory.path() + ": " + ErrnoText(error));
     }
     wal->ReportFirstDecision();
   }
@@ -84,7 +67,7 @@ Errno WalWriter::Open(const std::string& path, const NewWal::Opener& open,
                        /*is_in_database=*/true, &file, &new_wal)) {
     return error;
   }
-  TagAsPlugins(file.get());
+  TagAsPluginOwned(file.get());
   return Adopt(&file, path, std::move(new_wal), config, result);
 }
 

@@ -98,24 +98,9 @@ bool EndsInDamage(const std::string& path, const struct stat& status) {
          is_torn;
 }
 
-// A failure is only logged, since the file still reads as it did. Returns
-// whether there was none.
-bool TrimLeftovers(core::Directory* directory) {
-  std::vector<std::string> paths;
-  bool is_complete = core::ListWals(directory->path(), &paths) == 0;
-  for (const std::string& path : paths) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0 || !MayBeCrashed(path, status)) {
-      continue;
-    }
-    if (const Errno error = core::TrimLeftover(path)) {
-      directory->Note(core::Severity::kWarning,
-                      "cannot trim " + path + ": " + core::ErrnoText(error));
-      is_complete = false;
-    }
-  }
-  directory->DeliverNotes(Sink());
-  return is_complete;
+bool IsLeftover(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && MayBeCrashed(path, status);
 }
 
 }  // namespace
@@ -167,7 +152,10 @@ Errno CutBeforeCreating(const std::string& path) {
   const Owner owner = OwnerOfWal(path);
   if (owner != Owner::kThisProcess && owner != Owner::kUnknown) return 0;
   if (Errno error = core::CutHiddenTears(path, Sink())) return error;
-  if (TrimLeftovers(core::Directory::Containing(path).get())) {
+  const auto reporter = core::Directory::Containing(path);
+  const bool is_complete = core::TrimLeftovers(reporter.get(), IsLeftover);
+  reporter->DeliverNotes(Sink());
+  if (is_complete) {
     const core::MutexLock lock(&core::table_mutex);
     UncutDirectories().erase(directory);
   }

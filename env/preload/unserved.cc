@@ -51,7 +51,7 @@ Reason WhyUnserved(int fd, const std::string& path, const core::FileId& id) {
   // The plugin and the Env report their own WALs, and would take our open for a
   // reader's. A program that links them statically may export no symbol. And
   // reading a file that the host has locked would release that lock.
-  if (&prewal_version != nullptr || core::IsTaggedAsPlugins(fd) ||
+  if (&prewal_version != nullptr || core::IsPluginOwned(fd) ||
       OwnUseOf(id).value_or(OwnUse()).locks) {
     return Reason::kNone;
   }

@@ -32,7 +32,8 @@ struct DirectoryStats {
 
   uint64_t activations = 0;  // How often a WAL was given padding.
   uint64_t zero_bytes = 0;   // Zeros written.
-  // How often another program opened a pre-sized WAL, or was about to.
+  // How often another program opened a pre-sized WAL, or was about to. No lease
+  // is involved.
   uint64_t lease_breaks = 0;
   // How often each reason became the one for appending plainly.
   std::map<std::string, uint64_t> fallbacks;

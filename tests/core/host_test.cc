@@ -158,6 +158,40 @@ TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
   }
 }
 
+TEST_F(HostTest, NoHandlerRunsUnderALockThatWasWaitedForOrHeldOverIo) {
+  for (const bool waits : {false, true}) {
+    EXPECT_EQ(WaitFor(Fork([&] {
+                ASSERT_NE(signal(SIGUSR1,
+                                 [](int) {
+                                   _exit(core::Mutex::IsAnyHeldByThisThread()
+                                             ? 1
+                                             : 7);
+                                 }),
+                          SIG_ERR);
+                core::Mutex mutex;
+                std::atomic<pid_t> id{0};
+                std::optional<core::MutexLock> other;
+                if (waits) other.emplace(&mutex);
+                std::thread syncer([&] {
+                  sigset_t none{};
+                  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+                  id = gettid();
+                  const core::BriefLock lock(&mutex);
+                  if (waits) return;
+                  const core::SignalBlock for_io;
+                  EXPECT_EQ(raise(SIGUSR1), 0);
+                });
+                if (waits) {
+                  EXPECT_TRUE(Eventually([&] { return IsAsleep(id); }));
+                  pthread_kill(syncer.native_handle(), SIGUSR1);
+                  other.reset();
+                }
+                syncer.join();
+              })),
+              7);
+  }
+}
+
 // The handler of a fault can do this, since a lock does not block that signal.
 TEST_F(HostTest, EnteringAgainInsideAnAppendDoesNotBlock) {
   TestWal wal(path_, "mode=zeros");
@@ -273,6 +307,21 @@ TEST_F(LastThreadTest, ExitHandlerOnOurThreadMayWriteANewWal) {
                     _exit(next.Stats().presizing && !HasFailure() ? 7 : 1);
                   }),
                   0);
+            }),
+            7);
+}
+
+TEST_F(LastThreadTest, IdleThreadsDoNotCutAnExitHandlerShort) {
+  static std::string next_path;
+  next_path = dir_ / "000008.log";
+  EXPECT_EQ(RunMain([&] {
+              TestWal(path_, "mode=zeros").Commit(1);
+              ASSERT_EQ(atexit([] {
+                          TestWal(next_path, "mode=zeros").Commit(1);
+                          sleep(3);  // Idle threads end after two seconds.
+                          _exit(7);
+                        }),
+                        0);
             }),
             7);
 }

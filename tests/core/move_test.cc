@@ -159,6 +159,38 @@ TEST_F(MoveTest, EverySealMovesAnOpenedWalFirst) {
   }
 }
 
+TEST_F(MoveTest, WalIsLiveUntilTheMoveOfItsSealHasEnded) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(3);
+  const Holder reader(path_);
+  const ScopedHook hook(
+      kernel_,
+      After(
+          [&](const Call& call) {
+            return call.IsSync() && wal.writer().is_sealed();
+          },
+          [&] {
+            EXPECT_TRUE(core::FindLive(wal.writer().descriptor().id()));
+          }));
+  ASSERT_EQ(wal.writer().Seal(core::Reason::kOtherUse), 0);
+  EXPECT_TRUE(has_acted_);
+}
+
+TEST_F(MoveTest, ManyReadersDoNotMakeThePaddingGrowWithoutBound) {
+  TestWal wal(path_, "mode=zeros;prealloc_bytes=16M");
+  std::vector<uint64_t> padding_bytes;
+  for (int visit = 0; visit < 5; ++visit) {
+    wal.Commit(1);
+    ASSERT_TRUE(wal.Stats().presizing);
+    padding_bytes.push_back(FileSize(path_) - wal.expected().size());
+    static_cast<void>(Holder(path_));
+    wal.Commit(1);
+    wal.AwaitMove();
+    wal.PassTime(600 * kSecondNanos);
+  }
+  EXPECT_LE(padding_bytes.back(), 16 * kMiB + kBlockBytes);
+}
+
 TEST_F(MoveTest, EngineIsToldNoSizeOfASkippedFile) {
   TestWal wal(path_, "mode=zeros");
   wal.Commit(3);

@@ -303,6 +303,30 @@ TEST_F(PaddingTest, WriterWaitsForZerosThatAreOnTheirWay) {
   ExpectMarked(wal);
 }
 
+TEST_F(PaddingTest, OlderWalIsSealedEvenIfTheNextWasSealedWhileEmpty) {
+  TestWal older(path_);
+  older.Commit(40);
+  TestWal newer(dir_ / "000009.log");
+  ASSERT_EQ(newer.writer().Seal(core::Reason::kOtherUse), 0);
+  ASSERT_TRUE(older.IsPadded());
+  newer.Commit(1);
+  EXPECT_FALSE(older.IsPadded());
+}
+
+TEST_F(PaddingTest, FillDoesNotCutOffAWriteThatBypassedIt) {
+  TestWal wal(path_, "mode=zeros");
+  wal.Commit(1);
+  ASSERT_EQ(wal.Append(FileSize(path_) - 2 * core::kBlockBytes), 0);
+  const std::string record = wal.log().Add(8 * core::kMiB);
+  ASSERT_EQ(
+      write(wal.writer().descriptor().number(), record.data(), record.size()),
+      static_cast<ssize_t>(record.size()));
+  ASSERT_EQ(wal.Sync(), 0);
+  AwaitBackground();
+  ASSERT_EQ(wal.writer().Close(), 0);
+  EXPECT_TRUE(ReadFile(path_) == wal.expected());
+}
+
 TEST_F(PaddingTest, OlderWalIsSealedAndSyncedBeforeTheNextTakesAByte) {
   TestWal older(path_);
   older.Commit(40);

@@ -102,7 +102,7 @@ TEST(VerdictTest, EachRowKeepsItsBytes) {
       const Sizes sizes = is_newest ? row.as_newest : row.as_older;
       EXPECT_EQ(scan.KeptBytes(Cutter::kRecovery),
                 std::min(sizes.recovery, scan.file_bytes));
-      EXPECT_EQ(scan.KeptBytes(Cutter::kTrim),
+      EXPECT_EQ(scan.KeptBytes(Cutter::kTrimCommand),
                 std::min(sizes.trim, scan.file_bytes));
     }
   }
@@ -112,7 +112,7 @@ TEST(VerdictTest, EachRowKeepsItsBytes) {
 TEST(VerdictTest, NoCutChangesTheNextJudgement) {
   for (const Row& row : Rows()) {
     SCOPED_TRACE(row.name);
-    for (const Cutter cutter : {Cutter::kRecovery, Cutter::kTrim}) {
+    for (const Cutter cutter : {Cutter::kRecovery, Cutter::kTrimCommand}) {
       for (const bool is_newest : {true, false}) {
         core::LogScan scan = ScanBytes(row.file, kNumber);
         scan.is_newest = is_newest;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "env/core/crashed/cut.h"
+#include "env/core/crashed/leftover.h"
 #include "env/core/os/names.h"
 #include "tools/common/failure.h"
 #include "tools/common/in_use.h"
@@ -27,15 +28,15 @@ std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
   for (const Wal& wal : wals) {
     if (wal.Is(core::Verdict::kCorrupt)) Refuse(wal, ExitCode::kCorrupt);
   }
-  std::vector<Trimmed> plan(wals.size());
-  bool records_follow = false;
-  for (size_t i = wals.size(); i-- > 0;) {
-    plan[i] = {wals[i], wals[i].scan.file_bytes};
-    if (wals[i].kind == Wal::Kind::kText) continue;
-    core::LogScan& scan = plan[i].wal.scan;
-    scan.is_newest = !records_follow;
-    plan[i].new_size_bytes = scan.KeptBytes(core::Cutter::kTrim);
-    records_follow = records_follow || scan.MayHoldRecords();
+  std::vector<Trimmed> plan;
+  for (const Wal& wal : wals) {
+    Trimmed& step = plan.emplace_back(Trimmed{wal, wal.scan.file_bytes});
+    if (wal.Is(core::Verdict::kTorn)) {
+      Check(core::IsNewest(wal.path, &step.wal.scan.is_newest),
+            "read the WALs after", wal.path);
+    }
+    if (wal.kind == Wal::Kind::kLog)
+      step.new_size_bytes = step.wal.scan.KeptBytes(core::Cutter::kTrimCommand);
   }
   return plan;
 }

@@ -37,25 +37,6 @@ Errno MayHoldRecords(const std::string& path, bool* result) {
   return error == ENOENT ? 0 : error;
 }
 
-Errno IsNewest(const HiddenTear& wal, bool* result) {
-  const auto& [directory, name] = wal;
-  std::vector<std::string> paths;
-  Errno error = ListWals(directory, &paths);
-  // The successors of an archived WAL may be one level up.
-  if (const std::string parent = ParentOf(directory);
-      error == 0 && directory == parent + "archive") {
-    error = ListWals(parent, &paths);
-  }
-  bool records_follow = false;
-  for (const std::string& path : paths) {
-    if (error == 0 && !records_follow && WalNumber(path) > WalNumber(name)) {
-      error = MayHoldRecords(path, &records_follow);
-    }
-  }
-  *result = !records_follow;
-  return error;
-}
-
 // Tells the info log what was cut from the WAL at `path`.
 void NoteCut(const std::string& path, const LogScan& scan) {
   const uint64_t size_bytes = scan.ShownBytes();
@@ -103,13 +84,33 @@ Errno ListWals(const std::string& directory, std::vector<std::string>* paths) {
   return error;
 }
 
+Errno IsNewest(const std::string& wal_path, bool* result) {
+  const std::string directory = Resolved(ParentOf(wal_path));
+  std::vector<std::string> paths;
+  Errno error = ListWals(directory, &paths);
+  // The successors of an archived WAL may be one level up.
+  if (const std::string parent = ParentOf(directory);
+      error == 0 && directory == parent + "archive") {
+    error = ListWals(parent, &paths);
+  }
+  bool records_follow = false;
+  for (const std::string& path : paths) {
+    if (error == 0 && !records_follow &&
+        WalNumber(path) > WalNumber(wal_path)) {
+      error = MayHoldRecords(path, &records_follow);
+    }
+  }
+  *result = !records_follow;
+  return error;
+}
+
 Errno JudgeLeftover(int fd, const std::string& path,
                     std::optional<LogScan>* scan) {
   if (Errno error = ScanIfMarked(fd, path, scan)) return error;
   if (!*scan || (*scan)->verdict != Verdict::kTorn) return 0;
   const HiddenTear tear(Resolved(ParentOf(path)),
                         path.substr(path.rfind('/') + 1));
-  if (Errno error = IsNewest(tear, &(*scan)->is_newest)) return error;
+  if (Errno error = IsNewest(path, &(*scan)->is_newest)) return error;
   const MutexLock lock(&table_mutex);
   if ((*scan)->HidesTear()) HiddenTears().insert(tear);
   return 0;
@@ -163,6 +164,24 @@ Errno CutHiddenTears(const std::string& path, const LogSink& sink) {
     HiddenTears().erase(tear);
   }
   return 0;
+}
+
+bool TrimLeftovers(Directory* directory, bool (*is_ours)(const std::string&)) {
+  bool is_complete = true;
+  const auto warn_if_failed = [&](Errno error, const std::string& action) {
+    if (error == 0) return;
+    is_complete = false;
+    directory->Note(Severity::kWarning,
+                    "cannot " + action + ": " + ErrnoText(error));
+  };
+  std::vector<std::string> paths;
+  warn_if_failed(ListWals(directory->path(), &paths),
+                 "list " + directory->path());
+  for (const std::string& path : paths) {
+    if (is_ours == nullptr || is_ours(path))
+      warn_if_failed(TrimLeftover(path), "trim " + path);
+  }
+  return is_complete;
 }
 
 }  // namespace prewal::core

@@ -19,9 +19,14 @@
 
 namespace prewal::core {
 
+class Directory;
+
 // The paths of the files in `directory` that are named like WALs, oldest first.
 [[nodiscard]] Errno ListWals(const std::string& directory,
                              std::vector<std::string>* paths);
+
+// Whether no later WAL of the same database may hold records.
+[[nodiscard]] Errno IsNewest(const std::string& wal_path, bool* result);
 
 // Judges the WAL at `path`, open as `fd`, if it is marked, and otherwise leaves
 // `*scan` empty. `is_newest` is found anew each time, and only for a torn WAL.
@@ -33,8 +38,14 @@ namespace prewal::core {
 [[nodiscard]] Errno EndsInTornRecord(const std::string& path, bool* result);
 
 // Cuts a marked WAL to the size that an engine is shown, durably. Any other
-// file, or none, is left alone. Only for the owner of the database's lock.
+// file, or none, is left alone. Only for the holder of the database's LOCK.
 [[nodiscard]] Errno TrimLeftover(const std::string& path);
+
+// The same for each WAL of a recovered database, or those that `is_ours` picks:
+// the engine trims only the last one itself. A failure is only noted, since the
+// file still reads as it did. Returns whether there was none.
+bool TrimLeftovers(Directory* directory,
+                   bool (*is_ours)(const std::string&) = nullptr);
 
 // Call before opening the WAL at `path` to write, and do not after an error.
 // Cuts off, durably, each torn end that this process has hidden in a WAL up to

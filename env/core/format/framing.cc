@@ -43,9 +43,9 @@ size_t Framing::ReadHeader(std::string_view data) {
   if (used_bytes < kHeaderBytes) bytes = split_header_.append(bytes);
   if (bytes.size() == kHeaderBytes) {
     const FragmentHeader header = DecodeHeader(bytes);
-    const bool padding = header.type == 0;
-    next_header_offset_ = padding ? block_end : start + header.total_bytes;
-    if (!padding) {
+    const bool is_trailer = header.type == 0;
+    next_header_offset_ = is_trailer ? block_end : start + header.total_bytes;
+    if (!is_trailer) {
       const Role role = header.role();
       if (role == Role::kUnknown) content_ = Content::kNotALog;
       header_end_ = start + kHeaderBytes;

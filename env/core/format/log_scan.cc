@@ -94,7 +94,8 @@ void LogScanner::AddBlock(std::string_view block) {
   if (data_bytes > 0) scan_.data_end = block_offset + data_bytes;
   has_unknown_type_ = has_unknown_type_ || HasUnknownFragment(block);
 
-  if (damage_ && (ExplainsPadding(block, block_offset) || EndsSkip(block))) {
+  if (damage_ &&
+      (ExplainsBlockTrailer(block, block_offset) || EndsSkip(block))) {
     damage_.reset();
   }
   if (!damage_) {
@@ -138,7 +139,7 @@ void LogScanner::FollowFragments(std::string_view block,
     }
     damage_ = Examine(rest, block_offset + position);
     damage_->is_foreign = is_valid;
-    if (damage_->may_be_padding && scan_.fragment_end == scan_.record_end) {
+    if (damage_->is_rest_blank && scan_.fragment_end == scan_.record_end) {
       // A scan that began inside a skip has missed where its zeros begin.
       const bool is_known = began_at_start_ || scan_.records > 0;
       damage_->skip.emplace(is_known ? std::optional(damage_->offset)
@@ -176,10 +177,10 @@ bool LogScanner::HasOwnLogNumber(std::string_view block) const {
 
 // Whether `block` starts with a record that the writer moved there because it
 // did not fit into the zeros at the end of the block before.
-bool LogScanner::ExplainsPadding(std::string_view block,
-                                 uint64_t block_offset) const {
+bool LogScanner::ExplainsBlockTrailer(std::string_view block,
+                                      uint64_t block_offset) const {
   const uint64_t padding_bytes = block_offset - damage_->offset;
-  if (!damage_->may_be_padding || padding_bytes >= kBlockBytes) return false;
+  if (!damage_->is_rest_blank || padding_bytes >= kBlockBytes) return false;
   // A plain file may end inside that record.
   if (block.size() < kHeaderBytes) return true;
   const FragmentHeader header = DecodeHeader(block);
@@ -201,7 +202,7 @@ LogScanner::Damage LogScanner::Examine(std::string_view rest_of_block,
                                        uint64_t offset) {
   Damage damage;
   damage.offset = offset;
-  damage.may_be_padding = IsBlank(rest_of_block);
+  damage.is_rest_blank = IsBlank(rest_of_block);
 
   uint64_t claimed_bytes = kHeaderBytes;
   if (rest_of_block.size() >= kHeaderBytes) {

@@ -73,8 +73,8 @@ class LogScanner {
     bool lost_sector = false;  // Its share of some sector is all zeros.
     bool lacks_header = false;
     bool has_unknown_type = false;
-    bool may_be_padding = false;  // The rest of its block is blank.
-    bool is_foreign = false;      // It is a good fragment of another log.
+    bool is_rest_blank = false;  // The rest of its block is blank.
+    bool is_foreign = false;     // It is a good fragment of another log.
     // What the blocks behind it hold.
     bool in_record = false;  // A record whose fragments check so far.
     bool record_follows = false;
@@ -85,7 +85,8 @@ class LogScanner {
   void FollowFragments(std::string_view block, uint64_t block_offset);
   void Accept(const FragmentHeader& header, uint64_t end);
   bool IsOfAnotherLog(const FragmentHeader& header, std::string_view fragment);
-  bool ExplainsPadding(std::string_view block, uint64_t block_offset) const;
+  bool ExplainsBlockTrailer(std::string_view block,
+                            uint64_t block_offset) const;
   static Damage Examine(std::string_view rest_of_block, uint64_t offset);
   void FindRecordBehindDamage(std::string_view block, size_t position,
                               size_t data_bytes);

@@ -39,7 +39,7 @@ enum class Verdict {
   kUnknown,   // A later engine's log, in which zeros may mean anything.
 };
 
-enum class Cutter { kRecovery, kTrim };
+enum class Cutter { kRecovery, kTrimCommand };
 
 // What a scan has found.
 struct LogScan {
@@ -57,7 +57,7 @@ struct LogScan {
   // If torn, a size at which the file ends inside the torn record.
   uint64_t tear_end = 0;
   bool record_follows = false;  // A whole one lies behind the damage.
-  // The scan cannot know this. Its caller asks MayHoldRecords of later WALs.
+  // The scan cannot know this. Its caller asks IsNewest.
   bool is_newest = false;
 
   // No cut changes the answer, so WALs can be judged and cut in any order.

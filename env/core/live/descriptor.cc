@@ -30,9 +30,9 @@ bool IsOpenOn(int fd, const FileId& id) {
   return error == 0 ? IdOf(status) == id : error != EBADF;
 }
 
-void TagAsPlugins(int fd) { fcntl(fd, F_SETSIG, kPluginTag); }
+void TagAsPluginOwned(int fd) { fcntl(fd, F_SETSIG, kPluginTag); }
 
-bool IsTaggedAsPlugins(int fd) { return fcntl(fd, F_GETSIG) == kPluginTag; }
+bool IsPluginOwned(int fd) { return fcntl(fd, F_GETSIG) == kPluginTag; }
 
 // Closing a duplicate of another file would drop the host's locks on it, so the
 // number is checked first too.
@@ -54,7 +54,7 @@ void Descriptor::ForgetFormer(const FileId& id) {
 
 Errno Descriptor::Replace(int fd, const FileId& id) {
   const int flags = (fcntl(number_, F_GETFD) & FD_CLOEXEC) != 0 ? O_CLOEXEC : 0;
-  if (IsTaggedAsPlugins(number_)) TagAsPlugins(fd);
+  if (IsPluginOwned(number_)) TagAsPluginOwned(fd);
   // So that neither a fork nor FindLive sees the change half made.
   const MutexLock lock(&table_mutex);
   if (Errno error = Retry([&] { return kernel().Dup3(fd, number_, flags); })) {

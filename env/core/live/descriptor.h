@@ -15,8 +15,8 @@ bool IsOpenOn(int fd, const FileId& id);
 
 // The plugin tags its WALs' descriptors, so that a preload in the same process
 // knows them. The tag is an F_SETSIG, whose signal is never sent.
-void TagAsPlugins(int fd);
-bool IsTaggedAsPlugins(int fd);
+void TagAsPluginOwned(int fd);
+bool IsPluginOwned(int fd);
 
 // For one operation: a duplicate of `fd` that is known to be open on `id`. If
 // the process has no number left, it is `fd` itself, checked just now.

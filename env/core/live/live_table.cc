@@ -143,7 +143,7 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user) {
   const MutexLock lock(&table_mutex);
   for (const auto& wal : table().wals) {
     if (!wal->descriptor().IsOrWas(id) || !wal->is_owner() ||
-        wal->is_sealed()) {
+        (wal->is_sealed() && !wal->has_chores())) {
       continue;
     }
     if (adds_user) wal->AddUser();

@@ -28,7 +28,7 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       fed_files_(&shared_->fed_files),
       space_(id.first),
       pid_(getpid()),
-      flushed_end_(end()) {
+      last_sync_end_(end()) {
   const MutexLock lock(&mutex_);
   // Otherwise a parent or a child has been first, since the file was opened.
   if (shared_->turn != 0) return;
@@ -54,11 +54,13 @@ Errno LiveWal::Append(std::string_view* data) {
 }
 
 bool LiveWal::AppendNeedsLock() const {
-  if (file_.state() != State::kPlain || has_chores_ || !is_writer())
+  if (file_.state() != State::kPlain || has_chores_ || !is_writer() ||
+      end() == 0) {
     return true;
+  }
   // In `auto`, nothing but a sync can make padding worth having.
   return !IsLasting(reason_) &&
-         (config_.options.mode != Mode::kAuto || flushed_end_ >= end() ||
+         (config_.options.mode != Mode::kAuto || last_sync_end_ >= end() ||
           framing_.content() != Framing::Content::kLog);
 }
 
@@ -198,7 +200,7 @@ Errno LiveWal::Sync(SyncKind kind) {
     const BriefLock lock(&mutex_);
     if (is_closed()) return EBADF;
     // With no append since the last sync, the writes may have gone elsewhere.
-    if (!is_owner() || (!file_.is_plain() && flushed_end_ == end())) {
+    if (!is_owner() || (!file_.is_plain() && last_sync_end_ == end())) {
       const SignalBlock for_io;
       if (Errno error = is_owner() ? 0 : FollowMove()) return error;
       if (!file_.is_plain()) NoticeBypass();
@@ -208,9 +210,9 @@ Errno LiveWal::Sync(SyncKind kind) {
     record.invests =
         spare_ && spare_->is_preparing() && point.end > file_.spare_end();
     record.waited_nanos = std::exchange(waited_nanos_, 0);
-    const uint64_t flushed_end = flushed_end_.exchange(point.end);
-    record.flush_bytes = point.end - std::min(point.end, flushed_end);
-    is_repeated = flushed_end != 0;
+    const uint64_t sync_end = last_sync_end_.exchange(point.end);
+    record.flush_bytes = point.end - std::min(point.end, sync_end);
+    is_repeated = sync_end != 0;
     if (name_.durability() != WalName::Durability::kDurable &&
         volume_.has_ordered_journal) {
       named_id = name_.id();

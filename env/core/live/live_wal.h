@@ -66,6 +66,9 @@ class LiveWal final : public Watched,
   // Whether the file can never be padded again, and so needs no hiding.
   bool is_sealed() const { return IsLasting(reason_) && file_.is_plain(); }
 
+  // Whether a move, or the feeding of a reader, may be under way.
+  bool has_chores() const { return has_chores_; }
+
   // False in a child until it writes, and from then on in its parent.
   bool is_owner() const { return shared_->turn == turn_; }
 
@@ -289,7 +292,7 @@ class LiveWal final : public Watched,
 
   // The end at the engine's last sync, and the time since spent waiting for
   // zeros.
-  std::atomic<uint64_t> flushed_end_;
+  std::atomic<uint64_t> last_sync_end_;
   uint64_t waited_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   // The background's work.

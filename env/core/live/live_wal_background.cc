@@ -32,7 +32,8 @@ void LiveWal::UpdateChores() {
 bool LiveWal::NeedsWork() {
   OpenWatch::Verify();
   OpenWatch::Collect();
-  return has_chores_ || !file_.is_padded() || !directory_watch_.IsActive() ||
+  return has_chores_ || !file_.is_padded() ||
+         !directory_watch_.IsActiveFromAnyThread() ||
          kernel().NowNanos() >= idle_nanos_;
 }
 
@@ -91,11 +92,11 @@ void LiveWal::TendPadding() {
   if (readers_.was_opened()) {
     // Until there is something to append, the reader's file stays as it is.
     idle_nanos_ = kNever;
-  } else if (reason_ != Reason::kNone && !file_.is_readers()) {
+  } else if (reason_ != Reason::kNone && !file_.belongs_to_reader()) {
     // Its trim has failed, or was left to the background.
     StopPadding({reason_, cause_});
   } else if (now_nanos < idle_nanos_) {
-    if (!file_.is_readers()) Fill();
+    if (!file_.belongs_to_reader()) Fill();
   } else if (now_nanos < listed_nanos_ + kIdleNanos) {
     // An archiver may have taken the size, and would fail if the file shrank.
     idle_nanos_ = listed_nanos_ + kIdleNanos;
@@ -125,7 +126,8 @@ void LiveWal::RequestFillIfLow(const Advice& advice) {
 // Releases mutex_ while it writes, so that commits go on.
 void LiveWal::Fill() {
   const Advice advice = history_->policy.Advise(kernel().NowNanos());
-  if (!WantsFill(advice)) return;
+  // Zeros or a new size could land on a write that has bypassed us.
+  if (!WantsFill(advice) || file_.WasBypassed(descriptor().number())) return;
   const Window window(advice, end());
   // Zeros keep so far ahead that a write which bypasses us is unlikely to meet
   // them.

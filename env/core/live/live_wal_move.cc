@@ -67,7 +67,7 @@ Errno LiveWal::CopyUnlocked(bool is_for_move, FreshCopy* copy) {
     return file_.Read(fd.get(), offset, bytes, data);
   };
   // The disk may have filled since, and the engine needs room too.
-  if (!HasSpareRoom(fd.get(), end())) return ENOSPC;
+  if (!HasFreeRoom(fd.get(), end())) return ENOSPC;
   Errno error = CreateCopy(fd.get(), is_for_move, copy);
   // The second round leaves little for the step that commits wait for.
   for (int round = 0; round < 2 && error == 0; ++round) {
@@ -184,8 +184,8 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
     history_->policy.Interrupt(Reason::kBeingRead);
   }
   former_size_bytes_ =
-      std::min(left.file_end, std::max(end(), file_.first_size_bytes()) +
-                                  kMaxKeptPaddingBytes);
+      std::min(left.file_end,
+               std::max(end(), file_.born_size_bytes()) + kMaxKeptPaddingBytes);
   owes_reservation_ = file_.has_reservation() && reason_ != Reason::kClosed;
 
   // Until this works, no sync is acknowledged and no newer WAL begins.

@@ -35,6 +35,8 @@ Errno LiveWal::StopPadding(const Objection& why) {
   Errno error = file_.is_padded() ? Trim() : 0;
   if (is_lasting &&
       (file_.is_skipped() || (file_.is_padded() && readers_.was_opened()))) {
+    // Appends must not take the file for plain until the move has ended.
+    UpdateChores();
     error = Move();
   }
   if (why.reason == Reason::kOtherUse) ShareEnd();
@@ -134,7 +136,7 @@ void LiveWal::Reconsider(uint64_t append_bytes, bool continues_fragment) {
   Objection objection = {framing_.content() == Framing::Content::kNotALog
                              ? Reason::kNotALog
                              : LastingObjection()};
-  if (!objection && file_.is_readers()) return;
+  if (!objection && file_.belongs_to_reader()) return;
   if (!objection && is_auto) {
     objection = {WorkloadObjection(append_bytes, continues_fragment)};
   }

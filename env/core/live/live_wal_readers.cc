@@ -61,7 +61,7 @@ bool LiveWal::NoticeReaders() {
       Report();
     }
   }
-  return news.is_announced;
+  return news.was_current_opened;
 }
 
 // Padding must not begin unless it could be left to a reader.
@@ -129,7 +129,7 @@ Errno LiveWal::Skip(std::string_view* data) {
 void LiveWal::NoticeReadersJustNow() {
   for (int checks = 0; checks < kMaxChecks; ++checks) {
     NoticeReaders();
-    if (file_.is_readers() || !config_.options.guard_readers) return;
+    if (file_.belongs_to_reader() || !config_.options.guard_readers) return;
     const uint64_t nanos = kernel().NowNanos() - readers_.unopened_nanos();
     // It rises slowly, as under a tracer, so that a stall does not count.
     const uint64_t usual_nanos = std::exchange(

@@ -70,7 +70,8 @@ void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
   }
 }
 
-// A spare would have been lost in a silence, and a WAL's zeros to a reader.
+// Whether this WAL is young, and has met no silence and no reader. Either of
+// those would waste a spare.
 bool LiveWal::IsSteady(const Advice& advice, uint64_t now_nanos) const {
   return advice.busy_since_nanos <= first_sync_nanos_ &&
          history_->visits.last_nanos() < first_sync_nanos_ &&
@@ -113,7 +114,8 @@ Errno LiveWal::BeginLog(std::string_view first_bytes,
   if (!begins_with_data) history_->may_record_sizes = true;
   if (Errno error = RetireOlderWals(*directory_, path())) return error;
   const auto handover = TakeHandover();
-  // The first WAL after a start describes none, and so shows nothing.
+  // The first WAL after a start has no predecessor, so it cannot show whether
+  // the engine records their sizes.
   if (!handover) return 0;
   has_forerunner_ = true;
   if (begins_with_data) history_->may_record_sizes = false;

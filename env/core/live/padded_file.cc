@@ -153,13 +153,14 @@ Errno PaddedFile::Pad(int fd, uint64_t size_bytes) {
 void PaddedFile::BeginInSpare(uint64_t size_bytes, uint64_t zeros_end) {
   BecomePadded(size_bytes);
   padding_.zeros_end = padding_.spare_end = zeros_end;
+  born_size_bytes_ = size_bytes;
 }
 
 void PaddedFile::BecomePadded(uint64_t size_bytes) {
   ++epoch_;
   // No sync is needed before the first write: a crash that keeps the old size
   // hides all of it.
-  padding_ = {size_bytes, size_bytes, size_bytes - kBlockBytes};
+  padding_ = {size_bytes, size_bytes - kBlockBytes};
   Apply(Event::kPad);
 }
 

@@ -29,7 +29,7 @@ namespace prewal::core {
 // It owns the file's state and the log's end. Offsets are the log's, as the
 // engine counts them. Appends move the descriptor's own offset, so a write that
 // bypasses this class lands at the end too. It holds no pointer, since
-// processes share it. Its owner serialises all calls, except where noted, and
+// processes share it. Its user serialises all calls, except where noted, and
 // passes each a descriptor of the file.
 class PaddedFile {
  public:
@@ -65,10 +65,10 @@ class PaddedFile {
   bool writes_zeros() const { return mode_ == Mode::kZeros; }
 
   // Whether the padding, overwritten or skipped, is a reader's.
-  bool is_readers() const { return state_ >= State::kLeftToReader; }
+  bool belongs_to_reader() const { return state_ >= State::kLeftToReader; }
 
   uint64_t size_bytes() const { return is_padded() ? padding_.size_bytes : 0; }
-  uint64_t first_size_bytes() const { return padding_.first_size_bytes; }
+  uint64_t born_size_bytes() const { return born_size_bytes_; }
   uint64_t unsynced_bytes() const { return end_ - synced_end_; }
 
   // Where in the file the next append goes.
@@ -184,7 +184,6 @@ class PaddedFile {
 
   // What is known of the last padding. Pad starts it afresh.
   struct Padding {
-    uint64_t first_size_bytes = 0;
     uint64_t size_bytes = 0;
     uint64_t writable_end = 0;  // The blank block of the shortest size on disk.
     uint64_t zeros_end = 0;
@@ -208,7 +207,8 @@ class PaddedFile {
 
   const bool allow_fallocate_;
   const bool was_resumed_;
-  std::atomic<Mode> mode_;  // kZeros, kFallocate or kSparse.
+  uint64_t born_size_bytes_ = 0;  // Of the spare that it began in, if any.
+  std::atomic<Mode> mode_;        // kZeros, kFallocate or kSparse.
   std::atomic<State> state_{State::kPlain};
   std::atomic<uint64_t> end_;
   std::atomic<uint64_t> reserved_end_{0};

@@ -17,8 +17,8 @@ ReaderWatch::News ReaderWatch::Look(uint64_t now_nanos) {
     own_open_nanos_ = 0;
   }
   News news;
-  news.is_announced = current_.TakeOpen();
-  news.is_visit = news.is_announced || (is_opened && !is_own);
+  news.was_current_opened = current_.TakeOpen();
+  news.is_visit = news.was_current_opened || (is_opened && !is_own);
 
   if (!watches_replaced()) return news;
   news.was_replaced_opened =

@@ -16,8 +16,8 @@ class ReaderWatch {
  public:
   // What has happened since the last look.
   struct News {
-    bool is_visit = false;      // Someone has opened the WAL or CURRENT.
-    bool is_announced = false;  // CURRENT, which a secondary opens first.
+    bool is_visit = false;            // Someone has opened the WAL or CURRENT.
+    bool was_current_opened = false;  // CURRENT, which a secondary opens first.
 
     // The empty file that a spare has replaced, once it is no longer watched.
     UnnamedFile replaced;

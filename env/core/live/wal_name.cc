@@ -102,8 +102,10 @@ Errno WalName::SyncIfNeeded() {
   if (shared_.durability == Durability::kExchanged) return error;
   // A process may be out of descriptors. On ext4 and XFS, a new file's own
   // fsync commits its name.
-  shared_.durability = Durability::kDurable;
-  return SyncFile(descriptor_.number(), SyncKind::kDataAndMetadata);
+  const Errno file_error =
+      SyncFile(descriptor_.number(), SyncKind::kDataAndMetadata);
+  if (file_error == 0) NoteCommitted(shared_.id);
+  return file_error;
 }
 
 void WalName::NoteCommitted(const FileId& id) {

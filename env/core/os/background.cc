@@ -18,16 +18,17 @@ constexpr useconds_t kPollMicros = 100000;
 // The threads outlast a short gap, such as that between two WALs.
 constexpr int kMaxIdlePolls = 20;
 
-// Whether main has ended with pthread_exit, and no other thread of the host's
-// is left. A metrics file is watched for good, and so would keep the process
-// alive. /proc lists main's thread to the end, but no longer its program.
-bool HasHostEnded(size_t own_threads) {
+// With pthread_exit. /proc then lists its thread, but no longer its program.
+bool HasMainEnded() {
+  char byte = 0;
+  return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT;
+}
+
+// Once main has ended: whether no other thread of the host's is left either.
+bool AreOnlyOursLeft(size_t own_threads) {
   constexpr size_t kOtherLinks = 3;  // Two for any directory, and main's.
   struct stat threads {};
-  char byte = 0;
-  // In the other order, main could start a thread and end between the two.
-  return readlink("/proc/self/exe", &byte, 1) < 0 && errno == ENOENT &&
-         stat("/proc/self/task", &threads) == 0 &&
+  return stat("/proc/self/task", &threads) == 0 &&
          threads.st_nlink == kOtherLinks + own_threads;
 }
 
@@ -143,11 +144,16 @@ bool Background::KeepWatching() {
   table_mutex.Lock();
   const size_t own_threads = workers_ + 1;
   table_mutex.Unlock();
-  const bool has_host_ended = HasHostEnded(own_threads);
+  // In the other order, main could start a thread and end between the two.
+  const bool has_main_ended = HasMainEnded();
+  const bool has_host_ended = has_main_ended && AreOnlyOursLeft(own_threads);
 
   const MutexLock lock(&table_mutex);
   idle_polls_ = watched_.empty() ? idle_polls_ + 1 : 0;
-  if (idle_polls_ <= kMaxIdlePolls && !has_host_ended) return true;
+  // Without main, the last thread to end runs the exit handlers. Ours must not
+  // keep the process alive, nor end while those are running already.
+  if (has_main_ended ? !has_host_ended : idle_polls_ <= kMaxIdlePolls)
+    return true;
   // The workers follow. From here on a Start makes new threads, as one from an
   // exit handler that runs on the last of these must.
   has_watcher_ = false;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 #include <initializer_list>
+#include <utility>
 
 // Clang's thread-safety analysis, which scripts/lint runs.
 #ifdef __clang__
@@ -28,25 +29,41 @@ class SignalBlock {
   ~SignalBlock() { End(); }
 
   static void Begin() {
-    if (depth_ == 0) {
-      sigset_t signals;
-      sigfillset(&signals);
-      // Blocking a fault would make it fatal.
-      for (int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP}) {
-        sigdelset(&signals, fault);
-      }
-      pthread_sigmask(SIG_BLOCK, &signals, &host_mask_);
-    }
+    if (!is_blocking_) Block();
     ++depth_;
   }
 
+  // Blocks nothing itself, but a block that begins later lasts until its End.
+  static void BeginLazily() { ++depth_; }
+
   static void End() {
-    if (--depth_ == 0) pthread_sigmask(SIG_SETMASK, &host_mask_, nullptr);
+    if (--depth_ > 0 || !std::exchange(is_blocking_, false)) return;
+    pthread_sigmask(SIG_UNBLOCK, &blocked_by_us_, nullptr);
   }
 
  private:
+  // A handler may begin a block that its interrupted thread then ends. So End
+  // takes away what was added, and does not put a whole mask back.
+  static void Block() {
+    sigset_t signals{};
+    sigset_t hosts{};
+    sigfillset(&signals);
+    // Blocking a fault would make it fatal.
+    for (int fault : {SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP}) {
+      sigdelset(&signals, fault);
+    }
+    pthread_sigmask(SIG_BLOCK, &signals, &hosts);
+    for (size_t i = 0; i < sizeof signals; ++i) {
+      reinterpret_cast<unsigned char*>(&signals)[i] &=
+          ~reinterpret_cast<unsigned char*>(&hosts)[i];
+    }
+    blocked_by_us_ = signals;
+    is_blocking_ = true;
+  }
+
   static inline thread_local int depth_ = 0;
-  static inline thread_local sigset_t host_mask_;
+  static inline thread_local bool is_blocking_ = false;
+  static inline thread_local sigset_t blocked_by_us_;
 };
 
 // A lock whose holder takes no signal. A handler that called exit would
@@ -71,11 +88,12 @@ class PREWAL_LOCKING(capability("mutex")) Mutex {
 
   void Lock() PREWAL_LOCKING(acquire_capability()) {
     SignalBlock::Begin();
-    Acquire();
+    Acquire(pthread_mutex_lock);
   }
 
   void Unlock() PREWAL_LOCKING(release_capability()) {
-    Release();
+    pthread_mutex_unlock(&mutex_);
+    --held_by_thread_;
     SignalBlock::End();
   }
 
@@ -89,16 +107,12 @@ class PREWAL_LOCKING(capability("mutex")) Mutex {
  private:
   friend class BriefLock;
 
-  void Acquire() {
+  bool Acquire(int (*lock)(pthread_mutex_t*)) {
     ++held_by_thread_;
-    if (pthread_mutex_lock(&mutex_) == EOWNERDEAD) {
-      pthread_mutex_consistent(&mutex_);
-    }
-  }
-
-  void Release() {
-    pthread_mutex_unlock(&mutex_);
-    --held_by_thread_;
+    const int result = lock(&mutex_);
+    if (result == EOWNERDEAD) pthread_mutex_consistent(&mutex_);
+    if (result == EBUSY) --held_by_thread_;
+    return result != EBUSY;
   }
 
   static inline thread_local int held_by_thread_ = 0;
@@ -121,15 +135,19 @@ class PREWAL_LOCKING(scoped_lockable) MutexLock {
 
 // Holds a Mutex without blocking signals, which would take two system calls.
 // It is for a few instructions that do no I/O. A signal is then no more likely
-// to meet it than to meet one of the engine's own locks.
+// to meet it than to meet one of the engine's own locks. If it has to wait, or
+// a SignalBlock begins under it, signals are blocked until it ends.
 class PREWAL_LOCKING(scoped_lockable) BriefLock {
  public:
   explicit BriefLock(Mutex* mutex) PREWAL_LOCKING(acquire_capability(mutex))
       : mutex_(mutex) {
-    mutex_->Acquire();
+    SignalBlock::BeginLazily();
+    if (mutex_->Acquire(pthread_mutex_trylock)) return;
+    const SignalBlock while_waiting;
+    mutex_->Acquire(pthread_mutex_lock);
   }
   BriefLock(const BriefLock&) = delete;
-  ~BriefLock() PREWAL_LOCKING(release_capability()) { mutex_->Release(); }
+  ~BriefLock() PREWAL_LOCKING(release_capability()) { mutex_->Unlock(); }
 
  private:
   Mutex* const mutex_;

@@ -175,7 +175,7 @@ bool OpenWatch::TakeOpen() {
 
 bool OpenWatch::is_active() const { return target_ && target_->is_active; }
 
-bool OpenWatch::IsActive() const {
+bool OpenWatch::IsActiveFromAnyThread() const {
   const MutexLock lock(&table_mutex);
   return is_active();
 }

@@ -63,7 +63,7 @@ class OpenWatch {
   bool is_active() const;
 
   // The same, for any thread.
-  bool IsActive() const;
+  bool IsActiveFromAnyThread() const;
 
   struct Target;
 

@@ -30,7 +30,7 @@ double WorthwhileShare(double flush_bytes) {
 
 // Zeros hardly make a small sync slower, so one without gain counts for little.
 // One that is much slower is a neighbour's doing, and counts for still less.
-double MostSmallShare(double share) {
+double MaxShareOfSmallSync(double share) {
   return WorthwhileShare(0) + (share < 1.5 ? 0.04 : 0.015);
 }
 
@@ -73,13 +73,13 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   if (plain_syncs_ <= kResumeSyncs) return true;
   double share = nanos / mean_plain_nanos_;
   const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
-  if (is_small) share = std::min(share, MostSmallShare(share));
+  if (is_small) share = std::min(share, MaxShareOfSmallSync(share));
   if (sync.invests) {
     ++invested_syncs_;
     saved_syncs_ =
         std::min(saved_syncs_ + kInvestingShare - share, kMaxSavedSyncs);
   } else {
-    // What an investment has put by outlasts a busy spell, but was no gain.
+    // Credit from preparing a spare absorbed slow syncs, but saved no time.
     saved_syncs_ = std::min(std::min(saved_syncs_, most_saved_syncs_) +
                                 WorthwhileShare(mean_flush_bytes_) - share,
                             kMaxSavedSyncs);

@@ -14,7 +14,7 @@ constexpr uint64_t kFreeBytesPerClaimedByte = 8;
 
 // Twice the largest window, so that padding is gone well before the disk is
 // full.
-constexpr uint64_t kSpareBytes = 16 * kMiB;
+constexpr uint64_t kMinFreeBytes = 16 * kMiB;
 
 std::atomic<uint64_t>& ClaimedOn(dev_t device) {
   const MutexLock lock(&table_mutex);
@@ -31,8 +31,8 @@ uint64_t FreeBytes(int fd) {
 
 }  // namespace
 
-bool HasSpareRoom(int fd, uint64_t bytes) {
-  return FreeBytes(fd) >= bytes + kSpareBytes;
+bool HasFreeRoom(int fd, uint64_t bytes) {
+  return FreeBytes(fd) >= bytes + kMinFreeBytes;
 }
 
 SpaceClaim::SpaceClaim(dev_t device) : volume_bytes_(ClaimedOn(device)) {}
@@ -42,7 +42,7 @@ Reason SpaceClaim::TrySet(int fd, uint64_t bytes) {
   // Claiming first keeps two WALs from taking the same room.
   const uint64_t old_bytes = bytes_;
   Set(bytes);
-  if (free_bytes >= kSpareBytes &&
+  if (free_bytes >= kMinFreeBytes &&
       volume_bytes_ <= free_bytes / kFreeBytesPerClaimedByte) {
     return Reason::kNone;
   }

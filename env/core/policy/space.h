@@ -11,7 +11,7 @@
 namespace prewal::core {
 
 // Whether the volume of `fd` could take `bytes` more and not be nearly full.
-bool HasSpareRoom(int fd, uint64_t bytes);
+bool HasFreeRoom(int fd, uint64_t bytes);
 
 // The disk space that one WAL takes, or may come to need, beyond a stock one's:
 // its padding, its copy in a move, and the files that it has left to readers.

@@ -62,7 +62,8 @@ class Directory final : public Watched,
   void Close(bool is_certain);
 
   // Counts a sync, without a lock or a system call. `is_repeated` says that the
-  // WAL was synced before. A copy of a WAL never is, so that reveals.
+  // WAL was synced before. A copy of a WAL never is, so the directory then
+  // stops hiding its statistics and lines.
   void RecordSync(const SyncRecord& sync, bool is_repeated) {
     counters().AddSync(sync);
     if (is_repeated && is_hidden_) Reveal();
@@ -73,7 +74,7 @@ class Directory final : public Watched,
   void Report(Reason reason, Errno cause = 0);
 
   // Adds a line, which waits until a thread that holds no lock delivers it.
-  // Only a real database gives cause for a note, so this also reveals.
+  // Only a real database gives cause for a note, so this also stops hiding it.
   void Note(Severity severity, const std::string& text);
 
   // Writes the waiting lines to `sink`. It takes no lock if there are none.
