@@ -2,112 +2,208 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
-#include <sstream>
+#include <iostream>
+#include <regex>
+#include <set>
 
 #include "db_bench_ext/harness/activity.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
-#include "env/core/policy/options.h"
-#include "tools/common/executable.h"
+#include "db_bench_ext/loads/db_bench.h"
+#include "env/core/os/io.h"
+#include "env/core/os/units.h"
+#include "tools/measure/report.h"
 
 DEFINE_string(db_bench, "db_bench", "The unmodified db_bench to run");
-DEFINE_string(loads, "single,threads,batched,readwhilewriting,unsynced",
-              "Which of these to run");
+DEFINE_string(loads, "single,threads,unsynced",
+              "Any of single (one writer, at each of --sizes), threads, "
+              "unsynced, batched and readwhilewriting");
+DEFINE_string(sizes, "100,4K,16K,64K", "Bytes in each value of single");
 DEFINE_string(options, "", "prewal's options");
+DEFINE_bool(preload, false,
+            "Use the preload and not the plugin, as for a db_bench with "
+            "RocksDB built in. Another release of RocksDB implies this");
+DEFINE_double(seconds, 65,
+              "About how long to measure. With --repetitions, it only sets "
+              "the length of each");
 
 namespace prewal::bench {
 namespace {
 
 using Words = std::vector<std::string>;
 
-Words FlagsOf(const std::string& load) {
-  const std::string fill = "--benchmarks=fillrandom";
-  if (load == "single") return {fill, "--sync=1", "--num=1500"};
-  if (load == "threads") return {fill, "--sync=1", "--num=600", "--threads=8"};
-  if (load == "batched")
-    return {fill, "--sync=1", "--num=30000", "--batch_size=20"};
-  if (load == "unsynced") return {fill, "--num=100000"};
-  // Its rate is the reader's, and its percentiles are too.
-  if (load == "readwhilewriting") {
-    return {"--benchmarks=readwhilewriting", "--sync=1", "--duration=1",
-            "--num=10000"};
+// The runs are short enough for this many of each arm to fit in the time.
+constexpr double kPlannedRuns = 9;
+constexpr uint64_t kMaxWalBytes = 16 * core::kMiB;
+
+struct Load {
+  const char* name;
+  const char* title;
+  Words flags;
+  uint64_t pilot_keys;  // Enough to estimate the rate.
+  uint64_t value_bytes = 100;
+};
+
+// Recycling and prewal's spare both begin with a database's third WAL. The
+// last result that db_bench prints is the one that counts.
+constexpr char kThreeWals[] =
+    "--benchmarks=fillrandom,flush,overwrite,flush,overwrite";
+
+std::vector<Load> ChosenLoads() {
+  const Load loads[] = {
+      {"single", "1 writer", {kThreeWals, "--sync=1"}, 20},
+      {"threads", "8 writers", {kThreeWals, "--sync=1", "--threads=8"}, 10},
+      {"unsynced", "unsynced", {kThreeWals}, 2000},
+      {"batched",
+       "20 keys a commit",
+       {kThreeWals, "--sync=1", "--batch_size=20"},
+       400},
+      {"readwhilewriting",
+       "reads beside a writer",
+       {"--benchmarks=readwhilewriting", "--sync=1"},
+       10000}};
+  const std::vector<uint64_t> sizes =
+      ParseSizes("sizes", FLAGS_sizes, core::kMiB);
+  std::vector<Load> chosen;
+  for (const std::string& name : SplitList(FLAGS_loads)) {
+    const Load* load =
+        std::find_if(std::begin(loads), std::end(loads),
+                     [&](const Load& each) { return name == each.name; });
+    if (load == std::end(loads)) {
+      throw std::runtime_error("unknown load '" + name + "'; see --help");
+    }
+    for (const uint64_t value_bytes :
+         load == loads ? sizes : std::vector<uint64_t>{100}) {
+      chosen.emplace_back(*load).value_bytes = value_bytes;
+    }
   }
-  throw std::runtime_error("unknown load '" + load + "'; see --help");
+  if (chosen.empty()) throw std::runtime_error("--loads is empty; see --help");
+  return chosen;
 }
 
-// The word that lies `distance` words after the last `marker`, or before it.
-const std::string& WordNear(const Words& output, const std::string& marker,
-                            ptrdiff_t distance) {
-  const auto found = std::find(output.rbegin(), output.rend(), marker);
-  const size_t index = output.rend() - found - 1 + distance;
-  if (found != output.rend() && index < output.size()) return output[index];
-  throw std::runtime_error("db_bench printed no '" + marker + "'");
-}
-
-// From "... 7686 ops/sec 2.602 seconds 20000 operations; ... P50: 121.5 ...".
-Sample ReadSample(const Words& output) {
-  const auto number = [&](const char* marker, ptrdiff_t distance) {
-    return std::stod(WordNear(output, marker, distance));
-  };
-  return {number("ops/sec", 3), number("ops/sec", -1), number("P50:", 1),
-          number("P99:", 1), number("P99.9:", 1)};
-}
-
-// RocksDB accepts a --fs_uri that it cannot load.
-void CheckProof(const std::string& db, bool uses_prewal, Sample* sample) {
-  std::ostringstream text;
-  text << std::ifstream(db + "/LOG").rdbuf();
-  const std::string log = text.str();
-  if (uses_prewal) {
-    sample->presized_share = ProveByLog(log);
-  } else if (log.find("prewal: version") != std::string::npos) {
-    throw std::runtime_error("prewal was active in stock's arm");
+// db_bench would replay or delete the WALs of a real database there.
+void RefuseWalDir(const Words& flags) {
+  const std::regex sets_wal_dir(R"((^|\n)[-\s]*wal_dir(\s*=[ \t]*\S|$))");
+  for (const std::string& flag : flags) {
+    const std::string file = flag.substr(flag.find('=') + 1);
+    std::error_code ignored;
+    if (std::regex_search(flag, sets_wal_dir) ||
+        (std::filesystem::is_regular_file(file, ignored) &&
+         std::regex_search(core::TextOf(file), sets_wal_dir))) {
+      throw std::runtime_error("'" + flag +
+                               "' sets wal_dir; leave that out, and give a "
+                               "directory on the WALs' disk as --dir");
+    }
   }
 }
 
-Sample RunDbBench(const std::string& db, bool uses_prewal, const Words& flags,
-                  std::string* version) {
-  Words words = {FLAGS_db_bench, "--histogram=1"};
-  if (uses_prewal) {
-    words.insert(words.begin(),
-                 {"env", "LD_PRELOAD=" + tools::FindLibrary("libprewal.so")});
-    words.push_back("--fs_uri=id=prewal;" + FLAGS_options);
+class Comparison {
+ public:
+  Comparison(Session* session, Words user_flags)
+      : session_(session),
+        user_flags_(std::move(user_flags)),
+        db_bench_(FLAGS_db_bench, session->method().directory) {}
+
+  void Measure(const Load& load, double seconds);
+
+  Subject subject() const {
+    std::string load = "db_bench overwrite, in a database's third WAL";
+    if (!user_flags_.empty()) load += ", with " + CommandLine(user_flags_);
+    if (!FLAGS_options.empty())
+      load += ", and prewal's options " + FLAGS_options;
+    if (!recycles_.value_or(false))
+      load += ". This RocksDB does not recycle WALs with these options";
+    return {"RocksDB " + release_, load + "."};
   }
-  words.insert(words.end(), flags.begin(), flags.end());
-  // Last, so that no flag of the user's points it at a real database.
-  words.push_back("--db=" + db);
-  std::istringstream text(RunCommand(words));
-  const Words output(std::istream_iterator<std::string>(text), {});
-  *version = "RocksDB " + WordNear(output, "RocksDB:", 2);
-  Sample sample = ReadSample(output);
-  CheckProof(db, uses_prewal, &sample);
-  std::filesystem::remove_all(db);
-  return sample;
+
+ private:
+  Words FlagsOf(const Load& load, uint64_t keys) const {
+    Words flags = load.flags;
+    flags.push_back("--num=" + std::to_string(keys));
+    flags.push_back("--value_size=" + std::to_string(load.value_bytes));
+    flags.insert(flags.end(), user_flags_.begin(), user_flags_.end());
+    return flags;
+  }
+
+  Session* const session_;
+  const Words user_flags_;
+  const DbBench db_bench_;
+  std::set<std::string> titles_;
+  std::string release_;
+  std::optional<bool> recycles_;  // Empty until a load has tried it.
+};
+
+void Comparison::Measure(const Load& load, double seconds) {
+  const double start_micros = NowMicros();
+  const DbBench::Run pilot = db_bench_.RunStock(FlagsOf(load, load.pilot_keys));
+  const double pilot_seconds = (NowMicros() - start_micros) / 1e6;
+  release_ = pilot.release;
+  // A --value_size of the user's makes all sizes the same case.
+  const std::string title = ReadableSize(pilot.value_bytes) + ", " + load.title;
+  if (!titles_.insert(title).second) return;
+  const bool has_three_wals = load.flags[0] == kThreeWals;
+  if (has_three_wals && !recycles_) {
+    recycles_ = db_bench_.RunRecycling(FlagsOf(load, load.pilot_keys), pilot)
+                    .has_recycled;
+  }
+  const bool recycles = has_three_wals && *recycles_;
+
+  // A run takes a fixed time to open and flush, and then some for each key.
+  const double writing_seconds = pilot.seconds * (has_three_wals ? 3 : 1);
+  const double run_seconds = seconds / kPlannedRuns / (recycles ? 4 : 3);
+  const double scale =
+      (run_seconds - std::max(pilot_seconds - writing_seconds, 0.0)) /
+      writing_seconds;
+  const Words flags = FlagsOf(
+      load, std::max<double>(
+                load.pilot_keys,
+                std::min<double>(scale * load.pilot_keys,
+                                 kMaxWalBytes / (pilot.value_bytes + 32))));
+
+  const bool preloads = FLAGS_preload || release_ != PREWAL_ROCKSDB_VERSION;
+  const auto stock = [&] { return db_bench_.RunStock(flags).sample; };
+  std::vector<Arm> arms = {
+      {"stock", stock},
+      {"stock_again", stock},
+      {"prewal", [&] {
+         return db_bench_.RunPrewal(flags, FLAGS_options, preloads).sample;
+       }}};
+  if (recycles) {
+    arms.push_back({"recycling", [&] {
+                      return db_bench_.RunRecycling(flags, pilot).sample;
+                    }});
+  }
+  session_->Compare(
+      title, arms,
+      load.name == std::string_view("single") ? pilot.value_bytes : 0,
+      pilot.unit);
 }
 
-std::string Run(Session* session, const Words& user_flags) {
-  Options options;
-  std::string error;
-  if (!core::ParseOptions(FLAGS_options, &options, &error)) {
-    throw std::runtime_error(error);
+Subject Run(Session* session, const Words& user_flags) {
+  PrewalOptionsOf("auto", FLAGS_options);
+  if (!(FLAGS_seconds > 0))
+    throw std::runtime_error("--seconds must be above 0");
+  RefuseWalDir(user_flags);
+  const std::vector<Load> loads = ChosenLoads();
+  std::cerr
+      << "Comparing db_bench with and without prewal. Keep the disk quiet.\n";
+  const double end_micros = NowMicros() + 1e6 * FLAGS_seconds;
+  Comparison comparison(session, user_flags);
+  for (size_t i = 0; i < loads.size(); ++i) {
+    const double now_micros = NowMicros();
+    const double share_micros =
+        (end_micros - now_micros) / static_cast<double>(loads.size() - i);
+    // On a slow disk, a verdict on some cases is better than none on all.
+    if (!session->SetTimes(now_micros + share_micros,
+                           end_micros + 0.15e6 * FLAGS_seconds) &&
+        i > 0) {
+      std::cerr << "The other cases need more --seconds on this disk.\n";
+      break;
+    }
+    session->SetStep(i + 1, loads.size());
+    comparison.Measure(loads[i], share_micros / 1e6);
   }
-  const Words loads = SplitList(FLAGS_loads);
-  for (const std::string& load : loads) FlagsOf(load);
-
-  std::string version;
-  const std::string db = session->method().directory + "/db";
-  for (const std::string& load : loads) {
-    Words flags = FlagsOf(load);
-    flags.insert(flags.end(), user_flags.begin(), user_flags.end());
-    const auto stock = [&] { return RunDbBench(db, false, flags, &version); };
-    const auto plugin = [&] { return RunDbBench(db, true, flags, &version); };
-    session->Compare(
-        "db_bench, " + load,
-        {{"stock", stock}, {"stock_again", stock}, {"prewal", plugin}});
-  }
-  return version;
+  return comparison.subject();
 }
 
 }  // namespace
@@ -117,7 +213,8 @@ int main(int argc, char** argv) {
   return prewal::bench::RunProgram(
       argc, argv,
       "usage: prewal_db_bench --dir=DIR [FLAG...] [-- DB_BENCH_FLAG...]\n"
-      "Compares db_bench without and with prewal. Your own flags for it come\n"
+      "Compares db_bench on stock RocksDB, with prewal and, where the release\n"
+      "allows it, with recycle_log_file_num. Your own flags for db_bench come\n"
       "after the load's, and so override them.",
       __FILE__, prewal::bench::Run);
 }

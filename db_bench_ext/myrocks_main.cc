@@ -128,8 +128,9 @@ class Server {
   uint64_t next_id_ = 0;
 };
 
-std::string Run(Session* session, const Words& server_flags) {
+Subject Run(Session* session, const Words& server_flags) {
   if (FLAGS_commits == 0) throw std::runtime_error("--commits must not be 0");
+  PrewalOptionsOf("auto", FLAGS_options);
   const std::string directory = core::Resolved(session->method().directory);
   Server stock(directory + "/a", false, server_flags);
   Server control(directory + "/b", false, server_flags);
@@ -138,7 +139,11 @@ std::string Run(Session* session, const Words& server_flags) {
                    {{"stock", [&] { return stock.Run(); }},
                     {"stock_again", [&] { return control.Run(); }},
                     {"preload", [&] { return preloaded.Run(); }}});
-  return "MariaDB " + stock.Version() + " with MyRocks";
+  return {
+      "MariaDB " + stock.Version() + " with MyRocks",
+      "Each commit inserts one row" +
+          (server_flags.empty() ? "."
+                                : ", with " + CommandLine(server_flags) + ".")};
 }
 
 }  // namespace

@@ -128,7 +128,7 @@ void Measure(const Load& load, LoadSpec spec, Session* session) {
   session->Compare(title, arms, is_sweep ? spec.value_bytes : 0);
 }
 
-std::string Run(Session* session, const std::vector<std::string>& rest) {
+Subject Run(Session* session, const std::vector<std::string>& rest) {
   if (!rest.empty())
     throw std::runtime_error("unexpected argument; see --help");
   LoadSpec spec;
@@ -164,13 +164,16 @@ std::string Run(Session* session, const std::vector<std::string>& rest) {
       }
     }
   }
-  return "RocksDB " + ROCKSDB_NAMESPACE::GetRocksVersionAsString();
+  return {"RocksDB " + ROCKSDB_NAMESPACE::GetRocksVersionAsString(),
+          "prewal_bench calls DB::Put in its own process."};
 }
 
 }  // namespace
 }  // namespace prewal::bench
 
 int main(int argc, char** argv) {
+  gflags::SetCommandLineOptionWithMode("details", "true",
+                                       gflags::SET_FLAGS_DEFAULT);
   return prewal::bench::RunProgram(
       argc, argv,
       "usage: prewal_bench --dir=DIR [FLAG...]\n"

@@ -2,16 +2,14 @@
 #define PREWAL_DB_BENCH_EXT_HARNESS_CHART_H_
 
 #include <string>
-#include <vector>
 
-#include "tools/measure/experiment.h"
+#include "db_bench_ext/harness/result.h"
 
 namespace prewal::bench {
 
-// An SVG chart of each arm's commits/s over stock's against the flush size,
-// with 95% intervals. Experiments that are in no sweep are left out.
-std::string DrawChart(const std::vector<Experiment>& experiments,
-                      const std::string& title);
+// An SVG chart of the gain over stock in each case. It needs no text beside it:
+// it has the verdict, the machine, the versions and the noise.
+std::string DrawChart(const Result& result);
 
 }  // namespace prewal::bench
 

@@ -7,31 +7,32 @@
 #include <fstream>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <set>
 #include <sstream>
 
 #include "db_bench_ext/harness/chart.h"
+#include "db_bench_ext/harness/result_file.h"
+#include "db_bench_ext/harness/summary.h"
 #include "env/core/os/units.h"
 #include "env/core/policy/text.h"
 #include "prewal/version.h"
 #include "tools/common/failure.h"
-#include "tools/measure/machine.h"
 #include "tools/measure/report.h"
 #include "tools/measure/workspace.h"
 
 DEFINE_string(dir, "", "A directory on the disk to measure (required)");
-DEFINE_int32(repetitions, 15, "Measured runs of each arm, after one warm-up");
+DEFINE_int32(repetitions, 15, "The most runs of each arm, after one warm-up");
 DEFINE_string(json, "", "Write every sample to this file");
-DEFINE_string(svg, "", "Write a chart of the sweep of sizes to this file");
+DEFINE_string(svg, "", "Write a chart to this file");
+DEFINE_string(from, "", "Measure nothing, but show or draw this saved --json");
+DEFINE_bool(details, false,
+            "Also print each case's latencies and disk traffic");
 DECLARE_bool(help);
 
 namespace prewal::bench {
 namespace {
 
-void Save(const std::string& path, const std::string& text) {
-  std::ofstream file(path);
-  file << text << std::flush;
-  tools::Check(file ? 0 : errno, "write", path);
-}
+using Json = nlohmann::ordered_json;
 
 void PrintHelp(const char* usage, const char* flag_file) {
   std::cout << usage << "\n\n";
@@ -46,35 +47,84 @@ void PrintHelp(const char* usage, const char* flag_file) {
 
 void CheckFlags(int operands) {
   if (operands > 0) throw std::runtime_error("unexpected argument; see --help");
-  if (FLAGS_dir.empty()) throw std::runtime_error("--dir is required");
+  if (FLAGS_dir.empty() == FLAGS_from.empty()) {
+    throw std::runtime_error("give either --dir or --from; see --help");
+  }
   if (FLAGS_repetitions < 1) {
     throw std::runtime_error("--repetitions must be at least 1");
   }
-  // Better to fail now than after the measurement.
-  for (const std::string& path : {FLAGS_json, FLAGS_svg}) {
-    if (!path.empty()) Save(path, "");
+  std::set<std::filesystem::path> files;
+  for (const std::string* path : {&FLAGS_json, &FLAGS_svg, &FLAGS_from}) {
+    if (path->empty()) continue;
+    if (path != &FLAGS_from) CheckCanSave(*path);
+    if (!files
+             .insert(std::filesystem::weakly_canonical(
+                 std::filesystem::absolute(*path)))
+             .second) {
+      throw std::runtime_error("two of --json, --svg and --from name " + *path);
+    }
   }
+}
+
+// What is not valid UTF-8 in a user's flags is replaced.
+std::string Dump(const Json& json) {
+  return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+Json MeasureWith(const Program& program,
+                 const std::vector<std::string>& passed_through) {
+  const Workspace workspace(FLAGS_dir, 256 * core::kMiB);
+  Session session({workspace.path(), FLAGS_repetitions});
+  const Subject subject = program(&session, passed_through);
+  Json json = ToJson(session.experiments(), workspace.path(), subject.engine);
+  json["load"] = subject.load;
+  return Json::parse(Dump(json));
+}
+
+Json ReadSaved(const std::string& path) {
+  std::ifstream file(path);
+  tools::Check(file ? 0 : errno, "read", path);
+  try {
+    Json json = Json::parse(file);
+    ReadResult(json);
+    return json;
+  } catch (const std::exception& exception) {
+    throw std::runtime_error(
+        path + " is not a result that --json saved: " + exception.what());
+  }
+}
+
+void Show(const Json& json) {
+  const Result result = ReadResult(json);
+  std::cout << '\n' << Summarize(result) << std::flush;
+  if (!FLAGS_json.empty()) Save(FLAGS_json, Dump(json));
+  if (FLAGS_svg.empty()) return;
+  Save(FLAGS_svg, DrawChart(result));
+  std::cout << "The chart is in " << FLAGS_svg << '\n';
 }
 
 }  // namespace
 
-void Session::Compare(const std::string& title, const std::vector<Arm>& arms,
-                      uint64_t flush_bytes) {
-  experiments_.push_back(RunExperiment(method_, title, arms));
-  experiments_.back().flush_bytes = flush_bytes;
-  std::cout << FormatTable(experiments_.back()) << std::endl;
+bool Session::SetTimes(double target_micros, double deadline_micros) {
+  if (!gflags::GetCommandLineFlagInfoOrDie("repetitions").is_default)
+    return true;
+  method_.target_micros = target_micros;
+  method_.deadline_micros = deadline_micros;
+  return NowMicros() < deadline_micros;
 }
 
-void Session::Finish(const std::string& engine) const {
-  if (!FLAGS_json.empty()) {
-    Save(FLAGS_json,
-         ToJson(experiments_, method_.directory, engine).dump(1) + "\n");
-  }
-  if (!FLAGS_svg.empty()) {
-    Save(FLAGS_svg,
-         DrawChart(experiments_,
-                   engine + ", " + VolumeOf(method_.directory).file_system));
-  }
+void Session::SetStep(size_t step, size_t steps) {
+  method_.step =
+      "[" + std::to_string(step) + "/" + std::to_string(steps) + "] ";
+}
+
+void Session::Compare(const std::string& title, const std::vector<Arm>& arms,
+                      uint64_t flush_bytes, const std::string& unit) {
+  Experiment& experiment =
+      experiments_.emplace_back(RunExperiment(method_, title, arms));
+  experiment.flush_bytes = flush_bytes;
+  experiment.unit = unit;
+  if (FLAGS_details) std::cout << FormatTable(experiment) << std::endl;
 }
 
 int RunProgram(int argc, char** argv, const char* usage, const char* flag_file,
@@ -93,9 +143,8 @@ int RunProgram(int argc, char** argv, const char* usage, const char* flag_file,
   gflags::HandleCommandLineHelpFlags();
   try {
     CheckFlags(argc - 1);
-    const Workspace workspace(FLAGS_dir, 256 * core::kMiB);
-    Session session({workspace.path(), FLAGS_repetitions});
-    session.Finish(program(&session, passed_through));
+    Show(FLAGS_from.empty() ? MeasureWith(program, passed_through)
+                            : ReadSaved(FLAGS_from));
     return 0;
   } catch (const std::exception& exception) {
     std::cerr << name << ": " << exception.what() << '\n';

@@ -8,8 +8,8 @@
 
 #include "tools/measure/experiment.h"
 
-// What the comparison programs share: the flags --dir, --repetitions, --json
-// and --svg, the output, and the handling of errors.
+// What the comparison programs share: their common flags, the output, and the
+// handling of errors.
 
 namespace prewal::bench {
 
@@ -19,21 +19,30 @@ class Session {
 
   // Its directory is a private one under --dir.
   const Method& method() const { return method_; }
+  const std::vector<Experiment>& experiments() const { return experiments_; }
 
-  // Measures, and prints the table.
+  // For the next comparisons: see Method. Returns false if the deadline has
+  // passed. With --repetitions there is none.
+  bool SetTimes(double target_micros, double deadline_micros);
+  void SetStep(size_t step, size_t steps);
+
+  // Measures, and with --details prints the table.
   void Compare(const std::string& title, const std::vector<Arm>& arms,
-               uint64_t flush_bytes = 0);
-
-  // Writes the files that were asked for.
-  void Finish(const std::string& engine) const;
+               uint64_t flush_bytes = 0, const std::string& unit = "commits");
 
  private:
   Method method_;
   std::vector<Experiment> experiments_;
 };
 
-// Gets the arguments that follow "--". Returns the engine and its version.
-using Program = std::function<std::string(
+// What a program has measured.
+struct Subject {
+  std::string engine;  // With its version.
+  std::string load{};  // Whatever the titles leave out, in a sentence.
+};
+
+// Gets the arguments that follow "--".
+using Program = std::function<Subject(
     Session* session, const std::vector<std::string>& passed_through)>;
 
 // The body of main. --help lists the flags whose source file is `flag_file`,

@@ -59,6 +59,17 @@ TEST_F(BenchTest, SweepGivesATableJsonAndAChart) {
   EXPECT_PRED_FORMAT2(IsSubstring, ">4 KB</text>", ReadFile(out_ / "svg"));
 }
 
+TEST_F(BenchTest, SavedResultOfAnyLoadIsDrawnAgain) {
+  Compare({"prewal_bench", "--arms=auto", "--sizes=100", "--commits=5",
+           "--loads=unsynced", "--svg=" + out_ / "first"});
+  EXPECT_PRED_FORMAT2(IsSubstring, "Verdict: ",
+                      Run({"prewal_db_bench", "--from=" + out_ / "json",
+                           "--svg=" + out_ / "again"}));
+  EXPECT_EQ(ReadFile(out_ / "again"), ReadFile(out_ / "first"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "is not a result",
+                      Run({"prewal_db_bench", "--from=" + out_ / "first"}, 1));
+}
+
 TEST_F(BenchTest, EveryLoadRuns) {
   const std::string loads =
       "commit,distinct,first_wal,cold,unsynced,raft,compaction,switch,"
@@ -88,13 +99,91 @@ TEST_F(BenchTest, BadFlagsAreNamed) {
 }
 
 #ifdef PREWAL_DB_BENCH
-TEST_F(BenchTest, DriverRunsDbBenchWithTheUsersFlags) {
-  Compare({"prewal_db_bench", std::string("--db_bench=") + PREWAL_DB_BENCH,
-           "--options=mode=zeros", "--", "--num=60", "--writes=60",
-           "--duration=0"});
+class DriverTest : public BenchTest {
+ protected:
+  std::string Drive(const Words& flags, int exit_code = 0) {
+    Words words = {"prewal_db_bench",
+                   std::string("--db_bench=") + PREWAL_DB_BENCH,
+                   "--options=mode=zeros", "--seconds=0.01"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return Compare(words, exit_code);
+  }
+};
+
+TEST_F(DriverTest, GivesProgressAShortTableAVerdictAndAChart) {
+  const std::string output = Drive({"--svg=" + out_ / "svg"});
+  for (const char* part :
+       {"[6/6] measuring", "\n64 KB, 1 writer ", "\nVerdict: "}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, part, output);
+  }
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "p99", output);
+  EXPECT_EQ(Result()["experiments"][0]["arms"][2]["presized_share"]["median"],
+            1);
+  EXPECT_PRED_FORMAT2(IsSubstring, ">prewal</text>", ReadFile(out_ / "svg"));
+  EXPECT_PRED_FORMAT2(IsSubstring, "p99",
+                      Drive({"--loads=threads", "--details"}));
+}
+
+TEST_F(DriverTest, WorksWithThePreload) {
+  Drive({"--preload", "--loads=threads"});
+  EXPECT_EQ(Result()["experiments"][0]["arms"][2]["presized_share"]["median"],
+            1);
+}
+
+TEST_F(DriverTest, UsersValueSizeReplacesTheSweep) {
+  Drive({"--loads=single", "--", "--value_size=1000"});
+  ASSERT_EQ(Result()["experiments"].size(), 1U);
+  EXPECT_EQ(Result()["experiments"][0]["title"], "1000 B, 1 writer");
+}
+
+TEST_F(DriverTest, CountsNeitherKeysNorReadsAsCommits) {
+  // It claims 2,000 keys a second, which are 100 batches of 20.
+  const std::string fixed = out_ / "db_bench";
+  WriteFile(fixed, "#!/bin/sh\n" PREWAL_DB_BENCH
+                   " \"$@\" 2>&1 | sed -E 's|[0-9]+ ops/sec|2000 ops/sec|'\n");
+  ASSERT_EQ(chmod(fixed.c_str(), 0755), 0);
+  const std::string output =
+      Drive({"--db_bench=" + fixed, "--loads=batched,readwhilewriting",
+             "--details", "--", "--num=400"});
   const Json experiments = Result()["experiments"];
-  ASSERT_EQ(experiments.size(), 5U);
-  EXPECT_EQ(experiments[0]["arms"][2]["presized_share"]["median"], 1);
+  EXPECT_EQ(experiments[0]["arms"][0]["commits_per_second"]["median"], 100);
+  EXPECT_EQ(experiments[1]["unit"], "reads");
+  EXPECT_PRED_FORMAT2(IsSubstring, "reads/s", output);
+}
+
+TEST_F(DriverTest, ComparesWithRecyclingWhereTheEngineAllowsIt) {
+  // Every release recycles in this recovery mode.
+  WriteFile(out_ / "ini",
+            "[Version]\nrocksdb_version=7.0.0\noptions_file_version=1.1\n"
+            "[DBOptions]\ncreate_if_missing=true\nwal_recovery_mode="
+            "kSkipAnyCorruptedRecords\nwal_dir=\n"
+            "[CFOptions \"default\"]\n");
+  Drive({"--loads=threads", "--", "--options_file=" + out_ / "ini"});
+  EXPECT_EQ(Result()["experiments"][0]["arms"][3]["name"], "recycling");
+}
+
+TEST_F(DriverTest, KeepsOffARealWalDirectory) {
+  WriteFile(out_ / "ini", "[DBOptions]\r\n  wal_dir=" + out_.path() + "\r\n");
+  for (const Words& flags : {Words{"--", "--wal_dir=" + out_.path()},
+                             Words{"--", "-wal_dir", out_.path()},
+                             Words{"--", "--options_file", out_ / "ini"}}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, "sets wal_dir", Drive(flags, 1));
+  }
+}
+
+TEST_F(DriverTest, FailureComesEarlyAndLeavesOldResults) {
+  WriteFile(out_ / "json", "old");
+  WriteFile(out_ / "svg", "old");
+  for (const Words& flags :
+       {Words{"--loads=single,heavy"}, Words{"--loads="},
+        Words{"--options=mode=x"}, Words{"--db_bench=/no/such"},
+        Words{"--", "--no_such_flag"}, Words{"--svg=" + out_ / "json"},
+        Words{"--svg=" + out_ / "no/svg"}, Words{"--svg=" + out_.path()}}) {
+    Words words = flags;
+    words.insert(words.begin(), "--svg=" + out_ / "svg");
+    EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "measuring", Drive(words, 1));
+    EXPECT_EQ(ReadFile(out_ / "json") + ReadFile(out_ / "svg"), "oldold");
+  }
 }
 
 TEST_F(BenchTest, DriverRefusesAnArmWithoutThePlugin) {

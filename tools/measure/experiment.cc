@@ -1,7 +1,6 @@
 #include "tools/measure/experiment.h"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -15,14 +14,11 @@
 namespace prewal::bench {
 namespace {
 
-void ShowProgress(const std::string& title, int repetition, int repetitions) {
-  if (isatty(STDERR_FILENO) == 0) {
-    if (repetition == 0) std::cerr << "measuring " << title << '\n';
-    return;
-  }
-  std::cerr << "\r\033[K";
-  if (repetition > repetitions) return;
-  std::cerr << title << ": " << repetition << '/' << repetitions << std::flush;
+void ShowProgress(const Method& method, const std::string& title,
+                  int repetition) {
+  if (!method.shows_progress) return;
+  if (repetition == 0) std::cerr << method.step << "measuring " << title << ' ';
+  std::cerr << '.';
 }
 
 Sample RunOnce(const Arm& arm, const Device& device) {
@@ -109,8 +105,6 @@ Gain Experiment::GainOver(const ArmResult& base, const ArmResult& arm,
                ? PairedRatio(to.Values(metric), from.Values(metric))
                : PairedRatio(from.Values(metric), to.Values(metric));
   };
-  // Too few repetitions give an interval that means nothing.
-  constexpr size_t kMinRepetitions = 5;
   const Ratio gain = ratio(base, arm);
   return {gain, arm.samples.size() >= kMinRepetitions &&
                     IsSignificant(gain, ratio(arms[0], arms[1]))};
@@ -126,17 +120,24 @@ Experiment RunExperiment(const Method& method, const std::string& title,
   std::vector<size_t> order(arms.size());
   std::iota(order.begin(), order.end(), 0);
   std::mt19937 random(std::random_device{}());
-  for (int repetition = 0; repetition <= method.repetitions + 1; ++repetition) {
-    if (method.shows_progress) {
-      ShowProgress(title, repetition, method.repetitions);
+  const double start_micros = NowMicros();
+  for (int repetition = 0; repetition <= method.repetitions; ++repetition) {
+    const double now_micros = NowMicros();
+    const bool has_enough =
+        experiment.arms[0].samples.size() >= kMinRepetitions;
+    if (repetition > 1 &&
+        now_micros + (now_micros - start_micros) / repetition >
+            (has_enough ? method.target_micros : method.deadline_micros)) {
+      break;
     }
-    if (repetition > method.repetitions) break;
+    ShowProgress(method, title, repetition);
     std::shuffle(order.begin(), order.end(), random);
     for (const size_t index : order) {
       const Sample sample = RunOnce(arms[index], device);
       if (repetition > 0) experiment.arms[index].samples.push_back(sample);
     }
   }
+  if (method.shows_progress) std::cerr << '\n';
   return experiment;
 }
 

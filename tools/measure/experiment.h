@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -59,11 +60,15 @@ struct Gain {
   bool is_significant = false;
 };
 
+// With fewer, an interval means nothing, and no gain is significant.
+constexpr size_t kMinRepetitions = 5;
+
 struct Experiment {
   std::string title;
   uint64_t flush_bytes = 0;  // Its place in a sweep; 0 if it is in none.
   // The baseline, then the baseline again as the A-A control, then the rest.
   std::vector<ArmResult> arms;
+  std::string unit = "commits";  // What its samples count.
 
   // Null if there is none of that name.
   const ArmResult* Find(const std::string& name) const;
@@ -76,6 +81,12 @@ struct Method {
   std::string directory;  // On the device whose counters are read.
   int repetitions = 15;
   bool shows_progress = true;  // On standard error.
+  std::string step{};          // Leads each line of progress.
+
+  // By NowMicros. A repetition that would end after the target is left out if
+  // there are enough for a verdict. After the deadline, one is enough.
+  double target_micros = std::numeric_limits<double>::infinity();
+  double deadline_micros = std::numeric_limits<double>::infinity();
 };
 
 // Runs each arm once to warm up and once in each repetition, in a new random

@@ -56,6 +56,15 @@ core::Volume VolumeOf(const std::string& directory) {
   return core::IdentifyVolume(file.get());
 }
 
+std::string ProcessorName() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.rfind("model name", 0) == 0)
+      return line.substr(line.find(": ") + 2);
+  }
+  return "";
+}
+
 std::string KernelVersion() {
   utsname names{};
   uname(&names);

@@ -26,6 +26,9 @@ class Device {
 
 core::Volume VolumeOf(const std::string& directory);
 
+// For example "AMD EPYC". Empty if Linux does not say.
+std::string ProcessorName();
+
 // For example "Linux 6.1.0 x86_64".
 std::string KernelVersion();
 

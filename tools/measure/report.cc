@@ -99,7 +99,8 @@ std::string FormatTable(const Experiment& experiment) {
   std::ostringstream out;
   out << experiment.title << '\n' << std::setw(18) << "";
   for (const Column& column : kColumns) {
-    out << std::setw(11) << column.heading;
+    out << std::setw(11)
+        << (&column == kColumns ? experiment.unit + "/s" : column.heading);
     if (column.gain_heading != nullptr)
       out << std::setw(7) << column.gain_heading;
   }
@@ -127,11 +128,15 @@ std::string FormatTable(const Experiment& experiment) {
 
 Json ToJson(const std::vector<Experiment>& experiments,
             const std::string& directory, const std::string& engine) {
+  const core::Volume volume = VolumeOf(directory);
   Json json = {{"prewal", PREWAL_VERSION},
                {"engine", engine},
                {"kernel", KernelVersion()},
                {"cores", std::thread::hardware_concurrency()},
-               {"file_system", VolumeOf(directory).file_system},
+               {"processor", ProcessorName()},
+               {"file_system", volume.file_system},
+               {"lacks_journal", volume.needs_dense_files},
+               {"why_not_here", core::Describe(volume.objection).explanation},
                {"experiments", Json::array()}};
   for (const Experiment& experiment : experiments) {
     Json arms = Json::array();
@@ -140,6 +145,7 @@ Json ToJson(const std::vector<Experiment>& experiments,
     }
     json["experiments"].push_back({{"title", experiment.title},
                                    {"flush_bytes", experiment.flush_bytes},
+                                   {"unit", experiment.unit},
                                    {"arms", arms}});
   }
   return json;
