@@ -81,8 +81,25 @@ TEST_F(StatusTest, MediansAreExactAndRecent) {
   EXPECT_EQ(status["presized_median_micros"], 70);
   EXPECT_EQ(status["plain_median_micros"], 175);
   EXPECT_EQ(status["gain"], 2.5);
+  EXPECT_EQ(status["saved_micros_per_commit"], 105);
   EXPECT_EQ(status["syncs_per_second"], 0);
   EXPECT_EQ(status["presized_share"], nullptr);
+}
+
+TEST_F(StatusTest, GainIsOfTheWalsSyncAndACommitSavesTheDifference) {
+  const Db db = Open(PluginOptions("mode=off"), path_);
+  core::StatsBlock& counters = core::Directory::Containing(Wal())->counters();
+  for (int i = 0; i < 9; ++i) counters.AddSync({false, 1, 0, 460000});
+  counters.AddSync({true, 1, 0, 100000});
+  const std::string report = Run({"status", path_});
+  for (const char* part :
+       {"median:  WAL sync 100 us with pre-sizing",
+        "saves:   360 us for each commit", "The rest of a commit"}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, part, report);
+  }
+  for (int i = 0; i < 9; ++i) counters.AddSync({true, 1, 0, 500000});
+  EXPECT_PRED_FORMAT2(IsSubstring, "costs:   40 us for each commit",
+                      Run({"status", path_}));
 }
 
 TEST_F(StatusTest, MedianOfManySyncsIsNotThatOfTheLastBurst) {

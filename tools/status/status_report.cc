@@ -174,6 +174,7 @@ Json ReportOn(const Subject& subject, const Observation& seen, Words* lines) {
                             "plain_median_micros",
                             "plain_median_age_seconds",
                             "gain",
+                            "saved_micros_per_commit",
                             "preload_can_reach",
                             "preload_obstacle",
                             "how_to_switch_on"}) {

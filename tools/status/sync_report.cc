@@ -68,12 +68,21 @@ void ReportSyncs(const core::StatsBlock& earlier, const core::StatsBlock& now,
         "  syncs:   none passed through prewal in the last second");
   }
 
-  lines->push_back("  median:  " + presized.median_text + ", " +
+  lines->push_back("  median:  WAL sync " + presized.median_text + ", " +
                    plain.median_text);
   if (presized.median_micros == 0 || plain.median_micros == 0) return;
   const double gain = plain.median_micros / presized.median_micros;
   (*json)["gain"] = std::round(100 * gain) / 100;
   lines->back() += ": " + Decimal(gain, 1) + " times as fast";
+
+  const double saved = plain.median_micros - presized.median_micros;
+  (*json)["saved_micros_per_commit"] = std::llround(saved);
+  lines->push_back((saved < 0 ? "  costs:   " : "  saves:   ") +
+                   Decimal(std::abs(saved), 0) +
+                   " us for each commit whose WAL sync is pre-sized");
+  lines->emplace_back(
+      "           The rest of a commit, such as a binlog's sync, is no "
+      "faster.");
 }
 
 }  // namespace prewal::tools

@@ -8,8 +8,9 @@
 
 namespace prewal::tools {
 
-// Adds the rate, the medians and the gain of a directory's syncs, from two
-// copies of its block that were taken `apart_nanos` apart.
+// Adds the rate, the medians and the gain of a directory's WAL syncs, and the
+// time that a commit saves, from two copies of its block that were taken
+// `apart_nanos` apart.
 void ReportSyncs(const core::StatsBlock& earlier, const core::StatsBlock& now,
                  uint64_t apart_nanos, Words* lines, Json* json);
 
