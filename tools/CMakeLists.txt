@@ -17,6 +17,7 @@ add_library(prewal_tools STATIC
   pause/child.cc
   pause/stock_wals.cc
   probe/probe.cc
+  probe/probe_report.cc
   trim/trim.cc)
 target_compile_definitions(prewal_tools
   PRIVATE PREWAL_LIBDIR_FROM_BINDIR="${libdir_from_bindir}")

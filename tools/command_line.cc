@@ -43,6 +43,8 @@ bool SetSeconds(const std::string& value) {
 
 const std::map<std::string, Definition>& Definitions() {
   static const std::map<std::string, Definition> definitions = {
+      {"details",
+       {"Also print every measurement", true, SetSwitch<&Flags::details>}},
       {"dry_run",
        {"Check and report, but change nothing", true,
         SetSwitch<&Flags::dry_run>}},

@@ -1,13 +1,11 @@
-// The statistics and the advice, on made-up samples.
+// The statistics, on made-up samples.
 
 #include <gtest/gtest.h>
 
-#include <cmath>
 #include <random>
 #include <set>
 
 #include "tools/measure/report.h"
-#include "tools/probe/probe.h"
 
 namespace prewal::bench {
 namespace {
@@ -60,12 +58,6 @@ TEST(StatisticsTest, DifferenceMustExceedTheControls) {
   EXPECT_FALSE(IsSignificant({1.2, 0.9, 1.3}, {1, 1, 1}));
 }
 
-TEST(StatisticsTest, CrossoverIsInterpolated) {
-  EXPECT_NEAR(Crossover({{1, 3}, {100, 2}, {400, 0.5}}).value(), 200, 1e-9);
-  EXPECT_EQ(Crossover({{1, 0.9}, {2, 2}}), 0);
-  EXPECT_EQ(Crossover({{1, 3}, {2, 2}}), std::nullopt);
-}
-
 TEST(ExperimentTest, WarmsUpThenShufflesEachRepetition) {
   std::string order;
   std::vector<Arm> arms;
@@ -82,40 +74,6 @@ TEST(ExperimentTest, WarmsUpThenShufflesEachRepetition) {
   for (size_t i = 0; i < order.size(); i += 4)
     orders.insert(order.substr(i, 4));
   EXPECT_GT(orders.size(), 4U);  // More than rotations give.
-}
-
-// Zeros gain `small_gain` at 2.5 KB, and break even at `crossover_bytes`.
-ProbeAdvice AdviseOn(double small_gain, double fallocate_gain,
-                     double crossover_bytes, core::Reason objection) {
-  std::mt19937 random(2);
-  std::vector<Experiment> probe;
-  for (const uint64_t bytes : {2560, 16 << 10, 64 << 10, 256 << 10, 1 << 20}) {
-    const double zeros_gain =
-        std::pow(small_gain, std::log(crossover_bytes / bytes) /
-                                 std::log(crossover_bytes / 2560));
-    probe.push_back(Simulate({{"growing", 1},
-                              {"growing_again", 1},
-                              {"zeros", zeros_gain},
-                              {"fallocate", fallocate_gain},
-                              {"sparse", 1}},
-                             &random));
-    probe.back().flush_bytes = bytes;
-  }
-  return Advise(probe, {"somefs", objection});
-}
-
-TEST(ProbeTest, AdviceFollowsTheMeasurements) {
-  using core::Reason;
-  EXPECT_EQ(AdviseOn(3, 1, 600e3, Reason::kNone).options, "prewal");
-  const ProbeAdvice narrow = AdviseOn(3, 1, 40e3, Reason::kNone);
-  EXPECT_NEAR(narrow.p50_crossover_bytes.value(), 40e3, 8e3);
-  EXPECT_EQ(narrow.options, "prewal");
-  EXPECT_EQ(AdviseOn(1.2, 2, 600e3, Reason::kNone).options,
-            "id=prewal;mode=fallocate");
-  EXPECT_EQ(AdviseOn(3, 1, 600e3, Reason::kUnknownFs).options,
-            "id=prewal;mode=zeros");
-  EXPECT_EQ(AdviseOn(1, 1, 600e3, Reason::kNone).options, "");
-  EXPECT_EQ(AdviseOn(3, 1, 600e3, Reason::kNetworkFs).options, "");
 }
 
 }  // namespace

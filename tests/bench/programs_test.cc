@@ -201,9 +201,12 @@ TEST_F(BenchTest, DriverRefusesAnArmWithoutThePlugin) {
 TEST_F(BenchTest, ProbeGivesAnAnswer) {
   const std::string output =
       Run({"prewal", "probe", "--seconds=0.1", disk_.path()});
-  EXPECT_PRED_FORMAT2(IsSubstring, "2.5 KB, fsync", output);
-  EXPECT_TRUE(output.find("\nUse '") != std::string::npos ||
+  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "growing_again", output);
+  EXPECT_TRUE(output.find("\nprewal run --") != std::string::npos ||
               output.find("\nDo not use it here: ") != std::string::npos);
+  EXPECT_PRED_FORMAT2(
+      IsSubstring, "growing_again",
+      Run({"prewal", "probe", "--seconds=0.1", "--details", disk_.path()}));
 }
 
 TEST_F(BenchTest, ProbeCleansUpAfterCtrlC) {

@@ -18,6 +18,7 @@ using Words = std::vector<std::string>;
 
 // The values of every subcommand's flags. command_line.cc names and sets them.
 struct Flags {
+  bool details = false;
   bool dry_run = false;
   bool json = false;
   std::string options;

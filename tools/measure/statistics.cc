@@ -42,14 +42,4 @@ bool IsSignificant(const Ratio& ratio, const Ratio& control) {
          std::abs(std::log(ratio.value)) > std::abs(std::log(control.value));
 }
 
-std::optional<double> Crossover(const std::vector<Point>& points) {
-  const auto lost = std::find_if(points.begin(), points.end(),
-                                 [](const Point& p) { return p.ratio <= 1; });
-  if (lost == points.end()) return std::nullopt;
-  if (lost == points.begin()) return 0;
-  const Point& won = *(lost - 1);
-  const double share = std::log(won.ratio) / std::log(won.ratio / lost->ratio);
-  return won.x * std::pow(lost->x / won.x, share);
-}
-
 }  // namespace prewal::bench

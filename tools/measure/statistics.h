@@ -1,7 +1,6 @@
 #ifndef PREWAL_TOOLS_MEASURE_STATISTICS_H_
 #define PREWAL_TOOLS_MEASURE_STATISTICS_H_
 
-#include <optional>
 #include <vector>
 
 namespace prewal::bench {
@@ -27,15 +26,6 @@ Ratio PairedRatio(const std::vector<double>& numerators,
 // Whether `ratio` is a difference and not noise: its interval excludes 1, and
 // it is further from 1 than `control`, the ratio of two identical arms.
 bool IsSignificant(const Ratio& ratio, const Ratio& control);
-
-struct Point {
-  double x;
-  double ratio;
-};
-
-// The x at which the ratio first falls to 1, interpolated on logarithmic
-// scales: 0 if it starts there, empty if it never does. `points` ascend in x.
-std::optional<double> Crossover(const std::vector<Point>& points);
 
 }  // namespace prewal::bench
 

@@ -62,18 +62,52 @@ Experiment Compare(const Method& method, const RawLoad& full_load,
   return experiment;
 }
 
-std::optional<double> CrossoverOfZeros(const std::vector<Experiment>& probe,
-                                       Metric metric) {
-  std::vector<Point> points;
-  for (const Experiment& experiment : probe) {
-    if (experiment.flush_bytes == 0) continue;
-    const Gain gain =
-        experiment.GainOver(experiment.arms[0], experiment.arms[2], metric);
-    points.push_back(
-        {static_cast<double>(experiment.flush_bytes), gain.ratio.value});
+bool IsRealGain(const Gain& gain) {
+  return gain.is_significant && gain.ratio.value > 1;
+}
+
+ProbeRow RowOf(const Experiment& experiment, const ArmResult& arm) {
+  const ArmResult& stock = experiment.arms[0];
+  return {experiment.flush_bytes,
+          Median(stock.Values(&Sample::commits_per_second)),
+          experiment.GainOver(stock, arm, &Sample::commits_per_second),
+          experiment.GainOver(stock, arm, &Sample::p50_micros),
+          experiment.GainOver(stock, arm, &Sample::p99_micros)};
+}
+
+// The one that gains most for small commits, or zeros if none gains.
+std::string BestMechanism(const Experiment& small) {
+  std::string best = "zeros";
+  double best_ratio = 1;
+  for (const auto& [name, mode] : kMechanisms) {
+    const Gain gain = RowOf(small, *small.Find(name)).rate;
+    if (gain.is_significant && gain.ratio.value > best_ratio) {
+      best = name;
+      best_ratio = gain.ratio.value;
+    }
   }
-  const std::optional<double> bytes = Crossover(points);
-  return bytes || points.size() > 1 ? bytes : core::kSmallCommitBytes;
+  return best;
+}
+
+// The largest size up to which every row gains in its rate and in `column`, or
+// 0.
+double GainsUpTo(const std::vector<ProbeRow>& rows, Gain ProbeRow::*column) {
+  uint64_t bytes = 0;
+  for (const ProbeRow& row : rows) {
+    if (!IsRealGain(row.rate) || !IsRealGain(row.*column)) break;
+    bytes = row.commit_bytes;
+  }
+  return static_cast<double>(bytes);
+}
+
+std::optional<double> CrossoverOf(const std::vector<ProbeRow>& rows,
+                                  Gain ProbeRow::*column) {
+  const double bytes = GainsUpTo(rows, column);
+  if (rows.size() > 1 &&
+      bytes == static_cast<double>(rows.back().commit_bytes)) {
+    return std::nullopt;
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -102,8 +136,19 @@ std::vector<Experiment> Probe(const std::string& directory, double seconds) {
 ProbeAdvice Advise(const std::vector<Experiment>& probe,
                    const core::Volume& volume) {
   ProbeAdvice advice;
-  advice.p50_crossover_bytes = CrossoverOfZeros(probe, &Sample::p50_micros);
-  advice.p99_crossover_bytes = CrossoverOfZeros(probe, &Sample::p99_micros);
+  const Experiment& small = probe.front();
+  const std::string best = BestMechanism(small);
+  advice.rows = {RowOf(small, *small.Find(best))};
+  for (const Experiment& experiment : probe) {
+    // A spare is made of zeros, so it says nothing of the other mechanisms.
+    const ArmResult* spare = experiment.Find("spare");
+    if (spare != nullptr && best == "zeros") {
+      advice.rows.push_back(RowOf(experiment, *spare));
+    }
+  }
+  advice.p50_crossover_bytes = CrossoverOf(advice.rows, &ProbeRow::p50);
+  advice.p99_crossover_bytes = CrossoverOf(advice.rows, &ProbeRow::p99);
+
   const bool is_unknown = volume.objection == core::Reason::kUnknownFs;
   if (volume.objection != core::Reason::kNone && !is_unknown) {
     advice.why = std::string(volume.file_system) + ": " +
@@ -111,23 +156,18 @@ ProbeAdvice Advise(const std::vector<Experiment>& probe,
     return advice;
   }
 
-  const Experiment& small = probe.front();
-  std::string best;
-  double best_gain = kWorthwhileGain;
-  for (const auto& [name, mechanism] : kMechanisms) {
-    const Gain gain = small.GainOver(small.arms[0], *small.Find(name),
-                                     &Sample::commits_per_second);
-    if (gain.is_significant && gain.ratio.value > best_gain) {
-      best = name;
-      best_gain = gain.ratio.value;
-    }
-  }
-  if (best.empty()) {
-    advice.why = "no mechanism makes small commits clearly faster";
+  const Gain& gain = advice.rows.front().rate;
+  if (!gain.is_significant || gain.ratio.value <= kWorthwhileGain) {
+    advice.why = "no mechanism clearly gives small commits more than " +
+                 Fixed(kWorthwhileGain, 2) + "x the rate";
     return advice;
   }
-  advice.why = best + " gives " + Fixed(best_gain, 1) + "x the commits/s at " +
-               ReadableSize(kSmallFlushBytes);
+  advice.why = "synced commits of " + ReadableSize(kSmallFlushBytes) +
+               " reach " + FormatGain(gain) + " the rate";
+  if (const double bytes = GainsUpTo(advice.rows, &ProbeRow::rate);
+      bytes > kSmallFlushBytes) {
+    advice.why += ", and commits gain up to " + ReadableSize(bytes);
+  }
   // `auto` finds for itself the size of commit at which the gain ends.
   advice.options =
       best == "zeros" && !is_unknown ? "prewal" : "id=prewal;mode=" + best;

@@ -13,8 +13,21 @@
 
 namespace prewal::bench {
 
+// Stock against one way of pre-sizing, at one size of commit.
+struct ProbeRow {
+  uint64_t commit_bytes = 0;
+  double stock_per_second = 0;
+  Gain rate;
+  Gain p50;
+  Gain p99;
+};
+
 struct ProbeAdvice {
-  // The flush size up to which zeros gain. Empty: beyond all that were tried.
+  // Of the advised mechanism, or else of the best. Every claim is read from
+  // these. The smallest size is first.
+  std::vector<ProbeRow> rows;
+  // The largest size tried up to which every row gains in that latency and in
+  // its rate; 0 if the first does not. Empty if there are several, and all do.
   std::optional<double> p50_crossover_bytes;
   std::optional<double> p99_crossover_bytes;
   std::string options;  // The option string to use; empty for "do not".

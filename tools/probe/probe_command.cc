@@ -7,20 +7,17 @@
 #include "tools/measure/machine.h"
 #include "tools/measure/report.h"
 #include "tools/probe/probe.h"
+#include "tools/probe/probe_report.h"
 
 namespace prewal::tools {
 namespace {
 
 constexpr char kProbeHelp[] =
     R"(Compares a growing file with each way of pre-sizing one, and for larger commits
-with a spare WAL. Prints the option string to use, or why not to. It needs
-64 MiB in DIR, and a disk that is otherwise quiet.
+with a spare WAL. Prints a verdict, a table of the gain at each size of commit,
+and how to start the database, or why not to use prewal. It needs 64 MiB in DIR,
+and a disk that is otherwise quiet.
 )";
-
-std::string DescribeCrossover(const std::optional<double>& bytes) {
-  if (!bytes) return "at every size tried";
-  return *bytes == 0 ? "at no size" : "up to " + bench::ReadableSize(*bytes);
-}
 
 Json NumberOrNull(const std::optional<double>& value) {
   return value ? Json(*value) : Json();
@@ -35,18 +32,9 @@ ExitCode Probe(const Words& operands, Words* lines, Json* json) {
   const bench::ProbeAdvice advice =
       bench::Advise(probe, bench::VolumeOf(directory));
 
-  for (const bench::Experiment& experiment : probe) {
-    std::istringstream table(bench::FormatTable(experiment) + "\n");
-    for (std::string line; std::getline(table, line);) lines->push_back(line);
-  }
-  if (advice.options.empty()) {
-    lines->push_back("Do not use it here: " + advice.why + ".");
-  } else {
-    lines->push_back(
-        "Zeros improve p50 " + DescribeCrossover(advice.p50_crossover_bytes) +
-        ", and p99 " + DescribeCrossover(advice.p99_crossover_bytes) + ".");
-    lines->push_back("Use '" + advice.options + "': " + advice.why + ".");
-  }
+  std::istringstream report(bench::FormatProbe(
+      advice, given.details ? probe : std::vector<bench::Experiment>()));
+  for (std::string line; std::getline(report, line);) lines->push_back(line);
 
   *json = bench::ToJson(probe, directory, "none");
   (*json)["p50_crossover_bytes"] = NumberOrNull(advice.p50_crossover_bytes);
@@ -65,7 +53,7 @@ Command ProbeCommand() {
           1,
           "Measure whether prewal will help on DIR's disk",
           kProbeHelp,
-          {"seconds"},
+          {"seconds", "details"},
           Probe};
 }
 
