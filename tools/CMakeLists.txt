@@ -2,6 +2,7 @@
 # comparison programs use it too.
 add_library(prewal_tools STATIC
   common/executable.cc
+  common/find_databases.cc
   common/in_use.cc
   common/open_databases.cc
   common/process_stats.cc
@@ -28,7 +29,6 @@ add_executable(prewal_command
   command_line.cc
   inspect/inspect_command.cc
   main.cc
-  common/no_wal.cc
   pause/pause_command.cc
   probe/probe_command.cc
   run/run_command.cc

@@ -96,7 +96,7 @@ TEST_F(PauseTest, ReachesEveryDatabaseBelowAndNothingElse) {
   OutputOf({PREWAL_COMMAND, "pause", top});
   EXPECT_FALSE(IsPadded());
   std::string expected;
-  for (const char* below : {"/archive", "/blocks/index", "/db", "/wal", ""}) {
+  for (const char* below : {"/archive", "/blocks/index", "/db", "/wal"}) {
     expected.append(top).append(below).append(": resumed\n");
   }
   EXPECT_EQ(OutputOf({PREWAL_COMMAND, "resume", top}), expected);

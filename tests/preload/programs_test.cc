@@ -129,16 +129,6 @@ TEST_F(ProgramsTest, CommandIgnoresAPreloadThatItInherits) {
   EXPECT_EQ(FileSize(wal), padded.size());
 }
 
-TEST_F(ProgramsTest, CommandsPointToTheDirectoryWithTheWals) {
-  Open(StockOptions(), path_);
-  for (const char* command : {"status", "inspect", "trim"}) {
-    EXPECT_PRED_FORMAT2(IsSubstring, "no WAL (did you mean '" + path_ + "'?)",
-                        Run({PREWAL_COMMAND, command, dir_.path()}));
-  }
-  EXPECT_PRED_FORMAT2(IsSubstring, "no such directory",
-                      Run({PREWAL_COMMAND, "trim", dir_ / "typo"}));
-}
-
 TEST_F(ProgramsTest, CopyOfAWalIsNotReportedButAWalDirIs) {
   const std::string log_file = dir_ / "prewal.txt";
   const std::string metrics_file = dir_ / "db.prom";

@@ -137,7 +137,7 @@ TEST_F(StatusTest, PointsToASeparateWalDir) {
   rdb::Options options = StockOptions();
   options.wal_dir = dir_ / "wals";
   const Db db = Open(options, path_);
-  EXPECT_PRED_FORMAT2(IsSubstring, "did you mean '" + options.wal_dir,
+  EXPECT_PRED_FORMAT2(IsSubstring, "its wal_dir, '" + options.wal_dir,
                       Run({"status", path_}));
 }
 

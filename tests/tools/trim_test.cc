@@ -38,7 +38,7 @@ class TrimTest : public ToolTest {
 };
 
 TEST_F(TrimTest, CleanOrAbsentDirectorySucceeds) {
-  ExpectLine({"trim", path_}, 0, "nothing to trim");
+  ExpectLine({"trim", path_}, 0, "no such directory, so no WAL was checked");
   EXPECT_FALSE(fs::exists(path_));
   WriteWal(0, 10);
   const Files before = FilesIn(path_);

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "env/core/format/log_format.h"
 #include "env/core/os/io.h"
 #include "env/core/os/names.h"
+#include "tools/common/wal_digits.h"
 
 namespace prewal::tools {
 namespace {
@@ -106,13 +106,12 @@ std::map<std::string, std::string> DescriptorTargets(pid_t pid) {
 }
 
 std::vector<OpenDatabase> FindOpenDatabases(pid_t pid) {
-  constexpr size_t kShortestWalName = sizeof("000001.log") - 1;
   std::map<std::string, std::set<std::string>> wal_names;  // By directory.
   std::set<std::string> with_manifest, held_open;
   for (const auto& [link, target] : DescriptorTargets(pid)) {
     if (target[0] != '/') continue;
     const HeldFile file(target);
-    if (file.name.size() >= kShortestWalName && core::WalNumber(file.name)) {
+    if (IsPossibleWalName(file.name)) {
       if (!file.was_deleted && IsOpenForWriting(link)) {
         wal_names[file.parent].insert(file.name);
       }

@@ -76,6 +76,22 @@ bool IsDamaged(const Wal& wal) {
   return wal.Is(Verdict::kTorn) || wal.Is(Verdict::kCorrupt);
 }
 
+// Whether the files, which nobody vouches for, are a database's WALs. Unless a
+// readable CURRENT says so, a checksum must hold in each that has data.
+bool AreWals(const FoundDirectory& directory, const std::vector<Wal>& wals) {
+  bool has_checksum = false;
+  bool has_foreign_data = false;
+  for (const Wal& wal : wals) {
+    if (wal.kind == Wal::Kind::kLive) return true;
+    if (wal.kind == Wal::Kind::kText || wal.scan.data_end == 0) continue;
+    (wal.scan.fragment_end > 0 ? has_checksum : has_foreign_data) = true;
+  }
+  constexpr std::string_view kManifest = "MANIFEST-";
+  return (has_checksum && !has_foreign_data) ||
+         StartOfFile(directory, core::kCurrentFileName, kManifest.size()) ==
+             kManifest;
+}
+
 }  // namespace
 
 std::string Describe(const Wal& wal) {
@@ -136,10 +152,11 @@ Wal SurveyFile(const std::string& path, std::optional<pid_t> writer) {
   return wal;
 }
 
-std::vector<Wal> SurveyDirectory(const std::string& directory,
-                                 std::optional<pid_t> writer) {
+std::vector<Wal> SurveyDirectory(const FoundDirectory& directory,
+                                 std::optional<pid_t> writer,
+                                 std::vector<LeftAlone>* left_alone) {
   std::vector<std::string> paths;
-  Check(core::ListWals(directory, &paths), "list", directory);
+  Check(core::ListWals(directory.path, &paths), "list", directory.path);
   std::vector<Wal> wals;
   for (const std::string& path : paths) {
     try {
@@ -150,7 +167,14 @@ std::vector<Wal> SurveyDirectory(const std::string& directory,
       if (lstat(path.c_str(), &status) == 0 || errno != ENOENT) throw;
     }
   }
-  return wals;
+  if (directory.is_vouched_for || AreWals(directory, wals)) return wals;
+  if (std::any_of(wals.begin(), wals.end(), [](const Wal& wal) {
+        return wal.kind == Wal::Kind::kLog && wal.scan.file_bytes > 0;
+      })) {
+    left_alone->push_back(
+        {directory.path, "its .log files cannot be shown to be WALs"});
+  }
+  return {};
 }
 
 }  // namespace prewal::tools

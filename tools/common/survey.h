@@ -10,6 +10,7 @@
 
 #include "env/core/format/verdict.h"
 #include "tools/common/command.h"
+#include "tools/common/find_databases.h"
 
 // Scans WALs from outside the database, for `inspect` and `trim`. Changes
 // nothing. Throws Failure.
@@ -48,9 +49,12 @@ std::optional<pid_t> VisibleWriter(const std::string& directory);
 // being written is read to its last byte.
 Wal SurveyFile(const std::string& path, std::optional<pid_t> writer);
 
-// Oldest first. Leaves out subdirectories: nothing in archive/ is replayed.
-std::vector<Wal> SurveyDirectory(const std::string& directory,
-                                 std::optional<pid_t> writer);
+// The WALs of a directory that holds some, oldest first. There are none if its
+// files turn out to be another program's, or encrypted; unless they are text,
+// the directory is then added to `left_alone`.
+std::vector<Wal> SurveyDirectory(const FoundDirectory& directory,
+                                 std::optional<pid_t> writer,
+                                 std::vector<LeftAlone>* left_alone);
 
 }  // namespace prewal::tools
 

@@ -2,7 +2,6 @@
 
 #include "tools/common/command.h"
 #include "tools/common/in_use.h"
-#include "tools/common/no_wal.h"
 #include "tools/common/survey.h"
 
 namespace prewal::tools {
@@ -10,10 +9,11 @@ namespace {
 
 constexpr char kInspectHelp[] =
     R"(Prints the size, logical end, record count and verdict of a WAL, or of each
-WAL in a directory. The logical end is the end of the last whole record before
-any damage. It changes nothing, and opens no WAL of a running database that it
-can see. A skip is padding that was left to a reader, with more records behind
-it. It is no damage: the engines read past it, with prewal or without.
+WAL of the databases in or below a directory. The logical end is the end of the
+last whole record before any damage. It changes nothing, and opens no WAL of a
+running database that it can see. A skip is padding that was left to a reader,
+with more records behind it. It is no damage: the engines read past it, with
+prewal or without.
 
 Verdicts:
   sealed          Whole records, and nothing behind them
@@ -32,11 +32,21 @@ std::optional<pid_t> WriterOf(const std::string& directory) {
   return holder ? holder : VisibleWriter(directory);
 }
 
-std::vector<Wal> Survey(const std::string& path) {
+std::vector<Wal> Survey(const std::string& path, Findings* found) {
   struct stat status {};
   Check(core::Retry([&] { return stat(path.c_str(), &status); }), "read", path);
-  if (S_ISDIR(status.st_mode)) return SurveyDirectory(path, WriterOf(path));
-  return {SurveyFile(path, WriterOf(core::ParentOf(core::Resolved(path))))};
+  if (!S_ISDIR(status.st_mode)) {
+    return {SurveyFile(path, WriterOf(core::ParentOf(core::Resolved(path))))};
+  }
+  *found = FindDatabases(path);
+  std::vector<Wal> all;
+  for (const FoundDirectory& directory : found->directories) {
+    if (!directory.holds_wals) continue;
+    const std::vector<Wal> wals = SurveyDirectory(
+        directory, WriterOf(directory.path), &found->left_alone);
+    all.insert(all.end(), wals.begin(), wals.end());
+  }
+  return all;
 }
 
 std::string Line(const Wal& wal) {
@@ -52,7 +62,8 @@ std::string Line(const Wal& wal) {
 ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
   ExitCode exit_code = ExitCode::kSuccess;
   Json& entries = (*json)["wals"] = Json::array();
-  for (const Wal& wal : Survey(operands[0])) {
+  Findings found;
+  for (const Wal& wal : Survey(operands[0], &found)) {
     lines->push_back(Line(wal));
     entries.push_back(WalJson(wal));
     if (wal.Is(core::Verdict::kCorrupt)) exit_code = ExitCode::kCorrupt;
@@ -61,15 +72,23 @@ ExitCode Inspect(const Words& operands, Words* lines, Json* json) {
     }
   }
   if (lines->empty()) lines->push_back(NoWalLine(operands[0]));
-  return exit_code;
+  ReportLeftAlone(found.left_alone, lines, json);
+  return exit_code == ExitCode::kSuccess && !found.blind_spot.empty()
+             ? ExitCode::kFailed
+             : exit_code;
 }
 
 }  // namespace
 
 Command InspectCommand() {
-  return {
-      "inspect",    "PATH", 1,      1, "Check a WAL, or those in a directory",
-      kInspectHelp, {},     Inspect};
+  return {"inspect",
+          "PATH",
+          1,
+          1,
+          "Check a WAL, or those in or below a directory",
+          kInspectHelp,
+          {},
+          Inspect};
 }
 
 }  // namespace prewal::tools

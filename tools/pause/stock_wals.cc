@@ -22,6 +22,26 @@ constexpr std::chrono::milliseconds kLookInterval(10);
 // This gives the writer two seconds, in which it may have to move its WAL.
 constexpr int kMaxLooksAtCounters = 200;
 
+// A path to the very file that the main thread has open as `fd`.
+std::string DescriptorPath(int fd) {
+  return "/proc/self/fd/" + std::to_string(fd);
+}
+
+// The names that look like WALs', oldest first.
+std::vector<std::string> WalNamesIn(int directory_fd,
+                                    const std::string& shown) {
+  std::vector<std::string> names;
+  Check(core::ListDirectory(DescriptorPath(directory_fd), &names), "list",
+        shown);
+  names.erase(std::remove_if(names.begin(), names.end(),
+                             [](auto& name) { return !core::WalNumber(name); }),
+              names.end());
+  std::sort(names.begin(), names.end(), [](auto& left, auto& right) {
+    return core::WalNumber(left) < core::WalNumber(right);
+  });
+  return names;
+}
+
 // A writer looks for a pause whenever its directory is opened.
 void AlertWriter(int directory_fd, const std::string& shown) {
   Check(core::ScopedFd().Open(DescriptorPath(directory_fd), O_RDONLY), "open",
@@ -114,24 +134,6 @@ bool AwaitStockWal(int directory_fd, const std::string& name,
 }
 
 }  // namespace
-
-std::string DescriptorPath(int fd) {
-  return "/proc/self/fd/" + std::to_string(fd);
-}
-
-std::vector<std::string> WalNamesIn(int directory_fd,
-                                    const std::string& shown) {
-  std::vector<std::string> names;
-  Check(core::ListDirectory(DescriptorPath(directory_fd), &names), "list",
-        shown);
-  names.erase(std::remove_if(names.begin(), names.end(),
-                             [](auto& name) { return !core::WalNumber(name); }),
-              names.end());
-  std::sort(names.begin(), names.end(), [](auto& left, auto& right) {
-    return core::WalNumber(left) < core::WalNumber(right);
-  });
-  return names;
-}
 
 std::vector<std::string> AwaitStockWals(int directory_fd,
                                         const std::string& shown,

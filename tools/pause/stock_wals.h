@@ -12,12 +12,6 @@
 
 namespace prewal::tools {
 
-// A path to the very file that the main thread has open as `fd`.
-std::string DescriptorPath(int fd);
-
-// The names that look like WALs', oldest first.
-std::vector<std::string> WalNamesIn(int directory_fd, const std::string& shown);
-
 // Returns once no WAL that is being written has padding or a skip, however long
 // that takes. Ask for the pause first. It opens no WAL if the statistics of
 // `writer`, which is 0 if unknown, settle the matter. The result names the WALs

@@ -8,8 +8,8 @@
 
 #include "env/core/crashed/leftover.h"
 #include "tools/common/command.h"
+#include "tools/common/find_databases.h"
 #include "tools/common/in_use.h"
-#include "tools/common/no_wal.h"
 #include "tools/common/writers.h"
 #include "tools/status/status_report.h"
 
@@ -17,19 +17,20 @@ namespace prewal::tools {
 namespace {
 
 constexpr char kStatusHelp[] =
-    R"(Says what prewal is doing for the database in DIR (or its wal_dir): whether it
-is loaded, why it is not pre-sizing, which process is reading its WAL, and the
-rate and the median time of syncs. Without DIR it lists every RocksDB and LevelDB
-database that is open on the host, and says how to switch prewal on where it is
-off.
+    R"(Says what prewal is doing for each database in or below DIR: whether it is
+loaded, why it is not pre-sizing, which process is reading its WAL, and the rate
+and the median time of the WAL's syncs. A sync is only a part of a commit, so it
+also gives the time that a commit saves. Without DIR it lists every RocksDB and
+LevelDB database that is open on the host, and says how to switch prewal on
+where it is off.
 
 It opens no WAL and watches for one second. Run it as root or as the database's
 user, in the writer's PID namespace or an outer one.
 )";
 
-std::vector<Subject> FindSubjects(const std::optional<core::FileId>& wanted) {
+std::vector<Subject> FindSubjects() {
   std::vector<Subject> subjects;
-  for (const Writer& writer : FindDatabaseWriters(wanted)) {
+  for (const Writer& writer : FindDatabaseWriters()) {
     subjects.push_back({writer.database, writer.directory_id});
   }
   return subjects;
@@ -86,7 +87,7 @@ size_t CountHiddenProcesses() {
 }
 
 void StatusOfHost(Words* lines, Json* json) {
-  const std::vector<Subject> subjects = FindSubjects(std::nullopt);
+  const std::vector<Subject> subjects = FindSubjects();
   const std::map<pid_t, Observation> seen = Observe(subjects);
   Json entries = Json::array();
   for (const Subject& subject : subjects) {
@@ -102,38 +103,61 @@ void StatusOfHost(Words* lines, Json* json) {
   }
 }
 
-void StatusOfDirectory(const std::string& directory, Words* lines, Json* json) {
-  struct stat status {};
-  Check(stat(directory.c_str(), &status) != 0 ? errno : 0, "list", directory);
-  Check(S_ISDIR(status.st_mode) ? 0 : ENOTDIR, "list", directory);
-  const std::vector<Subject> found = FindSubjects(core::IdOf(status));
-  Subject subject =
-      found.empty() ? SubjectByLock(directory, core::IdOf(status)) : found[0];
-  subject.database.directory = subject.database.path = directory;
-  const Observation seen = Observe({subject}).at(subject.database.pid);
+Subject SubjectIn(const FoundDirectory& directory,
+                  const std::vector<Subject>& open_subjects) {
+  for (Subject subject : open_subjects) {
+    if (subject.id != directory.id) continue;
+    subject.database.directory = subject.database.path = directory.path;
+    return subject;
+  }
+  return SubjectByLock(directory.path, directory.id);
+}
 
+void ReportOnWals(const Subject& subject, const ProcessStats& stats,
+                  Words* lines, Json* entries) {
+  const std::string& directory = subject.database.path;
   Words paths;
   Check(core::ListWals(directory, &paths), "list", directory);
-  Words wal_lines;
-  Json entries = Json::array();
   for (const std::string& path : paths) {
+    struct stat status {};
     const core::Errno error = stat(path.c_str(), &status) != 0 ? errno : 0;
     if (error == ENOENT) continue;  // The database has just deleted it.
     Check(error, "examine", path);
-    entries.push_back(
-        ReportOnWal(subject, seen.after, path, status.st_size, &wal_lines));
+    entries->push_back(
+        ReportOnWal(subject, stats, path, status.st_size, lines));
   }
-  *json = {{"wals", entries}, {"database", nullptr}};
-  if (!entries.empty() || subject.is_open == true)
-    (*json)["database"] = ReportOn(subject, seen, lines);
-  if (entries.empty()) wal_lines.push_back(NoWalLine(directory));
-  for (const OpenDatabase& other : FindOpenDatabases(subject.database.pid)) {
-    if (entries.empty() && access((other.path + "/LOCK").c_str(), F_OK) != 0) {
-      wal_lines.push_back("That process has a wal_dir; did you mean '" +
-                          other.path + "'?");
+}
+
+void StatusOfDirectory(const std::string& path, Words* lines, Json* json) {
+  const Findings found = FindDatabases(path);
+  const FoundDirectory& named = found.directories.back();
+  const std::vector<Subject> open_subjects = FindSubjects();
+  std::vector<Subject> subjects;
+  for (const FoundDirectory& directory : found.directories) {
+    if (directory.holds_wals) {
+      subjects.push_back(SubjectIn(directory, open_subjects));
     }
   }
-  lines->insert(lines->end(), wal_lines.begin(), wal_lines.end());
+  if (subjects.empty()) {
+    // It may be a running database whose wal_dir is elsewhere.
+    const Subject subject = SubjectIn(named, open_subjects);
+    if (subject.is_open == true) subjects.push_back(subject);
+  }
+
+  const std::map<pid_t, Observation> seen = Observe(subjects);
+  Json databases = Json::array();
+  Json wals = Json::array();
+  for (const Subject& subject : subjects) {
+    const Observation& observation = seen.at(subject.database.pid);
+    databases.push_back(ReportOn(subject, observation, lines));
+    ReportOnWals(subject, observation.after, lines, &wals);
+  }
+  if (wals.empty()) lines->push_back(NoWalLine(path));
+  const bool is_one_meant = subjects.size() == 1 || named.holds_wals;
+  *json = {{"wals", wals},
+           {"database", is_one_meant ? databases.back() : Json()},
+           {"databases", databases}};
+  ReportLeftAlone(found.left_alone, lines, json);
 }
 
 ExitCode Status(const Words& operands, Words* lines, Json* json) {

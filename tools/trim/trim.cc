@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "env/core/crashed/cut.h"
@@ -30,7 +31,8 @@ std::vector<Trimmed> Plan(const std::vector<Wal>& wals) {
   }
   std::vector<Trimmed> plan;
   for (const Wal& wal : wals) {
-    Trimmed& step = plan.emplace_back(Trimmed{wal, wal.scan.file_bytes});
+    Trimmed& step =
+        plan.emplace_back(Trimmed{wal, wal.path, wal.scan.file_bytes});
     if (wal.Is(core::Verdict::kTorn)) {
       Check(core::IsNewest(wal.path, &step.wal.scan.is_newest),
             "read the WALs after", wal.path);
@@ -127,15 +129,87 @@ void Sync(const std::string& path) {
   Check(core::SyncFile(file.get(), core::SyncKind::kData), "sync", path);
 }
 
+// A dry run must not keep the database from starting.
+DatabaseLock LockToTrim(const std::string& directory, TrimMode mode) {
+  DatabaseLock lock(directory, DatabaseLock::Intent::kTake);
+  if (const auto holder =
+          mode == TrimMode::kDryRun ? lock.Holder() : lock.Take()) {
+    throw Failure(ExitCode::kInUse, directory + " is in use by " +
+                                        ProcessName(*holder) +
+                                        "; nothing was changed");
+  }
+  return lock;
+}
+
+// Root must not be led elsewhere by a link that has replaced the directory
+// since the search.
+void RequireInside(const FoundDirectory& directory, const Wal& wal) {
+  const std::string name = wal.path.substr(wal.path.rfind('/') + 1);
+  struct stat status {};
+  if (fstatat(directory.fd.get(), name.c_str(), &status, 0) != 0 ||
+      core::IdOf(status) != core::IdOf(wal.status)) {
+    throw Failure(ExitCode::kInUse, wal.path + " changed while it was read");
+  }
+}
+
+std::vector<Trimmed> CheckedPlan(const FoundDirectory& directory,
+                                 const std::vector<Wal>& wals,
+                                 const DatabaseLock& lock) {
+  std::vector<Trimmed> plan = Plan(wals);
+  for (Trimmed& step : plan) {
+    RequireInside(directory, step.wal);
+    if (step.IsCut()) OpenToCut(step, lock);
+    step.has_draft = HasDraft(step.wal, lock);
+  }
+  return plan;
+}
+
+// A database that began as a checkpoint shares WALs with its source by hard
+// links. Such a file is cut once, where the longest of its plans ends, so that
+// no database loses the sign of a gap.
+void AgreeOnSharedFiles(std::vector<TrimmedDatabase>* databases) {
+  std::map<core::FileId, uint64_t> sizes;
+  for (const TrimmedDatabase& database : *databases) {
+    for (const Trimmed& step : database.wals) {
+      uint64_t& size_bytes = sizes[core::IdOf(step.wal.status)];
+      size_bytes = std::max(size_bytes, step.new_size_bytes);
+    }
+  }
+  std::map<core::FileId, std::string> first_names;
+  for (TrimmedDatabase& database : *databases) {
+    for (Trimmed& step : database.wals) {
+      const core::FileId id = core::IdOf(step.wal.status);
+      if (step.new_size_bytes < sizes.at(id)) step.wal.scan.is_newest = false;
+      step.new_size_bytes = sizes.at(id);
+      step.cut_path = first_names.emplace(id, step.wal.path).first->second;
+    }
+  }
+}
+
+void CarryOut(const std::vector<Trimmed>& plan, const DatabaseLock& lock) {
+  // These go first, since their room may be needed for a copy.
+  for (const Trimmed& step : plan) {
+    if (!step.has_draft) continue;
+    Sync(step.wal.path);
+    RemoveDraft(step.wal);
+  }
+  for (const Trimmed& step : InCuttingOrder(plan)) {
+    if (step.IsCut() && step.cut_path == step.wal.path) {
+      Cut(step, lock);
+    } else if (step.wal.kind == Wal::Kind::kLog) {
+      Sync(step.wal.path);
+    }
+  }
+}
+
 }  // namespace
 
 std::string Trimmed::CopyPath() const {
   if (wal.scan.data_end <= new_size_bytes) return "";
-  return core::CutCopyPath(wal.path, new_size_bytes);
+  return core::CutCopyPath(cut_path, new_size_bytes);
 }
 
-std::vector<Trimmed> TrimDirectory(const std::string& directory,
-                                   TrimMode mode) {
+TrimResult TrimDirectory(const std::string& directory, TrimMode mode) {
   struct stat status {};
   const core::Errno error =
       core::Retry([&] { return stat(directory.c_str(), &status); });
@@ -145,36 +219,35 @@ std::vector<Trimmed> TrimDirectory(const std::string& directory,
     throw Failure(ExitCode::kFailed, directory + " is not a directory");
   }
 
-  // A dry run must not keep the database from starting.
-  const DatabaseLock lock(directory, DatabaseLock::Intent::kTake);
-  if (const auto holder =
-          mode == TrimMode::kDryRun ? lock.Holder() : lock.Take()) {
-    throw Failure(ExitCode::kInUse, directory + " is in use by " +
-                                        ProcessName(*holder) +
-                                        "; nothing was changed");
+  Findings found = FindDatabases(directory);
+  if (!found.blind_spot.empty()) {
+    throw Failure(ExitCode::kFailed,
+                  found.blind_spot +
+                      "; nothing was changed; name each database's directory");
   }
-  std::vector<Trimmed> plan =
-      Plan(SurveyDirectory(directory, VisibleWriter(directory)));
-  for (Trimmed& step : plan) {
-    if (step.IsCut()) OpenToCut(step, lock);
-    step.has_draft = HasDraft(step.wal, lock);
+  // A database's lock also guards its separate wal_dir, so all come first.
+  std::vector<DatabaseLock> locks;
+  locks.reserve(found.directories.size());
+  for (const FoundDirectory& each : found.directories) {
+    locks.push_back(LockToTrim(each.path, mode));
   }
-  if (mode == TrimMode::kDryRun) return plan;
-
-  // These go first, since their room may be needed for a copy.
-  for (const Trimmed& step : plan) {
-    if (!step.has_draft) continue;
-    Sync(step.wal.path);
-    RemoveDraft(step.wal);
+  TrimResult result = {true, {}, std::move(found.left_alone)};
+  std::vector<const DatabaseLock*> database_locks;
+  for (size_t i = 0; i < locks.size(); ++i) {
+    const FoundDirectory& each = found.directories[i];
+    if (!each.holds_wals) continue;
+    const std::vector<Wal> wals =
+        SurveyDirectory(each, VisibleWriter(each.path), &result.left_alone);
+    if (wals.empty()) continue;
+    result.databases.push_back({each.path, CheckedPlan(each, wals, locks[i])});
+    database_locks.push_back(&locks[i]);
   }
-  for (const Trimmed& step : InCuttingOrder(plan)) {
-    if (step.IsCut()) {
-      Cut(step, lock);
-    } else if (step.wal.kind == Wal::Kind::kLog) {
-      Sync(step.wal.path);
-    }
+  AgreeOnSharedFiles(&result.databases);
+  if (mode == TrimMode::kDryRun) return result;
+  for (size_t i = 0; i < database_locks.size(); ++i) {
+    CarryOut(result.databases[i].wals, *database_locks[i]);
   }
-  return plan;
+  return result;
 }
 
 }  // namespace prewal::tools

@@ -12,6 +12,8 @@ namespace prewal::tools {
 // What trim does to one WAL.
 struct Trimmed {
   Wal wal;  // As it was found.
+  // The name under which it is cut. It is another only for a hard link.
+  std::string cut_path;
   uint64_t new_size_bytes = 0;
   // Whether an interrupted move left a file at the WAL's temporary name, which
   // trim removes.
@@ -28,11 +30,22 @@ struct Trimmed {
 
 enum class TrimMode { kCut, kDryRun };
 
-// Leaves the WALs in `directory` fit for an engine without the plugin, durably,
-// and returns them oldest first; none if there is no such directory. Throws
-// Failure. Every check comes before the first change, and a run that is
-// interrupted and repeated leaves the same files as a single one.
-std::vector<Trimmed> TrimDirectory(const std::string& directory, TrimMode mode);
+struct TrimmedDatabase {
+  std::string path;
+  std::vector<Trimmed> wals;  // Oldest first, and at least one.
+};
+
+struct TrimResult {
+  bool exists = false;
+  std::vector<TrimmedDatabase> databases;
+  std::vector<LeftAlone> left_alone;
+};
+
+// Leaves the WALs of each database in or below `directory` fit for an engine
+// without the plugin, durably. Throws Failure. Every check of every database
+// comes before the first change, and a run that is interrupted and repeated
+// leaves the same files as a single one.
+TrimResult TrimDirectory(const std::string& directory, TrimMode mode);
 
 }  // namespace prewal::tools
 
