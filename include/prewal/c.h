@@ -18,7 +18,7 @@ extern "C" {
 struct rocksdb_env_t;
 struct leveldb_env_t;
 
-/* Such as "0.1.0". */
+/* Such as "0.2.0". */
 PREWAL_EXPORT const char* prewal_version(void);
 
 PREWAL_EXPORT void prewal_free(void* text);

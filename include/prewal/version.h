@@ -1,6 +1,6 @@
 #ifndef PREWAL_VERSION_H_
 #define PREWAL_VERSION_H_
 
-#define PREWAL_VERSION "0.1.0"
+#define PREWAL_VERSION "0.2.0"
 
 #endif  // PREWAL_VERSION_H_

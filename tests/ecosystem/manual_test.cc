@@ -9,6 +9,7 @@
 #include "env/core/policy/options.h"
 #include "env/core/policy/reason.h"
 #include "env/core/report/metrics.h"
+#include "prewal/version.h"
 #include "tests/support/files.h"
 
 namespace prewal::test {
@@ -46,6 +47,11 @@ TEST(ManualTest, HasEachOptionWithItsDefaultAndRange) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, spec.name, man_page);
   }
   EXPECT_EQ(TableOf("reference.md", "Options", 3), expected);
+}
+
+TEST(ManualTest, ManPageNamesTheVersion) {
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "\"prewal " PREWAL_VERSION "\"",
+                      ReadFile(PREWAL_SOURCE_DIR "/docs/prewal.1"));
 }
 
 TEST(ManualTest, HasEachReason) {
