@@ -1,16 +1,20 @@
 groups:
   - name: prewal
     rules:
+      # The reason is not a label of the alert, since a change of label would
+      # restart the 15 minutes. The summary looks up the present one.
       - alert: PrewalSyncedOftenButNotPresized
         expr: |
           (rate(prewal_syncs_total{kind="plain"}[5m]) > 10)
-          * on (instance, directory) group_left (reason)
-          prewal_state_info{reason!=""}
+          and on (instance, directory) prewal_state_info{reason!=""}
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.directory }} is synced often, but not pre-sized ({{ $labels.reason }})"
+          summary: >-
+            {{ $labels.directory }} is synced often, but not pre-sized
+            {{- with printf "prewal_state_info{instance=%q, directory=%q, reason!=''}" $labels.instance $labels.directory | query }}
+            ({{ . | first | label "reason" }}){{ end }}
 
       # A process that was killed leaves its last metrics_file behind, which
       # goes on saying "prewal_presizing 1". One that exits says "closed".
