@@ -15,6 +15,7 @@
 
 #include <cstdint>
 
+#include "prewal/export.h"
 #include "rocksdb/env.h"
 #include "rocksdb/version.h"
 
@@ -119,34 +120,63 @@ uintptr_t DefinitionIn(const link_map& object, const char* name) {
   return 0;
 }
 
-// A copy that exports nothing, binds to itself, or was opened privately before
-// us shares no objects with ours, and is left alone.
-void RefuseTwoCopies() {
-  constexpr char kEnvDefault[] = "_ZN7rocksdb3Env7DefaultEv";
+// Every release has this function, so it stands for a copy of RocksDB.
+constexpr char kEnvDefault[] = "_ZN7rocksdb3Env7DefaultEv";
+
+// The object whose copy we call. It is unknown, and null, if a program that is
+// not position-independent has taken the function's address.
+const link_map* BoundCopy() {
   const auto bound =
       reinterpret_cast<uintptr_t>(&ROCKSDB_NAMESPACE::Env::Default);
-  const link_map* winner = nullptr;
-  const link_map* loser = nullptr;
-  bool is_after_us = false;
   for (const link_map* object = _r_debug.r_map; object != nullptr;
        object = object->l_next) {
-    is_after_us |= object->l_ld == _DYNAMIC;
-    const uintptr_t definition = DefinitionIn(*object, kEnvDefault);
-    if (definition == bound) {
-      winner = object;
-    } else if (definition != 0 && (is_after_us || IsSharedRocksDb(*object)) &&
-               (DynamicValue(*object, DT_FLAGS) & DF_SYMBOLIC) == 0) {
-      loser = object;
-    }
+    if (DefinitionIn(*object, kEnvDefault) == bound) return object;
   }
-  if (winner == nullptr || loser == nullptr) return;
-  const char* path = (IsSharedRocksDb(*winner) ? loser : winner)->l_name;
+  return nullptr;
+}
+
+// A copy that exports nothing or binds to itself shares no objects with ours.
+bool HasOverriddenCopy(const link_map& object) {
+  if (DefinitionIn(object, kEnvDefault) == 0) return false;
+  const link_map* bound = BoundCopy();
+  return bound != nullptr && bound != &object &&
+         (DynamicValue(object, DT_FLAGS) & DF_SYMBOLIC) == 0;
+}
+
+void RefuseStaticCopyIn(const link_map& object) {
   Say("prewal: libprewal.so needs the shared RocksDB, but ");
-  Say(*path == '\0' ? "this program" : path);
+  Say(*object.l_name == '\0' ? "this program" : object.l_name);
   Say(" has a static one too; link RocksDB::rocksdb-shared (librocksdb.so) in "
       "place of RocksDB::rocksdb (librocksdb.a), or use libprewal_preload.so "
       "in place of libprewal.so\n");
   syscall(SYS_exit_group, 2);
+}
+
+// A copy that was opened privately before us is left alone.
+void RefuseTwoCopies() {
+  bool is_after_us = false;
+  for (const link_map* object = _r_debug.r_map; object != nullptr;
+       object = object->l_next) {
+    is_after_us |= object->l_ld == _DYNAMIC;
+    if ((is_after_us || IsSharedRocksDb(*object)) &&
+        HasOverriddenCopy(*object)) {
+      const link_map& bound = *BoundCopy();
+      RefuseStaticCopyIn(IsSharedRocksDb(bound) ? *object : bound);
+    }
+  }
+}
+
+// An object's code lies between its start and its dynamic section.
+const link_map* ObjectWithCodeAt(const void* code) {
+  const auto address = reinterpret_cast<uintptr_t>(code);
+  for (const link_map* object = _r_debug.r_map; object != nullptr;
+       object = object->l_next) {
+    if (object->l_addr <= address &&
+        address < reinterpret_cast<uintptr_t>(object->l_ld)) {
+      return object;
+    }
+  }
+  return nullptr;
 }
 
 void Nothing() {}
@@ -163,6 +193,17 @@ __attribute__((ifunc("PrewalRefuseTwoRocksDbs"))) void Resolved();
 __attribute__((used)) void (*const kResolveAtLoad)() = Resolved;
 
 }  // namespace
+
+// A language's binding brings its RocksDB later, by dlopen. The C library's
+// start-up code in each library calls this hook for profilers before any
+// initialiser, if the library can see our symbols and so those of our RocksDB.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" PREWAL_EXPORT void __gmon_start__() {
+  const link_map* caller = ObjectWithCodeAt(__builtin_return_address(0));
+  if (caller == nullptr || !HasOverriddenCopy(*caller)) return;
+  RefuseTwoReleases();
+  RefuseStaticCopyIn(*caller);
+}
 
 void RequireOwnRelease() {
   const std::string release = ROCKSDB_NAMESPACE::GetRocksVersionAsString(false);
