@@ -4,3 +4,19 @@ prewal_SOURCES = env/core/crashed/cut.cc env/core/crashed/leftover.cc env/core/c
 prewal_HEADERS = include/prewal/c.h include/prewal/export.h include/prewal/options.h include/prewal/rocksdb.h include/prewal/stats.h include/prewal/version.h
 prewal_FUNC = prewal_register_plugin
 prewal_CXXFLAGS = -Iplugin/prewal -Iplugin/prewal/include
+
+# Our sources get RocksDB's CXXFLAGS, and so its choice of RTTI.
+
+# RocksDB installs the headers above in include/rocksdb/plugin/prewal/include, where
+# they do not find each other. These rules add them to include/prewal, and leave
+# RocksDB's default goal as it was.
+prewal_default_goal := $(.DEFAULT_GOAL)
+.PHONY: install-prewal-headers uninstall-prewal-headers
+install-headers: install-prewal-headers
+install-prewal-headers:
+	install -d $(DESTDIR)/$(PREFIX)/include/prewal
+	install -C -m 644 $(addprefix plugin/prewal/,$(prewal_HEADERS)) $(DESTDIR)/$(PREFIX)/include/prewal
+uninstall: uninstall-prewal-headers
+uninstall-prewal-headers:
+	rm -f $(addprefix $(DESTDIR)/$(PREFIX)/,$(prewal_HEADERS))
+.DEFAULT_GOAL := $(prewal_default_goal)

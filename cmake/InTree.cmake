@@ -10,3 +10,7 @@ endforeach()
 set(prewal_COMPILE_FLAGS
     "-I\"${CMAKE_CURRENT_SOURCE_DIR}\" -I\"${CMAKE_CURRENT_SOURCE_DIR}/include\""
     PARENT_SCOPE)
+# RocksDB installs the headers in include/rocksdb/plugin/prewal, where they do not
+# find each other.
+install(DIRECTORY include/prewal TYPE INCLUDE COMPONENT devel
+        PATTERN leveldb.h EXCLUDE)
