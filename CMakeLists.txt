@@ -54,6 +54,7 @@ include(Sanitizers)
 
 if(PREWAL_WITH_ROCKSDB)
   find_package(RocksDB 7.8 REQUIRED)
+  include(MatchRtti)
 endif()
 add_subdirectory(env/core)
 add_subdirectory(plugin)

@@ -4,7 +4,7 @@ add_subdirectory("${PROJECT_SOURCE_DIR}/examples" examples)
 set(routes install)
 # Packages, and a project that names no RocksDB, are for the system's one.
 if(RocksDB_INCLUDE_DIR STREQUAL "/usr/include" AND PREWAL_WITH_LEVELDB)
-  list(APPEND routes deb rpm git)
+  list(APPEND routes deb rpm git no_rtti)
 endif()
 foreach(route IN LISTS routes)
   add_test(NAME package.${route}
@@ -13,6 +13,14 @@ foreach(route IN LISTS routes)
   set_tests_properties(package.${route} PROPERTIES
                        TIMEOUT 900 LABELS package COST 100)
 endforeach()
+
+add_test(NAME package.late_engine
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/late-engine" "$<TARGET_FILE:prewal>"
+          "${RocksDB_LIBRARY}")
+add_test(NAME package.in_tree_headers
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/in-tree-headers" "${RocksDB_INCLUDE_DIR}")
+set_tests_properties(package.late_engine package.in_tree_headers PROPERTIES
+                     TIMEOUT 120 LABELS package)
 
 if(PREWAL_WITH_PRELOAD)
   add_test(NAME package.deploy
