@@ -123,11 +123,21 @@ class Trial:
                 share >= MIN_SHARE and lost_with == lost_without == 0)
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="scripts/fleet", description=__doc__)
+def add_installs_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--installs", type=Path, metavar="DIR",
                         default=HERE.parents[1] / "build-fleet",
                         help="where the programs are installed and kept (build-fleet)")
+
+
+def unwind_on_signals() -> None:
+    # The servers have sessions of their own, so they end only by unwinding.
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/fleet", description=__doc__)
+    add_installs_flag(parser)
     parser.add_argument("--pairs", type=int, default=5, metavar="N",
                         help="pairs of timed runs, each in random order (5)")
     parser.add_argument("preload", type=Path, metavar="PRELOAD",
@@ -151,9 +161,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    # The servers have sessions of their own, so they end only by unwinding.
-    for number in signal.SIGHUP, signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    unwind_on_signals()
     environment = {name: value for name, value in os.environ.items()
                    if name not in ("LD_PRELOAD", "PREWAL_OPTIONS")}
 
