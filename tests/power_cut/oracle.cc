@@ -122,6 +122,12 @@ bool MayRefuse(const Aftermath& aftermath, const Opening& opening) {
     case Strictness::kParanoid:
       return MeetsZeros(aftermath, opening.way) || is_corrupt ||
              MissesTrackedBytes(aftermath);
+    case Strictness::kSkipAny:
+      // RocksDB keeps its running hash when it drops a record's first
+      // fragments, and then takes the next long record for corrupt.
+      return MeetsZeros(aftermath, opening.way) &&
+             opening.recovery.refusal.find("Write batch content corrupted") !=
+                 std::string::npos;
     default:
       return false;
   }

@@ -129,6 +129,20 @@ TEST_F(OracleTest, TornEndOfTheNewestPresizedWalMustOpen) {
   EXPECT_TRUE(may_refuse());
 }
 
+TEST_F(OracleTest, OnlyStockMayStumbleOverItsHashBehindAHoleInPadding) {
+  const auto may_refuse = [&](Way way) {
+    return JudgeOpening(aftermath_, {way,
+                                     Strictness::kSkipAny,
+                                     {"Write batch content corrupted", "", ""}})
+        .violation.empty();
+  };
+  AddWal({0, 1}, true, true);
+  EXPECT_TRUE(may_refuse(Way::kWithoutPrewal));
+  EXPECT_FALSE(may_refuse(Way::kWithPrewal));
+  EXPECT_FALSE(may_refuse(Way::kAfterTrim));
+  EXPECT_FALSE(MayBeRefused(Way::kWithoutPrewal, Strictness::kSkipAny));
+}
+
 TEST_F(OracleTest, ATearMayPassForTheEndUnlessARecordFollows) {
   CrashedWal& wal = AddWal({0, 1}, true, true);
   EXPECT_TRUE(MayFind("++--", Way::kWithPrewal, Strictness::kAbsolute));
