@@ -163,6 +163,35 @@ TEST_F(ParentTest, WalDirAndItsDatabaseMayBeApart) {
   EXPECT_EQ(FileSize(wal), kTrimmedBytes);
 }
 
+TEST_F(ParentTest, WalDirIsFoundAlthoughAnOldWalLiesBesideItsDatabase) {
+  const std::string wal = Crash("db", dir_ / "wals");
+  Write("db/000002.log", "");
+  EXPECT_EQ(RunJson({"trim", dir_ / "db"}).at("clean"), false);
+  EXPECT_PRED_FORMAT2(IsSubstring, dir_ / "wals", Run({"trim", dir_ / "db"}));
+  EXPECT_EQ(RunJson({"trim", top_}).at("clean"), true);
+  EXPECT_EQ(FileSize(wal), kTrimmedBytes);
+}
+
+TEST_F(ParentTest, DatabaseWithALinkToItsWalDirOnlyReportsThat) {
+  Crash("db", dir_ / "wals");
+  fs::create_directory_symlink(dir_ / "wals", dir_ / "db/wal");
+  EXPECT_EQ(RunJson({"trim", dir_ / "db"}).at("clean"), false);
+}
+
+TEST_F(ParentTest, FileWithNoChecksumBelowOrBesideADatabaseIsNotCut) {
+  // Its header claims a longer record, as that of a torn one does.
+  const std::string noise =
+      "\x91\x92\x93\x94\x01\x10\x01" + std::string(300, '\x95');
+  const std::string encrypted = Crash("secret/db");
+  WriteFile(encrypted, noise);
+  Crash("split/db", dir_ / "wals");
+  const std::string foreign = Write("split/20261226.log", noise);
+  for (const char* parent : {"secret", "split"}) {
+    EXPECT_EQ(RunJson({"trim", dir_ / parent}).at("clean"), false);
+  }
+  EXPECT_TRUE(ReadFile(encrypted) == noise && ReadFile(foreign) == noise);
+}
+
 TEST_F(ParentTest, LinkToADatabaseIsNotFollowedAndNotPassedOver) {
   const std::string outside = Crash("db");
   const std::string inside = Crash("parent/db");

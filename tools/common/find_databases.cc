@@ -111,9 +111,11 @@ class DatabaseSearch {
     FollowUpWalDirs(&top);
 
     // With no database below it, the user means this one, whatever it is.
-    const bool is_parent = std::any_of(
-        findings_.directories.begin(), findings_.directories.end(),
-        [](const FoundDirectory& found) { return found.holds_wals; });
+    const bool is_parent =
+        named_wal_dirs_.size() > named_wal_dirs_.count(path) ||
+        std::any_of(
+            findings_.directories.begin(), findings_.directories.end(),
+            [](const FoundDirectory& found) { return found.holds_wals; });
     if (!listing.wals.empty() && (!is_parent || listing.has_current)) {
       top.holds_wals = true;
       top.is_vouched_for = top.is_vouched_for || !is_parent;
@@ -126,7 +128,9 @@ class DatabaseSearch {
       }
     }
     for (const auto& [link, target] : links_) NoteLink(link, target);
-    if (top.holds_wals && (listing.has_current || LooksLikeLiveWals(listing))) {
+    if ((top.holds_wals &&
+         (listing.has_current || LooksLikeLiveWals(listing))) ||
+        (listing.has_lock && listing.has_current)) {
       findings_.blind_spot.clear();
     }
     findings_.directories.push_back(std::move(top));
@@ -204,14 +208,20 @@ class DatabaseSearch {
     directory->holds_wals =
         directory->is_vouched_for ||
         (LooksLikeLiveWals(listing) && (listing.has_lock || !is_copy));
-    if (listing.wals.empty() && listing.has_lock && listing.has_current) {
-      named_wal_dirs_[directory->path] =
-          WalDirOption(*directory, listing.newest_options);
+    if (!listing.has_lock || !listing.has_current) return;
+    struct stat status {};
+    // A database that has been given a wal_dir keeps its last WAL from before.
+    const std::string wal_dir =
+        WalDirOption(*directory, listing.newest_options);
+    if (listing.wals.empty() ||
+        (wal_dir.rfind('/', 0) == 0 && stat(wal_dir.c_str(), &status) == 0 &&
+         core::IdOf(status) != directory->id)) {
+      named_wal_dirs_[directory->path] = wal_dir;
     }
   }
 
-  // Finds the wal_dir of each database that has no WAL beside it, or says that
-  // it is elsewhere.
+  // Finds the wal_dir of each database that has one, or says that it is
+  // elsewhere.
   void FollowUpWalDirs(FoundDirectory* top) {
     for (const auto& [database, wal_dir] : named_wal_dirs_) {
       struct stat status {};

@@ -76,14 +76,16 @@ bool IsDamaged(const Wal& wal) {
   return wal.Is(Verdict::kTorn) || wal.Is(Verdict::kCorrupt);
 }
 
-// Whether the files, which nobody vouches for, are a database's WALs. Unless a
-// readable CURRENT says so, a checksum must hold in each that has data.
+// Whether the files, which nobody vouches for, are a database's WALs. A
+// checksum must hold in each that has data, unless it is padded and a readable
+// CURRENT lies beside it. An encrypted WAL passes neither test.
 bool AreWals(const FoundDirectory& directory, const std::vector<Wal>& wals) {
   bool has_checksum = false;
   bool has_foreign_data = false;
   for (const Wal& wal : wals) {
     if (wal.kind == Wal::Kind::kLive) return true;
     if (wal.kind == Wal::Kind::kText || wal.scan.data_end == 0) continue;
+    if (wal.scan.fragment_end == 0 && !wal.scan.marked) return false;
     (wal.scan.fragment_end > 0 ? has_checksum : has_foreign_data) = true;
   }
   constexpr std::string_view kManifest = "MANIFEST-";
