@@ -81,18 +81,22 @@ std::vector<Load> ChosenLoads() {
   return chosen;
 }
 
-// db_bench would replay or delete the WALs of a real database there.
-void RefuseWalDir(const Words& flags) {
-  const std::regex sets_wal_dir(R"((^|\n)[-\s]*wal_dir(\s*=[ \t]*\S|$))");
+// db_bench deletes or overwrites whatever it finds in a directory that it is
+// given, so no flag may name one, not even through a file.
+void RefuseDirectories(const Words& flags) {
+  const std::regex names_directory(
+      R"(^--?(db|flagfile|(try)?fromenv|[\w-]*[-_](dir|paths?)|)(=|$))");
+  const std::regex sets_directory(R"((^|\n)[ \t]*\w*_dir[ \t]*=[ \t]*\S)");
   for (const std::string& flag : flags) {
     const std::string file = flag.substr(flag.find('=') + 1);
     std::error_code ignored;
-    if (std::regex_search(flag, sets_wal_dir) ||
+    if (std::regex_search(flag, names_directory) ||
         (std::filesystem::is_regular_file(file, ignored) &&
-         std::regex_search(core::TextOf(file), sets_wal_dir))) {
-      throw std::runtime_error("'" + flag +
-                               "' sets wal_dir; leave that out, and give a "
-                               "directory on the WALs' disk as --dir");
+         std::regex_search(core::TextOf(file), sets_directory))) {
+      throw std::runtime_error(
+          "'" + flag +
+          "' could point db_bench at a real database; leave it "
+          "out, and give a directory on the WALs' disk as --dir");
     }
   }
 }
@@ -107,11 +111,12 @@ class Comparison {
   void Measure(const Load& load, double seconds);
 
   Subject subject() const {
-    std::string load = "db_bench overwrite, in a database's third WAL";
-    if (!user_flags_.empty()) load += ", with " + CommandLine(user_flags_);
+    std::string load = user_flags_.empty()
+                           ? "db_bench, after two WALs of warm-up"
+                           : "db_bench with " + CommandLine(user_flags_);
     if (!FLAGS_options.empty())
       load += ", and prewal's options " + FLAGS_options;
-    if (!recycles_.value_or(false))
+    if (recycles_ == false)
       load += ". This RocksDB does not recycle WALs with these options";
     return {"RocksDB " + release_, load + "."};
   }
@@ -183,7 +188,7 @@ Subject Run(Session* session, const Words& user_flags) {
   PrewalOptionsOf("auto", FLAGS_options);
   if (!(FLAGS_seconds > 0))
     throw std::runtime_error("--seconds must be above 0");
-  RefuseWalDir(user_flags);
+  RefuseDirectories(user_flags);
   const std::vector<Load> loads = ChosenLoads();
   std::cerr
       << "Comparing db_bench with and without prewal. Keep the disk quiet.\n";

@@ -31,7 +31,8 @@ Result::Entry ReadEntry(const Json& arm) {
   return {NameForPeople(arm.at("name")),
           rate.at("median"),
           {{gain.at("ratio"), gain.at("low"), gain.at("high")},
-           gain.at("significant")}};
+           gain.at("significant")},
+          arm.at("presized_share").at("median") > 0};
 }
 
 Result::Case ReadCase(const Json& experiment) {

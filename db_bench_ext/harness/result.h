@@ -17,6 +17,7 @@ struct Result {
     std::string name;  // For people, such as "prewal" or "recycling".
     double per_second = 0;
     Gain gain;  // Over stock.
+    bool was_presized = true;
   };
 
   struct Case {

@@ -29,6 +29,7 @@ std::string VerdictOn(const Result& result) {
     return "prewal leaves the WAL alone here, since " + result.why_not_here +
            ".";
   }
+  bool was_presized = false;
   int judged = 0;
   int wins = 0;
   double best_gain = 0;
@@ -40,6 +41,7 @@ std::string VerdictOn(const Result& result) {
         row.repetitions < kMinRepetitions)
       continue;
     ++judged;
+    was_presized = was_presized || entry->was_presized;
     const double gain = entry->gain.ratio.value;
     if (!entry->gain.is_significant) continue;
     if (gain < 1) {
@@ -54,6 +56,10 @@ std::string VerdictOn(const Result& result) {
   if (judged == 0) {
     return "There is no verdict without " + std::to_string(kMinRepetitions) +
            " repetitions of a load that commits.";
+  }
+  if (name == "prewal" && !was_presized && losses.empty()) {
+    return "prewal did not pre-size the WAL in these cases, so any difference "
+           "is chance.";
   }
   const std::string slower = "slower than stock (" + losses + ").";
   if (wins == 0) {

@@ -67,10 +67,8 @@ DbBench::Run DbBench::Execute(Flags environment, const Flags& flags,
                               bool uses_prewal) const {
   Words words = std::move(environment);
   words.insert(words.begin(), "env");
-  words.insert(words.end(), {program_, "--histogram=1"});
+  words.insert(words.end(), {program_, "--histogram=1", "--db=" + db_});
   words.insert(words.end(), flags.begin(), flags.end());
-  // Last, so that no flag of the user's points it at a real database.
-  words.push_back("--db=" + db_);
   Run run = ReadOutput(RunCommand(words));
 
   // RocksDB accepts a --fs_uri that it cannot load.

@@ -162,13 +162,22 @@ TEST_F(DriverTest, ComparesWithRecyclingWhereTheEngineAllowsIt) {
   EXPECT_EQ(Result()["experiments"][0]["arms"][3]["name"], "recycling");
 }
 
-TEST_F(DriverTest, KeepsOffARealWalDirectory) {
-  WriteFile(out_ / "ini", "[DBOptions]\r\n  wal_dir=" + out_.path() + "\r\n");
-  for (const Words& flags : {Words{"--", "--wal_dir=" + out_.path()},
-                             Words{"--", "-wal_dir", out_.path()},
-                             Words{"--", "--options_file", out_ / "ini"}}) {
-    EXPECT_PRED_FORMAT2(IsSubstring, "sets wal_dir", Drive(flags, 1));
+TEST_F(DriverTest, KeepsOffARealDatabase) {
+  const std::string real = out_ / "real";
+  WriteFile(out_ / "ini", "[DBOptions]\r\n  wal_dir=" + real + "\r\n");
+  for (const Words& flags :
+       std::vector<Words>{{"--", "--wal_dir=" + real},
+                          {"--", "--wal-dir=" + real},
+                          {"--", "-wal_dir", real},
+                          {"--", "--db=" + real},
+                          {"--", "--"},
+                          {"--", "--restore_dir=" + real},
+                          {"--", "--flagfile=a,b"},
+                          {"--", "--options_file", out_ / "ini"}}) {
+    EXPECT_PRED_FORMAT2(IsSubstring, "at a real database", Drive(flags, 1));
   }
+  Drive({"--loads=unsynced", "--", "--use_direct_reads=0",
+         "--db_write_buffer_size", "0"});
 }
 
 TEST_F(DriverTest, FailureComesEarlyAndLeavesOldResults) {

@@ -53,7 +53,8 @@ TEST_F(SummaryTest, VerdictLeavesOutReadsAndCasesWithFewRuns) {
 }
 
 TEST_F(SummaryTest, VerdictClaimsNothingWherePrewalDoesNothing) {
-  Add("lucky", 1.2, true);
+  Add("lucky", 1.2, true).entries[0].was_presized = false;
+  EXPECT_PRED_FORMAT2(IsSubstring, "did not pre-size", VerdictOn(result_));
   result_.why_not_here = "the file system has no disk to sync";
   EXPECT_EQ(VerdictOn(result_),
             "prewal leaves the WAL alone here, since the file system has no "
