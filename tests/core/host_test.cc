@@ -1,6 +1,7 @@
 // Living in someone else's process: fork, exit, signals and threads.
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -309,6 +310,18 @@ TEST_F(LastThreadTest, ExitHandlerOnOurThreadMayWriteANewWal) {
                   0);
             }),
             7);
+}
+
+TEST_F(LastThreadTest, ThreadOfAnotherOfOurLibrariesIsNotTheHosts) {
+  EXPECT_EQ(RunMain([&] {
+              TestWal(path_, "mode=zeros").Commit(1);
+              std::thread([] {
+                prctl(PR_SET_NAME, "prewal-watcher");
+                // It too waits until it is the last.
+                while (CountPrewalThreads() > 1) usleep(1000);
+              }).detach();
+            }),
+            0);
 }
 
 TEST_F(LastThreadTest, IdleThreadsDoNotCutAnExitHandlerShort) {

@@ -25,12 +25,21 @@ bool HasMainEnded() {
 }
 
 // Once main has ended: whether no other thread of the host's is left either.
-bool AreOnlyOursLeft(size_t own_threads) {
-  constexpr size_t kOtherLinks = 3;  // Two for any directory, and main's.
+// Ours go by their names, since a process may hold several of our libraries.
+bool AreOnlyOursLeft() {
+  const std::string tasks = "/proc/self/task/";
+  std::vector<std::string> ids;
+  static_cast<void>(ListDirectory(tasks, &ids));
+  size_t links = 3;  // Two for any directory, and main's.
+  for (const std::string& id : ids) {
+    if (TextOf(tasks + id + "/comm").rfind("prewal-w", 0) == 0) ++links;
+  }
   struct stat threads {};
-  return stat("/proc/self/task", &threads) == 0 &&
-         threads.st_nlink == kOtherLinks + own_threads;
+  return stat(tasks.c_str(), &threads) == 0 && threads.st_nlink == links;
 }
+
+// The last thread to end runs the host's exit handlers, and is then the host's.
+void GiveUpName() { prctl(PR_SET_NAME, "exiting"); }
 
 }  // namespace
 
@@ -106,6 +115,7 @@ void Background::RunWorker() {
   prctl(PR_SET_NAME, "prewal-worker");
   for (bool goes_on = true; goes_on;)
     RunNoThrow([&] { goes_on = WorkOnNext(); });
+  GiveUpName();
 }
 
 bool Background::WorkOnNext() {
@@ -133,20 +143,20 @@ bool Background::WorkOnNext() {
 
 void Background::RunWatcher() {
   prctl(PR_SET_NAME, "prewal-watcher");
-  while (KeepWatching()) {
-    RunNoThrow([&] { InspectWatched(); });
-    usleep(kPollMicros);
+  for (bool goes_on = true; goes_on;) {
+    RunNoThrow([&] {
+      goes_on = KeepWatching();
+      if (goes_on) InspectWatched();
+    });
+    if (goes_on) usleep(kPollMicros);
   }
+  GiveUpName();
 }
 
 bool Background::KeepWatching() {
-  const InsideCore inside;
-  table_mutex.Lock();
-  const size_t own_threads = workers_ + 1;
-  table_mutex.Unlock();
   // In the other order, main could start a thread and end between the two.
   const bool has_main_ended = HasMainEnded();
-  const bool has_host_ended = has_main_ended && AreOnlyOursLeft(own_threads);
+  const bool has_host_ended = has_main_ended && AreOnlyOursLeft();
 
   const MutexLock lock(&table_mutex);
   idle_polls_ = watched_.empty() ? idle_polls_ + 1 : 0;

@@ -141,9 +141,11 @@ class PREWAL_LOCKING(scoped_lockable) BriefLock {
  public:
   explicit BriefLock(Mutex* mutex) PREWAL_LOCKING(acquire_capability(mutex))
       : mutex_(mutex) {
-    SignalBlock::BeginLazily();
-    if (mutex_->Acquire(pthread_mutex_trylock)) return;
-    const SignalBlock while_waiting;
+    if (mutex_->Acquire(pthread_mutex_trylock)) {
+      SignalBlock::BeginLazily();
+      return;
+    }
+    SignalBlock::Begin();
     mutex_->Acquire(pthread_mutex_lock);
   }
   BriefLock(const BriefLock&) = delete;
