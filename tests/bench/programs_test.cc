@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "prewal/options.h"
 #include "tests/support/files.h"
 #include "tests/support/process.h"
 
@@ -216,6 +217,16 @@ TEST_F(BenchTest, ProbeGivesAnAnswer) {
   EXPECT_PRED_FORMAT2(
       IsSubstring, "growing_again",
       Run({"prewal", "probe", "--seconds=0.1", "--details", disk_.path()}));
+}
+
+TEST_F(BenchTest, ProbeClaimsNoGainWhereAutoDoesNotTry) {
+  const std::string output =
+      Run({"prewal", "probe", "--seconds=0.1", "--json", disk_.path()});
+  const Json report = Json::parse(output.substr(output.find('{')));
+  ASSERT_FALSE(report.at("experiments").empty());
+  for (const Json& experiment : report.at("experiments")) {
+    EXPECT_LT(experiment.at("flush_bytes"), Options().max_flush_bytes);
+  }
 }
 
 TEST_F(BenchTest, ProbeCleansUpAfterCtrlC) {

@@ -17,7 +17,10 @@ using core::kMiB;
 using core::SyncKind;
 
 constexpr uint64_t kSmallFlushBytes = 2560;
-constexpr uint64_t kLargerFlushes[] = {16 * kKiB, 64 * kKiB, 256 * kKiB, kMiB};
+// All are below the default of max_flush_bytes, since `auto` stops there.
+constexpr uint64_t kLargerFlushes[] = {16 * kKiB, 64 * kKiB, 256 * kKiB,
+                                       500 * kKiB};
+
 constexpr uint64_t kMaxFileBytes = 16 * kMiB;
 
 // Less than this is not worth a new component under a database.
