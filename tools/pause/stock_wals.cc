@@ -63,7 +63,10 @@ bool SettlesAsPlain(int directory_fd, const std::string& shown, pid_t writer) {
     };
     if (is(core::Reason::kCannotMove) || is(core::Reason::kIoError))
       return false;
-    if (!is(core::Reason::kNone) && !is(core::Reason::kBeingRead)) return true;
+    if (std::none_of(std::begin(core::kReasonsWhilePadded),
+                     std::end(core::kReasonsWhilePadded), is)) {
+      return true;
+    }
     std::this_thread::sleep_for(kLookInterval);
   }
   return false;

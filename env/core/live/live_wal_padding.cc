@@ -59,9 +59,9 @@ void LiveWal::Report() {
   CheckInvariants();
   const Reason reason = reason_;
   if (reason == Reason::kClosed) return;
-  // `prewal pause` takes all other reasons to mean that the padding is gone.
-  if (file_.is_plain() || reason == Reason::kNone ||
-      reason == Reason::kCannotMove || reason == Reason::kIoError) {
+  if (file_.is_plain() ||
+      std::count(std::begin(kReasonsWhilePadded), std::end(kReasonsWhilePadded),
+                 reason) > 0) {
     return directory_->Report(reason, cause_);
   }
   directory_->Report(reason == Reason::kEmpty ? Reason::kNone

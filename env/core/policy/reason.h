@@ -63,6 +63,11 @@ struct ReasonInfo {
 
 ReasonInfo Describe(Reason reason);
 
+// The only reasons that are reported while the file may still be padded. Any
+// other tells `prewal pause` that the padding is gone.
+inline constexpr Reason kReasonsWhilePadded[] = {
+    Reason::kNone, Reason::kBeingRead, Reason::kCannotMove, Reason::kIoError};
+
 inline bool IsLasting(Reason reason) {
   return Describe(reason).retry_nanos == kNever;
 }
