@@ -48,9 +48,7 @@ Errno WalWriter::Adopt(ScopedFd* file, const std::string& path, NewWal new_wal,
     }
     wal->ReportFirstDecision();
   }
-  if (!config.options.metrics_file.empty()) {
-    MetricsFile::Keep(config.options.metrics_file, directory.weak_from_this());
-  }
+  MetricsFile::Keep(config.options.metrics_file, directory.weak_from_this());
   AddLive(wal);
   result->wal_ = wal;
   file->Release();

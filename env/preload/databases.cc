@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "env/core/format/log_format.h"
 #include "env/core/report/directory.h"
 #include "env/preload/locks.h"
 #include "env/preload/paths.h"
@@ -38,19 +39,6 @@ Names LockedDatabases() {
   return databases;
 }
 
-// Empty if the OPTIONS file at `path` names none.
-std::string WalDirIn(const std::string& path) {
-  const std::string text = core::TextOf(path);
-  constexpr std::string_view kKey = " wal_dir=";
-  const size_t key = text.find(kKey);
-  if (key == std::string::npos) return "";
-  std::string directory;
-  for (size_t i = key + kKey.size(); i < text.size() && text[i] != '\n'; ++i) {
-    directory += text[text[i] == '\\' ? ++i : i];
-  }
-  return directory;
-}
-
 }  // namespace
 
 bool HasLockBeside(const std::string& path) {
@@ -66,7 +54,7 @@ bool LiesInWalDir(const std::string& path) {
   const std::string directory = core::Resolved(core::ParentOf(path));
   for (const std::string& database : LockedDatabases()) {
     for (const std::string& name : NamesIn(database, "OPTIONS-")) {
-      const std::string wal_dir = WalDirIn(database + name);
+      const std::string wal_dir = core::WalDirIn(core::TextOf(database + name));
       if (!wal_dir.empty() && core::Resolved(wal_dir) == directory) return true;
     }
   }

@@ -68,21 +68,6 @@ bool LooksLikeLiveWals(const Listing& listing) {
           (!listing.has_current && IsLikelyWalName(listing.wals.back())));
 }
 
-// The wal_dir in RocksDB's options file, or empty.
-std::string WalDirOption(const FoundDirectory& directory,
-                         const std::string& options_name) {
-  constexpr std::string_view kKey = "\n  wal_dir=";
-  const std::string text = StartOfFile(directory, options_name, 1 << 16);
-  const size_t key = text.find(kKey);
-  if (key == std::string::npos) return "";
-  std::string path;
-  for (size_t i = key + kKey.size(); i < text.size() && text[i] != '\n'; ++i) {
-    if (text[i] == '\\') ++i;
-    path += text[i];
-  }
-  return path;
-}
-
 // The name of a WAL that has the size of a padded one, or empty.
 std::string WalOfPaddedSize(int fd, const Listing& listing) {
   for (const std::string& name : listing.wals) {
@@ -211,8 +196,8 @@ class DatabaseSearch {
     if (!listing.has_lock || !listing.has_current) return;
     struct stat status {};
     // A database that has been given a wal_dir keeps its last WAL from before.
-    const std::string wal_dir =
-        WalDirOption(*directory, listing.newest_options);
+    const std::string wal_dir = core::WalDirIn(
+        StartOfFile(*directory, listing.newest_options, 1 << 16));
     if (listing.wals.empty() ||
         (wal_dir.rfind('/', 0) == 0 && stat(wal_dir.c_str(), &status) == 0 &&
          core::IdOf(status) != directory->id)) {

@@ -110,18 +110,6 @@ bool HasDraft(const Wal& wal, const DatabaseLock& lock) {
          core::IdOf(status) != core::IdOf(wal.status);
 }
 
-// A killed writer may have exchanged the two names in memory alone. A power cut
-// that kept only the removal would then take the WAL.
-void RemoveDraft(const Wal& wal) {
-  const std::string parent = core::ParentOf(wal.path);
-  core::ScopedFd directory;
-  Check(directory.Open(parent, O_RDONLY | O_DIRECTORY), "read", parent);
-  Check(core::SyncFile(directory.get(), core::SyncKind::kDataAndMetadata),
-        "sync", parent);
-  const std::string path = core::DraftOf(wal.path);
-  Check(core::Retry([&] { return unlink(path.c_str()); }), "remove", path);
-}
-
 // An interrupted run may have cut the file but not synced it.
 void Sync(const std::string& path) {
   core::ScopedFd file;
@@ -191,7 +179,8 @@ void CarryOut(const std::vector<Trimmed>& plan, const DatabaseLock& lock) {
   for (const Trimmed& step : plan) {
     if (!step.has_draft) continue;
     Sync(step.wal.path);
-    RemoveDraft(step.wal);
+    const std::string draft = core::DraftOf(step.wal.path);
+    Check(core::RemoveDraft(draft), "remove", draft);
   }
   for (const Trimmed& step : InCuttingOrder(plan)) {
     if (step.IsCut() && step.cut_path == step.wal.path) {

@@ -30,8 +30,7 @@ Errno WriteCopy(int fd, uint64_t from, uint64_t to, const std::string& path) {
   for (uint64_t offset = from; offset < to; offset += buffer.size()) {
     buffer.resize(std::min<uint64_t>(buffer.size(), to - offset));
     size_t bytes = 0;
-    Errno error = ReadAt(fd, offset, buffer.size(), buffer.data(), &bytes);
-    if (error == 0 && bytes < buffer.size()) error = EIO;
+    Errno error = ReadExactlyAt(fd, offset, buffer.size(), buffer.data());
     if (error == 0) error = WriteAt(copy.get(), offset - from, buffer, &bytes);
     if (error != 0) return error;
   }

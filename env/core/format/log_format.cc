@@ -137,4 +137,17 @@ std::optional<uint64_t> WalNumber(std::string_view path) {
   return number;
 }
 
+std::string WalDirIn(std::string_view options) {
+  constexpr std::string_view kKey = " wal_dir=";
+  const size_t key = options.find(kKey);
+  if (key == std::string_view::npos) return "";
+  std::string path;
+  for (size_t i = key + kKey.size(); i < options.size() && options[i] != '\n';
+       ++i) {
+    if (options[i] == '\\' && i + 1 < options.size()) ++i;
+    path += options[i];
+  }
+  return path;
+}
+
 }  // namespace prewal::core

@@ -88,6 +88,9 @@ inline bool IsCurrentFile(std::string_view path) {
   return path.substr(path.rfind('/') + 1) == kCurrentFileName;
 }
 
+// The wal_dir that the text of RocksDB's OPTIONS file names, or empty.
+std::string WalDirIn(std::string_view options);
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_FORMAT_LOG_FORMAT_H_

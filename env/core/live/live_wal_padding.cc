@@ -81,11 +81,8 @@ void LiveWal::CheckInvariants() {
 }
 
 Reason LiveWal::LastingObjection() const {
-  if (shared_->has_other_use) return Reason::kOtherUse;
-  const Mode mode = config_.options.mode;
-  if (mode == Mode::kOff) return Reason::kOff;
-  return mode == Mode::kAuto || volume_.forbids_padding() ? volume_.objection
-                                                          : Reason::kNone;
+  return shared_->has_other_use ? Reason::kOtherUse
+                                : volume_.ObjectionIn(config_.options.mode);
 }
 
 void LiveWal::ReportFirstDecision() {

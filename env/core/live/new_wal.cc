@@ -21,9 +21,8 @@ bool MayBePadded(const std::string& path, const Options& options) {
   }
   const Volume volume = IdentifyVolumeType(directory.get());
   // It takes a file to see through an overlay.
-  return !volume.forbids_padding() &&
-         (options.mode != Mode::kAuto || volume.objection == Reason::kNone ||
-          std::string_view(volume.file_system) == "overlayfs");
+  return volume.ObjectionIn(options.mode) == Reason::kNone ||
+         std::string_view(volume.file_system) == "overlayfs";
 }
 
 bool OpenAsDraft(const std::string& path, const NewWal::Opener& open,

@@ -114,6 +114,16 @@ Errno ProveExchange(const std::string& wal_path) {
   return error;
 }
 
+Errno RemoveDraft(const std::string& path) {
+  // A killed writer may have exchanged the two names in memory alone. A power
+  // cut that kept only the removal would then take the WAL.
+  ScopedFd parent;
+  Errno error = parent.Open(ParentOf(path), O_RDONLY | O_DIRECTORY);
+  if (error == 0) error = SyncFile(parent.get(), SyncKind::kDataAndMetadata);
+  if (error == 0) error = Retry([&] { return kernel().Unlink(path.c_str()); });
+  return error == ENOENT ? 0 : error;
+}
+
 Errno RemoveDrafts(const std::string& directory) {
   std::vector<std::string> names;
   if (Errno error = ListDirectory(directory, &names)) return error;
@@ -122,12 +132,7 @@ Errno RemoveDrafts(const std::string& directory) {
     if (!RemoveSuffix(kDraftSuffix, &rest) || !RemoveSuffix(".log", &rest)) {
       continue;
     }
-    // After a kill, the disk may still have this file under the WAL's name.
-    ScopedFd parent;
-    Errno error = parent.Open(directory, O_RDONLY | O_DIRECTORY);
-    if (error == 0) error = SyncFile(parent.get(), SyncKind::kDataAndMetadata);
-    if (error != 0) return error;
-    kernel().Unlink((directory + "/").append(name).c_str());
+    if (Errno error = RemoveDraft((directory + "/").append(name))) return error;
   }
   return 0;
 }

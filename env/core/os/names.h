@@ -34,7 +34,12 @@ std::string WalPathOf(int fd);
 // Tries the calls that replace the WAL at `wal_path`, on empty drafts.
 [[nodiscard]] Errno ProveExchange(const std::string& wal_path);
 
-// Removes the drafts that a crash left. Only for the owner of the database.
+// Removes a draft that a crash left. Only for the holder of the database's
+// LOCK.
+[[nodiscard]] Errno RemoveDraft(const std::string& path);
+
+// Removes them all, even one whose WAL is gone. So this is only for an engine
+// that has recovered, and has no more use for older WALs.
 [[nodiscard]] Errno RemoveDrafts(const std::string& directory);
 
 // Gives `to_fd` the owner, mode and extended attributes of `from_fd`, as far as

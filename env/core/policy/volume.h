@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "env/core/policy/reason.h"
+#include "prewal/options.h"
 
 // What the file system under a descriptor is.
 
@@ -30,6 +31,12 @@ struct Volume {
   bool forbids_padding() const {
     return objection == Reason::kNetworkFs || objection == Reason::kNoJournal ||
            objection == Reason::kFastCommit;
+  }
+
+  // Why a WAL here is never padded in this mode, or kNone.
+  Reason ObjectionIn(Mode mode) const {
+    if (mode == Mode::kOff) return Reason::kOff;
+    return mode == Mode::kAuto || forbids_padding() ? objection : Reason::kNone;
   }
 };
 
