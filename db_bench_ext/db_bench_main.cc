@@ -117,7 +117,9 @@ class Comparison {
     if (!FLAGS_options.empty())
       load += ", and prewal's options " + FLAGS_options;
     if (recycles_ == false)
-      load += ". This RocksDB does not recycle WALs with these options";
+      load +=
+          ". RocksDB's own recycle_log_file_num is not compared, since it has "
+          "no effect here";
     return {"RocksDB " + release_, load + "."};
   }
 

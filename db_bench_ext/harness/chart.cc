@@ -164,7 +164,7 @@ void DrawEntries(const Result& result, size_t index, const Plot& plot,
     }
     canvas->Line(x, plot.Y(gain.low), x, plot.Y(gain.high), colour, 1);
     canvas->Dot(x, y, colour, entry->gain.is_significant);
-    if (index > 0) continue;
+    if (index > 0 || !entry->gain.is_significant) continue;
     canvas->Text(x + 8, y + (gain.value < 1 ? 18 : -8),
                  std::string("font-weight='bold' fill='") + colour + "'",
                  Fixed(gain.value, 2) + "x");

@@ -116,11 +116,12 @@ std::string Summarize(const Result& result) {
     out << std::setw(kGainWidth + 1)
         << (is_judged ? Fixed(100 * NoiseOf(row), 0) + "%" : "-");
   }
-  out << "\n\nThe gain is over stock, and \"none\" if it cannot be told from "
-         "noise.\n"
-         "The noise is how far stock may differ from itself.\n";
+  out << "\n\nThe gain is the median of the ratios to stock within each round, "
+         "or \"none\" if\n"
+         "it cannot be told from the noise, which is how far stock may differ "
+         "from itself.\n";
   if (2 * unclear_cases >= result.cases.size()) {
-    out << "There was much noise, or too few runs. Measure for longer, on a "
+    out << "There was much noise, or too few runs. Try --repetitions=15 on a "
            "quiet disk.\n";
   }
   if (result.lacks_journal) {

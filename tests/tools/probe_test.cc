@@ -76,6 +76,7 @@ TEST(ProbeTest, NoGainIsClaimedAtOrBeyondARowOfNoise) {
 
 Above 1x is faster than stock, and "noise" is no clear difference.
 These commits only write a WAL, so a server gains less.
+By default, prewal stops pre-sizing at any size where it is slower.
 
 If your program links the plugin, set its fs_uri to 'prewal'.
 Otherwise, put this in front of the command that starts the database:

@@ -32,7 +32,8 @@ std::string FormatProbe(const ProbeAdvice& advice,
   }
   out << "\nAbove 1x is faster than stock, and \"noise\" is no clear "
          "difference.\nThese commits only write a WAL, so a server gains "
-         "less.\n\n";
+         "less.\nBy default, prewal stops pre-sizing at any size where it is "
+         "slower.\n\n";
   for (const Experiment& experiment : details) {
     out << FormatTable(experiment) << '\n';
   }

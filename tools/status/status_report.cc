@@ -79,11 +79,12 @@ std::pair<std::string, std::string> WhyNoCounters(const Subject& subject,
             "its counters are those of another release; use that release's "
             "command"};
   }
-  return {
-      "no_counters",
-      "prewal has no counters for this directory: it has seen no write to a "
-      "WAL here, is not this database's Env, is an older release, or could "
-      "not share them"};
+  return {"no_counters",
+          "prewal has seen no write to a WAL here, so write something and ask "
+          "again. If that changes "
+          "nothing, prewal is not this database's Env, is an older release, "
+          "cannot share its "
+          "counters, or is bypassed by raw system calls"};
 }
 
 // Empty if there is no telling.
