@@ -162,14 +162,10 @@ TEST_F(HostTest, SignalHandlerThatExitsMayStillWriteAndClose) {
 TEST_F(HostTest, NoHandlerRunsUnderALockThatWasWaitedForOrHeldOverIo) {
   for (const bool waits : {false, true}) {
     EXPECT_EQ(WaitFor(Fork([&] {
-                ASSERT_NE(signal(SIGUSR1,
-                                 [](int) {
-                                   _exit(core::Mutex::IsAnyHeldByThisThread()
-                                             ? 1
-                                             : 7);
-                                 }),
+                static std::atomic<bool> is_done{false};
+                ASSERT_NE(signal(SIGUSR1, [](int) { _exit(is_done ? 7 : 1); }),
                           SIG_ERR);
-                core::Mutex mutex;
+                core::Mutex mutex{core::Mutex::Robust{}};
                 std::atomic<pid_t> id{0};
                 std::optional<core::MutexLock> other;
                 if (waits) other.emplace(&mutex);
@@ -178,9 +174,11 @@ TEST_F(HostTest, NoHandlerRunsUnderALockThatWasWaitedForOrHeldOverIo) {
                   pthread_sigmask(SIG_SETMASK, &none, nullptr);
                   id = gettid();
                   const core::BriefLock lock(&mutex);
-                  if (waits) return;
-                  const core::SignalBlock for_io;
-                  EXPECT_EQ(raise(SIGUSR1), 0);
+                  if (!waits) {
+                    const core::SignalBlock for_io;
+                    EXPECT_EQ(raise(SIGUSR1), 0);
+                  }
+                  is_done = true;
                 });
                 if (waits) {
                   EXPECT_TRUE(Eventually([&] { return IsAsleep(id); }));
@@ -191,6 +189,31 @@ TEST_F(HostTest, NoHandlerRunsUnderALockThatWasWaitedForOrHeldOverIo) {
               })),
               7);
   }
+}
+
+TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
+  core::Mutex mutex{core::Mutex::Robust{}};
+  std::atomic<pid_t> id{0};
+  std::atomic<bool> has_entered{false};
+  std::thread other;
+  {
+    const core::BriefLock interrupted(&mutex);
+    EXPECT_FALSE(core::Mutex::IsAnyHeldByThisThread());
+    const auto handler = [&]() PREWAL_UNCHECKED_LOCKING {
+      { const core::MutexLock to_append(&mutex); }
+      const core::BriefLock to_sync(&mutex);
+    };
+    handler();
+    other = std::thread([&] {
+      id = gettid();
+      const core::MutexLock lock(&mutex);
+      has_entered = true;
+    });
+    EXPECT_TRUE(Eventually([&] { return has_entered || IsAsleep(id); }));
+    EXPECT_FALSE(has_entered);
+  }
+  other.join();
+  EXPECT_TRUE(has_entered);
 }
 
 // The handler of a fault can do this, since a lock does not block that signal.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 
+#include "env/core/format/log_format.h"
 #include "tests/preload/fixture.h"
 #include "tests/support/process.h"
 
@@ -211,10 +212,9 @@ TEST_F(StreamTest, ExitInASignalHandlerThatClosesItLeavesAStockFile) {
           }
         })),
         7);
-    // The signal may also meet the few instructions that hold the WAL's lock.
-    if (FileSize(path_) % 107 == 0) return;
+    // A padded file's size is a multiple of the block's.
+    EXPECT_NE(FileSize(path_) % core::kBlockBytes, 0U);
   }
-  FAIL() << "the WAL was left padded";
 }
 
 TEST_F(StreamTest, StreamWithoutADescriptorKeepsErrno) {

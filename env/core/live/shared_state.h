@@ -30,10 +30,10 @@ struct SharedState {
   // It guards the rest. It is held across appends to padding, trims, private
   // syncs and the last step of a move, but not across the engine's syncs, a
   // fill or the bulk of a copy.
-  Mutex mutex{Mutex::AcrossForks{}};
+  Mutex mutex{Mutex::Robust{}};
 
   // Held across a fill, so that whoever holds `mutex` can wait for one.
-  Mutex fill_mutex{Mutex::AcrossForks{}};
+  Mutex fill_mutex{Mutex::Robust{}};
 
   // Each process that takes the WAL over counts it up. 0 before the first.
   std::atomic<uint64_t> turn{0};

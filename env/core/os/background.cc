@@ -91,6 +91,8 @@ void Background::Unwatch(const std::shared_ptr<Watched>& file) {
 void Background::Request(Watched* file) {
   uint64_t none = 0;
   if (file->ticket_.compare_exchange_strong(none, ++last_ticket_)) {
+    // The worker may take this processor, while the caller holds a BriefLock.
+    const SignalBlock while_waking;
     sem_post(&requested_);
   }
 }

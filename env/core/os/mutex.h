@@ -70,54 +70,74 @@ class SignalBlock {
 // otherwise keep it for ever, from the host's destructors and other threads.
 class PREWAL_LOCKING(capability("mutex")) Mutex {
  public:
-  struct AcrossForks {};
+  struct Robust {};
 
   constexpr Mutex() = default;
 
-  // For memory that is shared with children. If its holder's process ends, the
-  // lock passes on, and what it guards may be half changed.
-  explicit Mutex(AcrossForks /*tag*/) {
-    pthread_mutexattr_t attributes;
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(&mutex_, &attributes);
-    pthread_mutexattr_destroy(&attributes);
-  }
+  // For a BriefLock, and for memory that is shared with children. If its
+  // holder's process ends, the lock passes on, and what it guards may be half
+  // changed.
+  explicit Mutex(Robust /*tag*/) { MakeRobust(); }
   Mutex(const Mutex&) = delete;
 
   void Lock() PREWAL_LOCKING(acquire_capability()) {
     SignalBlock::Begin();
+    ++held_by_thread_;
     Acquire(pthread_mutex_lock);
   }
 
   void Unlock() PREWAL_LOCKING(release_capability()) {
-    pthread_mutex_unlock(&mutex_);
+    Release();
     --held_by_thread_;
     SignalBlock::End();
   }
 
   // Its holder may be a thread that a forked child does not have.
-  void ResetInChild() { pthread_mutex_init(&mutex_, nullptr); }
+  void ResetInChild() {
+    MakeRobust();
+    borrowers_ = 0;
+  }
 
-  // True on entry to prewal only in the handler of a fault, or of a signal that
-  // has met a BriefLock.
+  // True on entry to prewal only in the handler of a fault. A BriefLock does
+  // not count.
   static bool IsAnyHeldByThisThread() { return held_by_thread_ > 0; }
 
  private:
   friend class BriefLock;
 
+  void MakeRobust() {
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ERRORCHECK);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(&mutex_, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+  }
+
   bool Acquire(int (*lock)(pthread_mutex_t*)) {
-    ++held_by_thread_;
     const int result = lock(&mutex_);
-    if (result == EOWNERDEAD) pthread_mutex_consistent(&mutex_);
-    if (result == EBUSY) --held_by_thread_;
+    if (result == EDEADLK) ++borrowers_;
+    if (result == EOWNERDEAD) {
+      pthread_mutex_consistent(&mutex_);
+      borrowers_ = 0;
+    }
     return result != EBUSY;
+  }
+
+  void Release() {
+    if (borrowers_ > 0) {
+      --borrowers_;
+    } else {
+      pthread_mutex_unlock(&mutex_);
+    }
   }
 
   static inline thread_local int held_by_thread_ = 0;
 
   pthread_mutex_t mutex_ = PTHREAD_MUTEX_INITIALIZER;
+  int borrowers_ =
+      0;  // Signal handlers that have met their thread's BriefLock.
 };
 
 class PREWAL_LOCKING(scoped_lockable) MutexLock {
@@ -133,10 +153,11 @@ class PREWAL_LOCKING(scoped_lockable) MutexLock {
   Mutex* const mutex_;
 };
 
-// Holds a Mutex without blocking signals, which would take two system calls.
-// It is for a few instructions that do no I/O. A signal is then no more likely
-// to meet it than to meet one of the engine's own locks. If it has to wait, or
-// a SignalBlock begins under it, signals are blocked until it ends.
+// Holds a robust Mutex without blocking signals, which would take two system
+// calls. It is for a few instructions that do no I/O, and that leave the WAL
+// fit to be written and closed at each step: a handler that meets it borrows
+// the lock. If it has to wait, or a SignalBlock begins under it, signals are
+// blocked until it ends.
 class PREWAL_LOCKING(scoped_lockable) BriefLock {
  public:
   explicit BriefLock(Mutex* mutex) PREWAL_LOCKING(acquire_capability(mutex))
@@ -149,7 +170,10 @@ class PREWAL_LOCKING(scoped_lockable) BriefLock {
     mutex_->Acquire(pthread_mutex_lock);
   }
   BriefLock(const BriefLock&) = delete;
-  ~BriefLock() PREWAL_LOCKING(release_capability()) { mutex_->Unlock(); }
+  ~BriefLock() PREWAL_LOCKING(release_capability()) {
+    mutex_->Release();
+    SignalBlock::End();
+  }
 
  private:
   Mutex* const mutex_;

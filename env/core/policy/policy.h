@@ -72,7 +72,7 @@ class Policy {
   Advice AdviceAt(uint64_t now_nanos) const PREWAL_REQUIRES(mutex_);
 
   const double max_flush_bytes_;
-  Mutex mutex_;
+  Mutex mutex_{Mutex::Robust{}};
   Reason objection_ PREWAL_GUARDED_BY(mutex_) = Reason::kRarelySynced;
   double mean_flush_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
   double recent_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;
