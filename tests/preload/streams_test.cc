@@ -204,10 +204,11 @@ TEST_F(StreamTest, ExitInASignalHandlerThatClosesItLeavesAStockFile) {
           ASSERT_NE(
               signal(SIGALRM, [](int) { _exit(fclose(stream) == 0 ? 7 : 1); }),
               SIG_ERR);
+          // The handler must not meet the lock of the allocator.
+          const std::string record = log_.Add(100);
           ualarm(5000, 0);
-          // A sync spends nearly all of its time in the system call.
           for (const int fd = fileno(stream);;) {
-            ASSERT_EQ(write(fd, log_.Add(100).data(), 107), 107);
+            ASSERT_EQ(write(fd, record.data(), 107), 107);
             fdatasync(fd);
           }
         })),
