@@ -200,7 +200,10 @@ TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
     const core::BriefLock interrupted(&mutex);
     EXPECT_FALSE(core::Mutex::IsAnyHeldByThisThread());
     const auto handler = [&]() PREWAL_UNCHECKED_LOCKING {
-      { const core::MutexLock to_append(&mutex); }
+      {
+        const core::MutexLock to_append(&mutex);
+        EXPECT_TRUE(mutex.is_borrowed());
+      }
       const core::BriefLock to_sync(&mutex);
     };
     handler();

@@ -237,6 +237,10 @@ Errno LiveWal::Sync(SyncKind kind) {
       const SignalBlock for_io;
       StopPadding({Reason::kIoError, error});
     }
+    // A newer WAL's lock comes before the policy's, also for a handler.
+    if (rank_ != Rank::kNewest) {
+      const SignalBlock until_the_lock_ends;
+    }
     const Advice advice = history_->policy.RecordSync(record);
     RequestFillIfLow(advice);
     TendSpare(record, advice);
@@ -337,6 +341,11 @@ Errno LiveWal::CloseAsOwner(uint64_t size_bytes) {
   // Padding that cannot be removed is left as a crash would leave it.
   const Errno error = Seal(Reason::kClosed);
   const MutexLock lock(&mutex_);
+  if (mutex_.is_borrowed()) {
+    // The interrupted sync still holds the lock, whose memory must stay.
+    static auto* const kept = new std::shared_ptr<LiveWal>;
+    *kept = shared_from_this();
+  }
   const CheckedFd fd = descriptor().Check();
   Feed(fd.get());
   life_ = Life::kClosed;

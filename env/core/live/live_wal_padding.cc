@@ -86,13 +86,13 @@ Reason LiveWal::LastingObjection() const {
 }
 
 void LiveWal::ReportFirstDecision() {
+  const MutexLock lock(&mutex_);
   Reason reason = LastingObjection();
   if (reason == Reason::kNone && config_.options.mode == Mode::kAuto) {
     reason = history_->policy.Advise(kernel().NowNanos()).objection;
   }
   // A borrowed WAL has its first record on the way.
   if (reason == Reason::kNone && config_.borrows_descriptor) return;
-  const MutexLock lock(&mutex_);
   StopPadding({reason != Reason::kNone ? reason : Reason::kEmpty});
 }
 

@@ -35,6 +35,8 @@ void LiveWal::Supersede() {
 }
 
 Forecast LiveWal::ExpectSuccessor() {
+  // A handler that met the policy's lock here could not take mutex_.
+  const SignalBlock while_advised;
   Supersede();
   const uint64_t now_nanos = kernel().NowNanos();
   const Advice advice = history_->policy.Advise(now_nanos);

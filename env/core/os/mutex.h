@@ -98,6 +98,9 @@ class PREWAL_LOCKING(capability("mutex")) Mutex {
     borrowers_ = 0;
   }
 
+  // For its holder: whether that is a handler which has met a BriefLock.
+  bool is_borrowed() const { return borrowers_ > 0; }
+
   // True on entry to prewal only in the handler of a fault. A BriefLock does
   // not count.
   static bool IsAnyHeldByThisThread() { return held_by_thread_ > 0; }
