@@ -219,6 +219,9 @@ TEST_F(StreamTest, ExitInASignalHandlerThatClosesItLeavesAStockFile) {
 }
 
 TEST_F(StreamTest, StreamWithoutADescriptorKeepsErrno) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer's own fclose asks for the descriptor";
+#endif
   OpenAndCommit();
   char text[10] = "";
   FILE* memory = fmemopen(text, sizeof text, "w");
