@@ -1,9 +1,9 @@
 #include <gflags/gflags.h>
+#include <regex.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <iostream>
-#include <regex>
 #include <set>
 
 #include "db_bench_ext/harness/activity.h"
@@ -81,18 +81,29 @@ std::vector<Load> ChosenLoads() {
   return chosen;
 }
 
+// Whether a line of `text` matches an extended regular expression.
+bool HasMatch(const std::string& text, const char* pattern) {
+  regex_t compiled;
+  if (regcomp(&compiled, pattern, REG_EXTENDED | REG_NEWLINE | REG_NOSUB) != 0)
+    throw std::bad_alloc();
+  const bool has_match = regexec(&compiled, text.c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return has_match;
+}
+
 // db_bench deletes or overwrites whatever it finds in a directory that it is
 // given, so no flag may name one, not even through a file.
 void RefuseDirectories(const Words& flags) {
-  const std::regex names_directory(
-      R"(^--?(db|flagfile|(try)?fromenv|[\w-]*[-_](dir|paths?)|)(=|$))");
-  const std::regex sets_directory(R"((^|\n)[ \t]*\w*_dir[ \t]*=[ \t]*\S)");
+  constexpr char kNamesDirectory[] =
+      "^--?(db|flagfile|(try)?fromenv|[a-z0-9_-]*[-_](dir|paths?))?(=|$)";
+  constexpr char kSetsDirectory[] =
+      "^[[:blank:]]*[a-z_]*_dir[[:blank:]]*=[[:blank:]]*[^[:space:]]";
   for (const std::string& flag : flags) {
     const std::string file = flag.substr(flag.find('=') + 1);
     std::error_code ignored;
-    if (std::regex_search(flag, names_directory) ||
+    if (HasMatch(flag, kNamesDirectory) ||
         (std::filesystem::is_regular_file(file, ignored) &&
-         std::regex_search(core::TextOf(file), sets_directory))) {
+         HasMatch(core::TextOf(file), kSetsDirectory))) {
       throw std::runtime_error(
           "'" + flag +
           "' could point db_bench at a real database; leave it "
