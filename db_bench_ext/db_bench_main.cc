@@ -172,11 +172,10 @@ void Comparison::Measure(const Load& load, double seconds) {
   const double scale =
       (run_seconds - std::max(pilot_seconds - writing_seconds, 0.0)) /
       writing_seconds;
-  const Words flags = FlagsOf(
-      load, std::max<double>(
-                load.pilot_keys,
-                std::min<double>(scale * load.pilot_keys,
-                                 kMaxWalBytes / (pilot.value_bytes + 32))));
+  const uint64_t max_keys = kMaxWalBytes / (pilot.value_bytes + 32);
+  const auto keys = static_cast<uint64_t>(
+      std::clamp<double>(scale * load.pilot_keys, 0, max_keys));
+  const Words flags = FlagsOf(load, std::max(keys, load.pilot_keys));
 
   const bool preloads = FLAGS_preload || release_ != PREWAL_ROCKSDB_VERSION;
   const auto stock = [&] { return db_bench_.RunStock(flags).sample; };

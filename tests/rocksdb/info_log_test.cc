@@ -52,8 +52,9 @@ class CountingLogger final : public rdb::Logger {
 };
 
 bool IsNapping(pid_t thread) {
-  const std::optional<uint32_t> call = core::ReadNumber(
-      "/proc/self/task/" + std::to_string(thread) + "/syscall");
+  const uint32_t call =
+      core::ReadNumber("/proc/self/task/" + std::to_string(thread) + "/syscall")
+          .value_or(0);
   return call == SYS_clock_nanosleep || call == SYS_nanosleep;
 }
 

@@ -162,6 +162,7 @@ Reason Directory::LastReason() const {
                                  : state.former_reason);
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the block.
 void Directory::SetState(Reason reason, Errno cause, Reason former) {
   counters().state =
       DirectoryState{static_cast<uint8_t>(reason), static_cast<uint8_t>(former),
