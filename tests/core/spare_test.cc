@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <future>
 #include <memory>
@@ -495,10 +496,29 @@ class SwitchTest : public SpareTest {
 TEST_F(SwitchTest, WritersWaitForOneSyncAsOnStock) {
   EXPECT_EQ(CallsOf([&] {
               Switch();
+              ASSERT_EQ(wal_->writer().Reserve(0, 2 * kWalBytes), 0);
               wal_->Commit(2, kLargeCommitBytes);
             }),
             "fsync fdatasync ");
+  EXPECT_TRUE(Eventually([&] { return !old_wal_->IsPadded(); }));
   EXPECT_TRUE(PeekFile(old_wal_->path()) == old_wal_->expected());
+}
+
+TEST_F(SwitchTest, EmptyFileThatASpareReplacedSoonGivesItsRoomBack) {
+  Switch();
+  const core::FileId empty = wal_->writer().descriptor().id();
+  const auto is_held = [&] {
+    const std::filesystem::directory_iterator entries("/proc/self/fd");
+    return std::any_of(begin(entries), end(entries), [&](const auto& entry) {
+      return core::IsOpenOn(std::stoi(entry.path().filename()), empty);
+    });
+  };
+  ASSERT_EQ(wal_->writer().Reserve(0, 2 * kWalBytes), 0);
+  wal_->Commit(1, kLargeCommitBytes);
+  ASSERT_TRUE(wal_->IsPadded());
+  ASSERT_TRUE(is_held());
+  wal_->PassTime(core::kIdleNanos);
+  EXPECT_FALSE(is_held());
 }
 
 // As LevelDB does.
@@ -541,9 +561,10 @@ TEST_F(SwitchTest, OldWalIsDurablyTrimmedBeforeItsSizeIsRecorded) {
   record[6] = static_cast<char>(130);
   for (const bool was_retired : {false, true}) {
     Switch();
-    if (was_retired)
+    if (was_retired) {
       ASSERT_EQ(old_wal_->writer().Retire(/*is_forwarded=*/false), 0);
-    AwaitBackground();
+      old_wal_->PassTime(0);
+    }
     const std::string calls =
         CallsOf([&] { ASSERT_EQ(wal_->Write(record), 0); });
     EXPECT_EQ(

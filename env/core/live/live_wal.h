@@ -226,7 +226,7 @@ class LiveWal final : public Watched,
 
   // In live_wal_move.cc: replacing the file by a fresh copy.
   bool IsMoveDue() PREWAL_REQUIRES(mutex_);
-  Errno CreateCopy(int fd, bool is_for_move, FreshCopy* copy) const;
+  Errno CreateCopy(bool is_for_move, FreshCopy* copy) const;
   Errno CopyUnlocked(bool is_for_move, FreshCopy* copy);
   void MoveInBackground();
   Errno Move() PREWAL_REQUIRES(mutex_);

@@ -43,8 +43,8 @@ bool LiveWal::IsMoveDue() {
                                 now_nanos >= skipped_nanos_ + kMaxSkippedNanos);
 }
 
-Errno LiveWal::CreateCopy(int fd, bool is_for_move, FreshCopy* copy) const {
-  if (Errno error = copy->Create(ParentOf(name_.Path(fd)))) return error;
+Errno LiveWal::CreateCopy(bool is_for_move, FreshCopy* copy) const {
+  if (Errno error = copy->Create(ParentOf(name_.Path()))) return error;
   // The engine's preallocation then adjoins the records, as it did.
   if (is_for_move && volume_.needs_dense_files && life_ == Life::kOpen) {
     file_.RestoreReservation(copy->Check().get(), 0);
@@ -68,7 +68,7 @@ Errno LiveWal::CopyUnlocked(bool is_for_move, FreshCopy* copy) {
   };
   // The disk may have filled since, and the engine needs room too.
   if (!HasFreeRoom(fd.get(), end())) return ENOSPC;
-  Errno error = CreateCopy(fd.get(), is_for_move, copy);
+  Errno error = CreateCopy(is_for_move, copy);
   // The second round leaves little for the step that commits wait for.
   for (int round = 0; round < 2 && error == 0; ++round) {
     const uint64_t copied_bytes = copy->end();
@@ -104,7 +104,7 @@ Errno LiveWal::Move() {
     move_error_ = 0;
     return 0;
   }
-  Errno error = CreateCopy(fd.get(), /*is_for_move=*/true, &copy);
+  Errno error = CreateCopy(/*is_for_move=*/true, &copy);
   if (error == 0) error = SwitchTo(&copy);
   EndMove(error);
   return error;
@@ -137,7 +137,7 @@ Errno LiveWal::SwitchTo(FreshCopy* copy) {
   const FileId old_id = descriptor().id();
   CheckedFd old = descriptor().Check();
   if (!old.is_duplicate()) return old.get() < 0 ? EBADF : EMFILE;
-  const std::string path = name_.Path(old.get());
+  const std::string path = name_.Path();
   if (!IsNameOf(path, old_id)) return ENOENT;
   ScopedFd directory;
   if (Errno error = directory.Open(ParentOf(path), O_RDONLY | O_DIRECTORY)) {

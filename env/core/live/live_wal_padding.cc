@@ -208,7 +208,7 @@ LiveWal::Objection LiveWal::FindObstacle(uint64_t size_bytes) {
       return {Reason::kOtherUse};
     }
     ScopedFd directory;
-    if (Errno error = directory.Open(ParentOf(name_.Path(fd.get())),
+    if (Errno error = directory.Open(ParentOf(name_.Path()),
                                      O_RDONLY | O_DIRECTORY)) {
       return {Reason::kCannotMove, error};
     }

@@ -167,7 +167,7 @@ bool LiveWal::BeginInSpare(const ReadySpare& spare) {
 Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
   const FileId old_id = descriptor().id();
   CheckedFd old = descriptor().Check();
-  const std::string path = name_.Path(old.get());
+  const std::string path = name_.Path();
   struct stat status {};
   if (!old.is_duplicate() ||
       name_.durability() == WalName::Durability::kExchanged ||
@@ -185,7 +185,8 @@ Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
     file_.Moved();
     return error;
   }
-  if (file_.has_reservation()) static_cast<void>(Resize(old.get(), 0));
+  // Freeing the engine's preallocation is slow, so that waits for this file's
+  // close.
   readers_.FollowSpare(std::move(draft.watch), {old.ReleaseDuplicate(), old_id},
                        kernel().NowNanos());
   return 0;
@@ -211,7 +212,9 @@ bool LiveWal::LeaveTrimToBackground() {
   }
   SetReason({Reason::kClosed});
   rank_ = Rank::kRetiring;
-  UpdateChores();
+  // The next poll finds it. A worker that woke now would take the processor
+  // from the commit that begins the next WAL.
+  has_chores_ = true;
   return true;
 }
 

@@ -10,9 +10,14 @@
 
 namespace prewal::core {
 
-std::string WalName::Path(int fd) const {
-  std::string path = WalPathOf(fd);
+std::string WalName::Path() const {
+  // This spares a switch three slow looks at /proc.
   struct stat status {};
+  if (lstat(first_path_.c_str(), &status) == 0 &&
+      IdOf(status) == descriptor_.id() && status.st_nlink == 1) {
+    return first_path_;
+  }
+  std::string path = WalPathOf(descriptor_.Check().get());
   return lstat(path.c_str(), &status) == 0 ? path : first_path_;
 }
 
@@ -59,7 +64,7 @@ Errno WalName::Follow(UnnamedFile* left_behind) {
   if (old_id == shared_.id && shared_.next_id == FileId()) return 0;
   CheckedFd old = descriptor_.Check();
   if (old.get() < 0) return EBADF;
-  const std::string path = Path(old.get());
+  const std::string path = Path();
   // The other process may have died in the middle of PassTo. For an empty log
   // the new file may be a spare, so its state is left to PaddedFile::TakeOver.
   if (IsNameOf(path, shared_.next_id)) {

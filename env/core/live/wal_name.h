@@ -42,10 +42,8 @@ class WalName {
   const FileId& id() const { return shared_.id; }
   Durability durability() const { return shared_.durability; }
 
-  // The WAL's path now, as its directory may have been renamed. `fd` is open on
-  // the WAL, or on a file that has been it.
-  std::string Path(int fd) const;
-  std::string Path() const { return Path(descriptor_.Check().get()); }
+  // The WAL's path now, as its directory may have been renamed.
+  std::string Path() const;
 
   // Gives `draft` the name `path` and the engine's descriptor, which `old_fd`
   // duplicates. After an error nothing has changed. Unless the old file is
