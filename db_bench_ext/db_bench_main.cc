@@ -11,6 +11,7 @@
 #include "db_bench_ext/harness/shell.h"
 #include "db_bench_ext/loads/db_bench.h"
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/units.h"
 #include "tools/measure/report.h"
 

@@ -11,6 +11,7 @@
 #include "db_bench_ext/harness/activity.h"
 #include "db_bench_ext/harness/program.h"
 #include "db_bench_ext/harness/shell.h"
+#include "env/core/os/paths.h"
 #include "tools/common/executable.h"
 #include "tools/common/failure.h"
 #include "tools/measure/interruptions.h"

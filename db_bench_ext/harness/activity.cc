@@ -3,6 +3,7 @@
 #include <stdexcept>
 
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/options.h"
 
 namespace prewal::bench {
@@ -38,8 +39,7 @@ Sample MeasureWithProof(
     const std::string& wal_directory,
     const std::function<std::vector<DirectoryStats>()>& get_stats,
     const std::function<Sample()>& load) {
-  const std::string directory = core::Resolved(core::ParentOf(wal_directory)) +
-                                wal_directory.substr(wal_directory.rfind('/'));
+  const std::string directory = core::WithResolvedParent(wal_directory);
   const DirectoryStats before = Select(get_stats(), directory);
   Sample sample = load();
   const DirectoryStats after = Select(get_stats(), directory);

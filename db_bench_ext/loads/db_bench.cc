@@ -9,6 +9,7 @@
 #include "db_bench_ext/harness/activity.h"
 #include "db_bench_ext/harness/shell.h"
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "tools/common/executable.h"
 
 namespace prewal::bench {

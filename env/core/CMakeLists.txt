@@ -36,6 +36,7 @@ add_library(prewal_core STATIC
   os/kernel.cc
   os/names.cc
   os/open_watch.cc
+  os/paths.cc
   policy/options.cc
   policy/pause.cc
   policy/policy.cc

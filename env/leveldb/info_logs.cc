@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/process.h"
 
 namespace prewal {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "env/core/crashed/leftover.h"
+#include "env/core/os/paths.h"
 #include "env/core/report/directory.h"
 #include "env/preload/databases.h"
 #include "env/preload/host.h"
@@ -43,15 +44,9 @@ bool MayBeCrashed(const std::string& path, const struct stat& status) {
 // with a fragment.
 Errno IsEngineLog(int fd, const std::string& path, bool* result) {
   *result = LiesInDatabase(path);
-  std::string block(kBlockBytes, '\0');
   for (uint64_t offset = 0; !*result && offset < core::kMaxUnsyncedBytes;
        offset += kBlockBytes) {
-    size_t bytes = 0;
-    if (Errno error =
-            core::ReadAt(fd, offset, block.size(), block.data(), &bytes)) {
-      return error;
-    }
-    *result = core::StartsWithValidFragment({block.data(), bytes});
+    if (Errno error = core::HasFragmentAt(fd, offset, result)) return error;
   }
   *result = *result || LiesInWalDir(path);
   return 0;

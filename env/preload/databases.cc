@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/paths.h"
 #include "env/core/report/directory.h"
 #include "env/preload/locks.h"
 #include "env/preload/paths.h"

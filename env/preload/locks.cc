@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "env/core/os/paths.h"
+
 namespace prewal::preload {
 
 std::optional<OwnUse> OwnUseOf(const core::FileId& file) {

@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "env/core/live/live_table.h"
+#include "env/core/os/paths.h"
 #include "env/core/wal_reader.h"
 #include "env/core/wal_writer.h"
 #include "env/preload/crashed_wals.h"

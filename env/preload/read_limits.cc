@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "env/core/live/descriptor.h"
+#include "env/core/os/paths.h"
 #include "env/core/wal_reader.h"
 #include "env/preload/host.h"
 
@@ -51,9 +52,8 @@ Errno LimitReads(int fd, const std::string& path, uint64_t shown_bytes) {
   struct stat status {};
   if (Errno error = core::StatOf(fd, &status)) return error;
   // The host may change its working directory.
-  const std::string full_path = core::Resolved(core::ParentOf(path)) + "/" +
-                                path.substr(path.rfind('/') + 1);
-  auto* limit = new ReadLimit{core::IdOf(status), full_path, {shown_bytes}};
+  auto* limit = new ReadLimit{
+      core::IdOf(status), core::WithResolvedParent(path), {shown_bytes}};
   SetSlot(fd, reinterpret_cast<uintptr_t>(limit) | kLimited);
   return 0;
 }

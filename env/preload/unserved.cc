@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 
-#include "env/core/format/log_format.h"
+#include "env/core/format/log_scan.h"
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
 #include "env/core/report/metrics_file.h"
@@ -40,11 +40,9 @@ SyncedFile& SyncedFileOf(int fd) {
 
 bool StartsWithARecord(const std::string& path) {
   core::ScopedFd file;
-  std::string block(core::kBlockBytes, '\0');
-  size_t bytes = 0;
+  bool has_fragment = false;
   return file.Open(path, O_RDONLY) == 0 &&
-         core::ReadAt(file.get(), 0, block.size(), block.data(), &bytes) == 0 &&
-         core::StartsWithValidFragment({block.data(), bytes});
+         core::HasFragmentAt(file.get(), 0, &has_fragment) == 0 && has_fragment;
 }
 
 Reason WhyUnserved(int fd, const std::string& path, const core::FileId& id) {

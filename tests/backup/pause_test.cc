@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "tests/backup/fixture.h"
 
 namespace prewal::test {

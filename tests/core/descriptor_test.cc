@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "env/core/os/invariant.h"
+#include "env/core/os/paths.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "env/core/crashed/leftover.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"

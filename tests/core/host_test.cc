@@ -10,6 +10,7 @@
 #include <list>
 #include <thread>
 
+#include "env/core/os/paths.h"
 #include "env/core/os/process.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"

@@ -13,6 +13,7 @@
 #include "env/core/format/skip.h"
 #include "env/core/live/live_table.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 #include "env/core/wal_reader.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
@@ -720,7 +721,7 @@ TEST_F(MoveTest, EventsThatTheKernelDroppedCountAsAnOpen) {
     // Nobody can collect them meanwhile.
     const core::MutexLock lock(&core::table_mutex);
     const uint32_t limit =
-        core::ReadNumber("/proc/sys/fs/inotify/max_queued_events").value();
+        std::stoul(core::TextOf("/proc/sys/fs/inotify/max_queued_events"));
     for (uint32_t i = 0; i <= limit; ++i) {
       const Holder reader((i % 2 == 0 ? first : second).path());
     }
@@ -737,6 +738,22 @@ TEST_F(MoveTest, DraftsThatACrashLeftAreRemoved) {
   const TestWal wal(path_);
   EXPECT_FALSE(std::filesystem::exists(draft));
   EXPECT_TRUE(std::filesystem::exists(dir_ / "notes.prewal-tmp"));
+}
+
+TEST_F(MoveTest, DraftThatCannotBeRemovedKeepsNoOtherThere) {
+  for (const char* name : {"000002.log", "000003.log", "000004.log"}) {
+    WriteFile(core::DraftOf(dir_ / name), "old");
+  }
+  int unlinks = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    return call.op == Op::kUnlink && ++unlinks == 1 ? Fail(EPERM) : proceed();
+  });
+  TestWal wal(path_);
+  std::vector<std::string> names;
+  ASSERT_EQ(core::ListDirectory(dir_.path(), &names), 0);
+  EXPECT_EQ(names.size(), 2U);
+  EXPECT_NE(wal.InfoLog().find("cannot remove the temporary files"),
+            std::string::npos);
 }
 
 TEST_F(MoveTest, UnguardedWalTakesNoNotice) {

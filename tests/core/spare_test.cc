@@ -14,6 +14,7 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/pause.h"
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"

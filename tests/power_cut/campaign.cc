@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <set>
 
+#include "env/core/os/paths.h"
 #include "env/core/os/units.h"
 #include "tests/power_cut/writer.h"
 

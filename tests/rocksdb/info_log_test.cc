@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "env/core/os/io.h"
@@ -52,9 +53,9 @@ class CountingLogger final : public rdb::Logger {
 };
 
 bool IsNapping(pid_t thread) {
-  const uint32_t call =
-      core::ReadNumber("/proc/self/task/" + std::to_string(thread) + "/syscall")
-          .value_or(0);
+  int call = 0;
+  std::ifstream("/proc/self/task/" + std::to_string(thread) + "/syscall") >>
+      call;
   return call == SYS_clock_nanosleep || call == SYS_nanosleep;
 }
 

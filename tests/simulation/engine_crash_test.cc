@@ -6,6 +6,7 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_table.h"
+#include "env/core/os/paths.h"
 #include "rocksdb/utilities/checkpoint.h"
 #include "tests/simulation/oracle.h"
 #include "tests/simulation/recorder.h"
@@ -141,7 +142,7 @@ class EngineCrashTest : public testing::TestWithParam<const char*> {
   Files DrawCrashToOpen() {
     Files wals = disk_.Crash(&random_);
     if (older_padding_ == OlderPadding::kNever) return wals;
-    for (int i = 0; i < 8 && !HasOlderPadding(wals) &&
+    for (int i = 0; i < 40 && !HasOlderPadding(wals) &&
                     (blank_crashes_ >= 4 || !EndsInBlankWal(wals));
          ++i) {
       wals = disk_.Crash(&random_);

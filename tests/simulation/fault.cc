@@ -10,6 +10,7 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "tests/support/process.h"
 
 namespace prewal::test {

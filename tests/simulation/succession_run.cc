@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::test {
 namespace {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "env/core/os/paths.h"
 #include "env/core/os/process.h"
 #include "env/core/policy/options.h"
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "env/core/os/paths.h"
 #include "tests/tools/fixture.h"
 #include "tools/trim/trim.h"
 

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct FoundDirectory {
   std::string path;
   core::ScopedFd fd;
   core::FileId id{};
-  pid_t writer = 0;  // The process that writes its WALs, if one can be seen.
+  std::optional<pid_t> writer{};  // Of its WALs, if one can be seen.
   bool holds_wals = false;
   // Whether more than its files' names says so: the user, a writer, or the
   // options of a database.

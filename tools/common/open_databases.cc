@@ -1,27 +1,15 @@
 #include "tools/common/open_databases.h"
 
-#include <unistd.h>
-
-#include <algorithm>
-#include <climits>
 #include <cstdlib>
 #include <filesystem>
 
 #include "env/core/os/io.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 #include "tools/common/wal_digits.h"
 
 namespace prewal::tools {
 namespace {
-
-constexpr std::string_view kDeletedSuffix = " (deleted)";
-
-// Empty if it cannot be read.
-std::string LinkTarget(const std::string& link) {
-  char target[PATH_MAX];
-  const ssize_t bytes = readlink(link.c_str(), target, sizeof(target));
-  return bytes < 0 ? "" : std::string(target, bytes);
-}
 
 // The mode of a descriptor's link shows how it was opened.
 bool IsOpenForWriting(const std::string& link) {
@@ -29,20 +17,13 @@ bool IsOpenForWriting(const std::string& link) {
   return lstat(link.c_str(), &status) == 0 && (status.st_mode & S_IWUSR) != 0;
 }
 
-bool RemoveSuffix(std::string_view suffix, std::string* text) {
-  const size_t start = text->size() - std::min(text->size(), suffix.size());
-  if (text->compare(start, suffix.size(), suffix) != 0) return false;
-  text->resize(start);
-  return true;
-}
-
 // A descriptor's target, taken apart. A file that a WAL has moved away from has
 // the WAL's name here, and does not count as deleted.
 struct HeldFile {
   explicit HeldFile(const std::filesystem::path& target)
       : parent(target.parent_path()), name(target.filename()) {
-    const bool is_unlinked = RemoveSuffix(kDeletedSuffix, &name);
-    was_deleted = !RemoveSuffix(core::DraftOf(""), &name) && is_unlinked;
+    const bool is_unlinked = core::RemoveSuffix(core::kDeletedSuffix, &name);
+    was_deleted = !core::RemoveSuffix(core::DraftOf(""), &name) && is_unlinked;
   }
 
   std::string parent;
@@ -55,11 +36,12 @@ struct HeldFile {
 OpenDatabase Locate(pid_t pid, const std::string& shown) {
   OpenDatabase database = {pid, shown, shown};
   // After a chroot, the kernel shows paths with that root in front.
-  const std::string root = LinkTarget(ProcPath(pid, "root"));
+  const std::string root = core::TargetOfLink(ProcPath(pid, "root"));
   if (root.size() > 1 && (shown + "/").rfind(root + "/", 0) == 0) {
     database.directory = shown == root ? "/" : shown.substr(root.size());
   }
-  if (LinkTarget(ProcPath(pid, "ns/mnt")) != LinkTarget("/proc/self/ns/mnt")) {
+  if (core::TargetOfLink(ProcPath(pid, "ns/mnt")) !=
+      core::TargetOfLink("/proc/self/ns/mnt")) {
     database.path = ProcPath(pid, "root") + database.directory;
   }
   return database;
@@ -99,7 +81,7 @@ std::map<std::string, std::string> DescriptorTargets(pid_t pid) {
   static_cast<void>(core::ListDirectory(directory, &numbers));
   std::map<std::string, std::string> targets;
   for (const std::string& number : numbers) {
-    const std::string target = LinkTarget(directory + number);
+    const std::string target = core::TargetOfLink(directory + number);
     if (!target.empty()) targets[directory + number] = target;
   }
   return targets;

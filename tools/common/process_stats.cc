@@ -10,6 +10,7 @@
 #include <sstream>
 
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 #include "env/core/report/board.h"
 #include "tools/common/open_databases.h"
 
@@ -29,7 +30,8 @@ bool ReadPart(int fd, uint64_t offset, Part* part) {
 }
 
 bool NamesABoard(const std::string& target) {
-  return target == std::string("/memfd:") + core::kBoardName + " (deleted)";
+  return target ==
+         std::string("/memfd:") + core::kBoardName + core::kDeletedSuffix;
 }
 
 // The descriptor's number may be a WAL's by now, and to open that would end its
@@ -39,7 +41,7 @@ bool OpenBoard(const std::string& link, core::ScopedFd* file) {
   if (pinned.Open(link, O_PATH) != 0) return false;
   const std::string own_link = core::LinkTo(pinned.get());
   std::error_code ignored;
-  return NamesABoard(std::filesystem::read_symlink(own_link, ignored)) &&
+  return NamesABoard(core::TargetOfLink(own_link)) &&
          std::filesystem::is_regular_file(own_link, ignored) &&
          file->Open(own_link, O_RDONLY | O_NONBLOCK) == 0;
 }

@@ -8,7 +8,6 @@
 #include "env/core/crashed/leftover.h"
 #include "tools/common/failure.h"
 #include "tools/common/in_use.h"
-#include "tools/common/writers.h"
 
 namespace prewal::tools {
 namespace {
@@ -115,14 +114,6 @@ Json WalJson(const Wal& wal) {
       {"damage_offset", IsDamaged(wal) ? Json(wal.scan.damage_offset) : Json()},
       {"pid", wal.writer > 0 ? Json(wal.writer) : Json()},
   };
-}
-
-std::optional<pid_t> VisibleWriter(const std::string& directory) {
-  struct stat status {};
-  if (stat(directory.c_str(), &status) != 0) return std::nullopt;
-  const std::vector<Writer> writers = FindDatabaseWriters(core::IdOf(status));
-  if (writers.empty()) return std::nullopt;
-  return writers.front().database.pid;
 }
 
 Wal SurveyFile(const std::string& path, std::optional<pid_t> writer) {

@@ -40,10 +40,6 @@ std::string Describe(const Wal& wal);
 // Every field is always there; what is unknown or does not apply is null.
 Json WalJson(const Wal& wal);
 
-// The process that has a WAL in `directory` open for writing, if /proc shows
-// it. A separate wal_dir has no LOCK to tell.
-std::optional<pid_t> VisibleWriter(const std::string& directory);
-
 // `writer` is the process that runs the database. If there is one, no WAL is
 // opened, since that would make it move the WAL. Otherwise any WAL that is not
 // being written is read to its last byte.

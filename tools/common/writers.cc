@@ -15,15 +15,13 @@ uint64_t ActiveNanos(const Writer& writer) {
 
 }  // namespace
 
-std::vector<Writer> FindDatabaseWriters(
-    const std::optional<core::FileId>& directory) {
+std::vector<Writer> FindDatabaseWriters() {
   std::vector<Writer> writers;
   std::map<core::FileId, size_t> indexes;
   for (const OpenDatabase& database : FindOpenDatabases()) {
     struct stat status {};
     const bool is_there = stat(database.path.c_str(), &status) == 0;
     const Writer found = {database, core::IdOf(status)};
-    if (directory && found.directory_id != *directory) continue;
     const auto [index, is_new] =
         indexes.emplace(found.directory_id, writers.size());
     if (is_new || !is_there) {

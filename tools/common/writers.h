@@ -1,7 +1,6 @@
 #ifndef PREWAL_TOOLS_COMMON_WRITERS_H_
 #define PREWAL_TOOLS_COMMON_WRITERS_H_
 
-#include <optional>
 #include <vector>
 
 #include "env/core/os/io.h"
@@ -14,12 +13,10 @@ struct Writer {
   core::FileId directory_id;
 };
 
-// The writer of each open database that we can see, or only of `directory`.
-// After a fork several processes have the descriptors, and the LOCK file does
-// not tell which one writes. The writer is then the one whose statistics
-// changed last.
-std::vector<Writer> FindDatabaseWriters(
-    const std::optional<core::FileId>& directory = std::nullopt);
+// The writer of each open database that we can see. After a fork several
+// processes have the descriptors, and the LOCK file does not tell which one
+// writes. The writer is then the one whose statistics changed last.
+std::vector<Writer> FindDatabaseWriters();
 
 }  // namespace prewal::tools
 

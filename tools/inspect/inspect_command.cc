@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include "env/core/os/paths.h"
 #include "tools/common/command.h"
 #include "tools/common/in_use.h"
 #include "tools/common/survey.h"
+#include "tools/common/writers.h"
 
 namespace prewal::tools {
 namespace {
@@ -26,24 +28,37 @@ Verdicts:
   not a log       Text under a WAL's name; 'prewal trim' leaves it alone
 )";
 
-std::optional<pid_t> WriterOf(const std::string& directory) {
+// A separate wal_dir has no LOCK, so there only /proc shows the writer.
+std::optional<pid_t> WriterOf(const std::string& directory,
+                              std::optional<pid_t> visible_writer) {
   const auto holder =
       DatabaseLock(directory, DatabaseLock::Intent::kLook).Holder();
-  return holder ? holder : VisibleWriter(directory);
+  return holder ? holder : visible_writer;
+}
+
+std::optional<pid_t> VisibleWriter(const std::string& directory) {
+  for (const Writer& writer : FindDatabaseWriters()) {
+    if (core::IsNameOf(directory, writer.directory_id)) {
+      return writer.database.pid;
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<Wal> Survey(const std::string& path, Findings* found) {
   struct stat status {};
   Check(core::Retry([&] { return stat(path.c_str(), &status); }), "read", path);
   if (!S_ISDIR(status.st_mode)) {
-    return {SurveyFile(path, WriterOf(core::ParentOf(core::Resolved(path))))};
+    const std::string parent = core::ParentOf(core::Resolved(path));
+    return {SurveyFile(path, WriterOf(parent, VisibleWriter(parent)))};
   }
   *found = FindDatabases(path);
   std::vector<Wal> all;
   for (const FoundDirectory& directory : found->directories) {
     if (!directory.holds_wals) continue;
-    const std::vector<Wal> wals = SurveyDirectory(
-        directory, WriterOf(directory.path), &found->left_alone);
+    const std::vector<Wal> wals =
+        SurveyDirectory(directory, WriterOf(directory.path, directory.writer),
+                        &found->left_alone);
     all.insert(all.end(), wals.begin(), wals.end());
   }
   return all;

@@ -7,8 +7,10 @@
 #include <fstream>
 #include <thread>
 
+#include "env/core/crashed/leftover.h"
 #include "env/core/format/log_format.h"
 #include "env/core/format/log_scan.h"
+#include "env/core/os/paths.h"
 #include "tools/common/failure.h"
 #include "tools/common/in_use.h"
 #include "tools/common/open_databases.h"
@@ -22,29 +24,9 @@ constexpr std::chrono::milliseconds kLookInterval(10);
 // This gives the writer two seconds, in which it may have to move its WAL.
 constexpr int kMaxLooksAtCounters = 200;
 
-// A path to the very file that the main thread has open as `fd`.
-std::string DescriptorPath(int fd) {
-  return "/proc/self/fd/" + std::to_string(fd);
-}
-
-// The names that look like WALs', oldest first.
-std::vector<std::string> WalNamesIn(int directory_fd,
-                                    const std::string& shown) {
-  std::vector<std::string> names;
-  Check(core::ListDirectory(DescriptorPath(directory_fd), &names), "list",
-        shown);
-  names.erase(std::remove_if(names.begin(), names.end(),
-                             [](auto& name) { return !core::WalNumber(name); }),
-              names.end());
-  std::sort(names.begin(), names.end(), [](auto& left, auto& right) {
-    return core::WalNumber(left) < core::WalNumber(right);
-  });
-  return names;
-}
-
 // A writer looks for a pause whenever its directory is opened.
 void AlertWriter(int directory_fd, const std::string& shown) {
-  Check(core::ScopedFd().Open(DescriptorPath(directory_fd), O_RDONLY), "open",
+  Check(core::ScopedFd().Open(core::LinkTo(directory_fd), O_RDONLY), "open",
         shown);
 }
 
@@ -88,7 +70,8 @@ bool HasBlankBlock(int fd, const std::string& path) {
 
 // An engine that maps its WAL preallocates it too, so its zeros are not ours.
 bool IsWrittenThroughAMapping(const struct stat& status,
-                              const std::string& name) {
+                              const std::string& path) {
+  const std::string name(core::NameOf(path));
   const std::string inode = " " + std::to_string(status.st_ino) + " ";
   for (const OpenDatabase& database : FindOpenDatabases()) {
     std::ifstream maps(ProcPath(database.pid, "maps"));
@@ -104,31 +87,24 @@ bool IsWrittenThroughAMapping(const struct stat& status,
 
 // Opens the WAL, and waits until it has no blank block. Returns false if it has
 // zeros that no writer will remove.
-bool AwaitStockWal(int directory_fd, const std::string& name,
-                   const std::string& path) {
+bool AwaitStockWal(const std::string& path, const std::string& shown) {
   for (;;) {
-    const core::ScopedFd pin(
-        openat(directory_fd, name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-    if (pin.get() < 0 && errno == ENOENT) return true;
+    core::ScopedFd pin;
+    const core::Errno error = pin.Open(path, O_PATH | O_NOFOLLOW);
+    if (error == ENOENT) return true;
     struct stat opened {};
-    Check(pin.get() < 0 ? errno : core::StatOf(pin.get(), &opened), "examine",
-          path);
+    Check(error != 0 ? error : core::StatOf(pin.get(), &opened), "examine",
+          shown);
     if (!S_ISREG(opened.st_mode)) return true;
     core::ScopedFd wal;
-    Check(wal.Open(DescriptorPath(pin.get()), O_RDONLY), "open", path);
-    if (!HasBlankBlock(wal.get(), path) ||
-        IsWrittenThroughAMapping(opened, name)) {
+    Check(wal.Open(core::LinkTo(pin.get()), O_RDONLY), "open", shown);
+    if (!HasBlankBlock(wal.get(), shown) ||
+        IsWrittenThroughAMapping(opened, path)) {
       return true;
     }
     // If the WAL moves to another file, the outer loop opens that one.
-    for (bool has_writer = true;;) {
-      struct stat named {};
-      if (fstatat(directory_fd, name.c_str(), &named, AT_SYMLINK_NOFOLLOW) !=
-              0 ||
-          core::IdOf(named) != core::IdOf(opened)) {
-        break;
-      }
-      if (!HasBlankBlock(wal.get(), path)) return true;
+    for (bool has_writer = true; core::IsNameOf(path, core::IdOf(opened));) {
+      if (!HasBlankBlock(wal.get(), shown)) return true;
       if (!has_writer) return false;
       has_writer = FindWriters(wal.get()) != Writers::kNone;
       std::this_thread::sleep_for(kLookInterval);
@@ -140,24 +116,21 @@ bool AwaitStockWal(int directory_fd, const std::string& name,
 
 std::vector<std::string> AwaitStockWals(int directory_fd,
                                         const std::string& shown,
-                                        pid_t writer) {
-  const bool is_plain =
-      writer != 0 && SettlesAsPlain(directory_fd, shown, writer);
-  const std::string prefix = shown + "/";
+                                        std::optional<pid_t> writer) {
+  const bool is_plain = writer && SettlesAsPlain(directory_fd, shown, *writer);
+  std::vector<std::string> paths;
+  Check(core::ListWals(core::LinkTo(directory_fd), &paths), "list", shown);
   std::vector<std::string> leftovers;
-  for (const std::string& name : WalNamesIn(directory_fd, shown)) {
+  for (const std::string& path : paths) {
     // The statistics cover only the newest WAL, and a crash may have left an
     // older one padded.
     struct stat status {};
-    if (is_plain &&
-        fstatat(directory_fd, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) ==
-            0 &&
+    if (is_plain && lstat(path.c_str(), &status) == 0 &&
         !core::MayBeMarked(status.st_size)) {
       continue;
     }
-    if (!AwaitStockWal(directory_fd, name, prefix + name)) {
-      leftovers.push_back(prefix + name);
-    }
+    const std::string shown_path = (shown + "/").append(core::NameOf(path));
+    if (!AwaitStockWal(path, shown_path)) leftovers.push_back(shown_path);
   }
   return leftovers;
 }

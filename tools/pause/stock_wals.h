@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,11 @@ namespace prewal::tools {
 
 // Returns once no WAL that is being written has padding or a skip, however long
 // that takes. Ask for the pause first. It opens no WAL if the statistics of
-// `writer`, which is 0 if unknown, settle the matter. The result names the WALs
+// `writer` settle the matter. The result names the WALs
 // that a crash left with zeros.
 std::vector<std::string> AwaitStockWals(int directory_fd,
-                                        const std::string& shown, pid_t writer);
+                                        const std::string& shown,
+                                        std::optional<pid_t> writer);
 
 }  // namespace prewal::tools
 

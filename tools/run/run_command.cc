@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "env/core/os/paths.h"
 #include "env/core/policy/options.h"
 #include "tools/common/command.h"
 #include "tools/common/executable.h"

@@ -6,6 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "env/core/os/paths.h"
 #include "tools/common/executable.h"
 
 namespace prewal::tools {

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "env/core/format/log_scan.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/pause.h"
 #include "tools/status/preload_advice.h"
 #include "tools/status/sync_report.h"
@@ -219,7 +220,7 @@ Json ReportOnWal(const Subject& subject, const ProcessStats& stats,
   // An empty set means that the writer's descriptors are hidden from us.
   const bool may_be_live =
       database.wal_names.empty() ||
-      database.wal_names.count(path.substr(path.rfind('/') + 1)) > 0;
+      database.wal_names.count(std::string(core::NameOf(path))) > 0;
   const std::optional<bool> is_presized =
       may_be_live && core::MayBeMarked(size_bytes) ? IsPresizing(subject, stats)
                                                    : false;

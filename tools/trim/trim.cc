@@ -10,6 +10,7 @@
 #include "env/core/crashed/cut.h"
 #include "env/core/crashed/leftover.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 #include "tools/common/failure.h"
 #include "tools/common/in_use.h"
 
@@ -132,7 +133,7 @@ DatabaseLock LockToTrim(const std::string& directory, TrimMode mode) {
 // Root must not be led elsewhere by a link that has replaced the directory
 // since the search.
 void RequireInside(const FoundDirectory& directory, const Wal& wal) {
-  const std::string name = wal.path.substr(wal.path.rfind('/') + 1);
+  const std::string name(core::NameOf(wal.path));
   struct stat status {};
   if (fstatat(directory.fd.get(), name.c_str(), &status, 0) != 0 ||
       core::IdOf(status) != core::IdOf(wal.status)) {
@@ -226,7 +227,7 @@ TrimResult TrimDirectory(const std::string& directory, TrimMode mode) {
     const FoundDirectory& each = found.directories[i];
     if (!each.holds_wals) continue;
     const std::vector<Wal> wals =
-        SurveyDirectory(each, VisibleWriter(each.path), &result.left_alone);
+        SurveyDirectory(each, each.writer, &result.left_alone);
     if (wals.empty()) continue;
     result.databases.push_back({each.path, CheckedPlan(each, wals, locks[i])});
     database_locks.push_back(&locks[i]);

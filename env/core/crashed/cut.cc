@@ -8,6 +8,7 @@
 
 #include "env/core/format/log_format.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 namespace {
@@ -47,10 +48,7 @@ Errno SaveCopy(int fd, const std::string& path, uint64_t from, uint64_t to) {
   Errno error = WriteCopy(fd, from, to, draft);
   if (error == 0 && rename(draft.c_str(), copy.c_str()) != 0) error = errno;
   if (error != 0) unlink(draft.c_str());
-  ScopedFd directory;
-  if (error == 0) error = directory.Open(ParentOf(path), O_RDONLY);
-  return error != 0 ? error
-                    : SyncFile(directory.get(), SyncKind::kDataAndMetadata);
+  return error != 0 ? error : SyncDirectory(ParentOf(path));
 }
 
 // Frees the disk blocks after the data, those beyond the file's end included.

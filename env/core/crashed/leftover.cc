@@ -4,20 +4,19 @@
 
 #include <algorithm>
 #include <set>
-#include <utility>
 
 #include "env/core/crashed/cut.h"
 #include "env/core/crashed/scan_cache.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/process.h"
 #include "env/core/report/directory.h"
 
 namespace prewal::core {
 namespace {
 
-// The WALs whose torn end this process has hidden: directory and name.
-using HiddenTear = std::pair<std::string, std::string>;
-std::set<HiddenTear>& HiddenTears() PREWAL_REQUIRES(table_mutex) {
-  static auto* const tears = new std::set<HiddenTear>;
+// The WALs whose torn end this process has hidden, with their parents resolved.
+std::set<std::string>& HiddenTears() PREWAL_REQUIRES(table_mutex) {
+  static auto* const tears = new std::set<std::string>;
   return *tears;
 }
 
@@ -108,8 +107,7 @@ Errno JudgeLeftover(int fd, const std::string& path,
                     std::optional<LogScan>* scan) {
   if (Errno error = ScanIfMarked(fd, path, scan)) return error;
   if (!*scan || (*scan)->verdict != Verdict::kTorn) return 0;
-  const HiddenTear tear(Resolved(ParentOf(path)),
-                        path.substr(path.rfind('/') + 1));
+  const std::string tear = WithResolvedParent(path);
   if (Errno error = IsNewest(path, &(*scan)->is_newest)) return error;
   const MutexLock lock(&table_mutex);
   if ((*scan)->HidesTear()) HiddenTears().insert(tear);
@@ -140,17 +138,17 @@ Errno TrimLeftover(const std::string& path) {
 }
 
 Errno CutHiddenTears(const std::string& path, const LogSink& sink) {
-  std::set<HiddenTear> tears;
+  std::set<std::string> tears;
   {
     const MutexLock lock(&table_mutex);
     tears = HiddenTears();
   }
-  for (const HiddenTear& tear : tears) {
-    if (WalNumber(tear.second) > WalNumber(path) ||
-        tear.first != Resolved(ParentOf(path))) {
+  for (const std::string& tear : tears) {
+    const std::string torn_path = ParentOf(path).append(NameOf(tear));
+    if (WalNumber(tear) > WalNumber(path) ||
+        tear != WithResolvedParent(torn_path)) {
       continue;
     }
-    const std::string torn_path = ParentOf(path) + tear.second;
     const std::shared_ptr<Directory> directory = Directory::Containing(path);
     const Errno error = CutHiddenTear(torn_path);
     if (error != 0) {

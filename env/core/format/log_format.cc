@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "env/core/format/crc32c.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 namespace {
@@ -126,7 +127,7 @@ size_t LengthWithoutTrailingZeros(std::string_view bytes) {
 
 std::optional<uint64_t> WalNumber(std::string_view path) {
   constexpr std::string_view kSuffix = ".log";
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = NameOf(path);
   const char* const name_end = name.data() + name.size();
   uint64_t number = 0;
   const auto [rest, error] = std::from_chars(name.data(), name_end, number);

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "env/core/os/paths.h"
 #include "env/core/os/units.h"
 
 // The log format of RocksDB and LevelDB. A log is a series of 32 KiB blocks; a
@@ -85,7 +86,7 @@ std::optional<uint64_t> WalNumber(std::string_view path);
 constexpr char kCurrentFileName[] = "CURRENT";
 
 inline bool IsCurrentFile(std::string_view path) {
-  return path.substr(path.rfind('/') + 1) == kCurrentFileName;
+  return NameOf(path) == kCurrentFileName;
 }
 
 // The wal_dir that the text of RocksDB's OPTIONS file names, or empty.

@@ -341,6 +341,14 @@ Errno IsMarked(int fd, uint64_t size_bytes, bool* marked) {
   return 0;
 }
 
+Errno HasFragmentAt(int fd, uint64_t offset, bool* result) {
+  std::string block(kBlockBytes, '\0');
+  size_t bytes = 0;
+  const Errno error = ReadAt(fd, offset, block.size(), block.data(), &bytes);
+  *result = error == 0 && StartsWithValidFragment({block.data(), bytes});
+  return error;
+}
+
 Errno ScanLog(int fd, std::optional<uint64_t> log_number, LogScan* scan) {
   LogScanner scanner(log_number);
   if (Errno error = Feed(fd, 0, kNever, &scanner)) return error;

@@ -115,6 +115,9 @@ constexpr bool MayBeMarked(uint64_t size_bytes) {
 // Reads only the last block.
 [[nodiscard]] Errno IsMarked(int fd, uint64_t size_bytes, bool* marked);
 
+// Whether the block at `offset` starts with a fragment whose checksum is right.
+[[nodiscard]] Errno HasFragmentAt(int fd, uint64_t offset, bool* result);
+
 // Reads all but holes. A read error is returned, never taken for zeros.
 [[nodiscard]] Errno ScanLog(int fd, std::optional<uint64_t> log_number,
                             LogScan* scan);

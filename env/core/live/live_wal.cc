@@ -9,6 +9,7 @@
 
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/window.h"
 
 namespace prewal::core {
@@ -22,7 +23,7 @@ LiveWal::LiveWal(int fd, const FileId& id, NewWal new_wal,
       shared_(std::move(new_wal.state)),
       mutex_(shared_->mutex),
       file_(shared_->file),
-      name_(directory_->path() + "/" + path.substr(path.rfind('/') + 1), fd, id,
+      name_((directory_->path() + "/").append(NameOf(path)), fd, id,
             &shared_->name, &file_),
       readers_(std::move(new_wal.watch)),
       fed_files_(&shared_->fed_files),

@@ -8,6 +8,7 @@
 #include "env/core/format/log_format.h"
 #include "env/core/live/live_wal.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/pause.h"
 #include "env/core/policy/window.h"
 
@@ -24,7 +25,6 @@ void LiveWal::UpdateChores() {
                          : readers_.watches_replaced());
   if (has_chores_.exchange(has_chores) || !has_chores) return;
   // Without a thread, the chores wait for the WAL's close.
-  static_cast<void>(Background::Get().Start());
   Background::Get().Watch(shared_from_this());
   Background::Get().Request(this);
 }

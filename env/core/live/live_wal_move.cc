@@ -10,6 +10,7 @@
 #include "env/core/live/live_wal.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 namespace {

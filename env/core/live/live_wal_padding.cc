@@ -9,6 +9,7 @@
 #include "env/core/live/live_wal.h"
 #include "env/core/os/invariant.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/pause.h"
 #include "env/core/policy/window.h"
 
@@ -208,8 +209,8 @@ LiveWal::Objection LiveWal::FindObstacle(uint64_t size_bytes) {
       return {Reason::kOtherUse};
     }
     ScopedFd directory;
-    if (Errno error = directory.Open(ParentOf(name_.Path()),
-                                     O_RDONLY | O_DIRECTORY)) {
+    if (Errno error =
+            directory.Open(ParentOf(name_.Path()), O_RDONLY | O_DIRECTORY)) {
       return {Reason::kCannotMove, error};
     }
     if (FindPause(directory.get()) != Reason::kNone) return {Reason::kPaused};

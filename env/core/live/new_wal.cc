@@ -7,6 +7,7 @@
 #include "env/core/live/live_table.h"
 #include "env/core/os/kernel.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/volume.h"
 
 namespace prewal::core {
@@ -35,7 +36,7 @@ bool OpenAsDraft(const std::string& path, const NewWal::Opener& open,
   }
   ScopedFd created;
   if (open(draft, &created) == 0 && watch->Start(draft) == 0 &&
-      RenameToNew(draft, path) == 0) {
+      Rename(draft, path, kRenameNoReplace) == 0) {
     *file = std::move(created);
     return true;
   }

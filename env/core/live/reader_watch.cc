@@ -1,6 +1,7 @@
 #include "env/core/live/reader_watch.h"
 
 #include "env/core/format/log_format.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/policy.h"
 #include "env/core/policy/visits.h"
 

@@ -7,6 +7,7 @@
 
 #include "env/core/os/kernel.h"
 #include "env/core/os/names.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 
@@ -30,8 +31,7 @@ Errno WalName::PassTo(Draft* draft, const std::string& path, int old_fd,
   if (error == 0) {
     // A plain rename would free the old file before the new name is durable,
     // and ext4 without a journal then loses both.
-    error = is_old_empty ? RenameOver(draft->path, path)
-                         : Exchange(draft->path, path);
+    error = Rename(draft->path, path, is_old_empty ? 0 : kRenameExchange);
     // Writes must fail rather than go to a file that is not the WAL.
     if (error != 0 && descriptor_.Replace(old_fd, old_id) != 0) {
       SeekToLimit(draft->fd.get());

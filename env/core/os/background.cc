@@ -7,6 +7,7 @@
 
 #include "env/core/os/io.h"
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 namespace {

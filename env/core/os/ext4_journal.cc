@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <sstream>
 #include <string>
 #include <vector>
 
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/words.h"
 
 namespace prewal::core {
@@ -27,9 +27,8 @@ Ext4Journal JournalOf(const std::string& device_name) {
   if (access(("/proc/fs/jbd2/" + device_name + "-8").c_str(), F_OK) == 0) {
     return Ext4Journal::kInternal;
   }
-  const std::string task = kExt4Folder + device_name + "/journal_task";
   // It holds a process id, or "<none>".
-  return access(task.c_str(), R_OK) == 0 && !ReadNumber(task)
+  return TextOf(kExt4Folder + device_name + "/journal_task") == "<none>\n"
              ? Ext4Journal::kNone
              : Ext4Journal::kExternalOrUnknown;
 }
@@ -85,10 +84,8 @@ bool HasTriedFastCommit(const std::string& device_name) {
 
 // Makes the file system of `fd`, a file or a directory, commit for a sync.
 Errno SyncNewFileBeside(int fd) {
-  std::string path(PATH_MAX, '\0');
-  const ssize_t bytes = readlink(LinkTo(fd).c_str(), path.data(), path.size());
-  if (bytes < 0) return errno;
-  path.resize(bytes);
+  const std::string path = TargetOfLink(LinkTo(fd));
+  if (path.empty()) return ENOENT;
   ScopedFd file;
   Errno error = file.Open(LinkTo(fd), O_TMPFILE | O_WRONLY, 0600);
   if (error == ENOTDIR) {

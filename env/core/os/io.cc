@@ -1,14 +1,9 @@
 #include "env/core/os/io.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
-#include <climits>
-#include <cstdlib>
-#include <memory>
 #include <system_error>
 
 #include "env/core/os/kernel.h"
@@ -17,60 +12,6 @@ namespace prewal::core {
 
 std::string ErrnoText(Errno error) {
   return std::generic_category().message(error);
-}
-
-std::string ParentOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
-std::string Resolved(const std::string& path) {
-  char resolved[PATH_MAX];
-  return realpath(path.c_str(), resolved) != nullptr ? resolved : path;
-}
-
-bool IsNameOf(const std::string& path, const FileId& id) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0 && IdOf(status) == id;
-}
-
-Errno ListDirectory(const std::string& directory,
-                    std::vector<std::string>* names) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(directory.c_str()),
-                                                    closedir);
-  if (!listing) return errno;
-  while (true) {
-    errno = 0;
-    const dirent* entry = readdir(listing.get());
-    if (entry == nullptr) return errno;
-    const std::string_view name = entry->d_name;
-    if (name != "." && name != "..") names->emplace_back(name);
-  }
-}
-
-std::string TextOf(const std::string& path) {
-  ScopedFd file;
-  std::string text;
-  char buffer[4096];
-  if (file.Open(path, O_RDONLY) != 0) return text;
-  for (ssize_t bytes = 0;
-       (bytes = read(file.get(), buffer, sizeof buffer)) > 0;) {
-    text.append(buffer, bytes);
-  }
-  return text;
-}
-
-std::optional<uint32_t> ReadNumber(const std::string& path) {
-  ScopedFd file;
-  char text[16];
-  size_t text_bytes = 0;
-  uint32_t number = 0;
-  if (file.Open(path, O_RDONLY) != 0 ||
-      ReadAt(file.get(), 0, sizeof text, text, &text_bytes) != 0 ||
-      std::from_chars(text, text + text_bytes, number).ec != std::errc()) {
-    return std::nullopt;
-  }
-  return number;
 }
 
 Errno CheckSizeLimit(uint64_t size_bytes) {
@@ -158,11 +99,10 @@ Errno SyncFile(int fd, SyncKind kind) {
   });
 }
 
-std::string LinkTo(int fd) {
-  // The first came with Linux 3.17; the second is empty once main has exited.
-  const bool has_thread_self = access("/proc/thread-self", F_OK) == 0;
-  return (has_thread_self ? "/proc/thread-self/fd/" : "/proc/self/fd/") +
-         std::to_string(fd);
+Errno SyncDirectory(const std::string& path) {
+  ScopedFd directory;
+  if (Errno error = directory.Open(path, O_RDONLY | O_DIRECTORY)) return error;
+  return SyncFile(directory.get(), SyncKind::kDataAndMetadata);
 }
 
 }  // namespace prewal::core

@@ -7,11 +7,9 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // Whole operations on descriptors: EINTR and short transfers end here.
 
@@ -37,22 +35,6 @@ using FileId = std::pair<dev_t, ino_t>;
 inline FileId IdOf(const struct stat& status) {
   return {status.st_dev, status.st_ino};
 }
-
-// The directory part of `path`, with its slash; "./" if it has none.
-std::string ParentOf(const std::string& path);
-
-// `path` made absolute, without symbolic links; unchanged if that fails.
-std::string Resolved(const std::string& path);
-
-// Whether `path` is a name of that file, and no symbolic link to it.
-bool IsNameOf(const std::string& path, const FileId& id);
-
-// The names in `directory`, in no order, without "." and "..".
-[[nodiscard]] Errno ListDirectory(const std::string& directory,
-                                  std::vector<std::string>* names);
-
-// The number that a file of /proc or /sys starts with, if it can be read.
-std::optional<uint32_t> ReadNumber(const std::string& path);
 
 // EFBIG if a file of this size would pass RLIMIT_FSIZE. Ask before growing any
 // file but by the engine's own bytes: the kernel's SIGXFSZ kills the host.
@@ -109,12 +91,8 @@ void SeekToLimit(int fd);
 enum class SyncKind { kData, kDataAndMetadata };  // fdatasync, fsync
 [[nodiscard]] Errno SyncFile(int fd, SyncKind kind);
 
-// Empty if it cannot be read. The core opens no FILE: a thread that waits for a
-// WAL may hold the lock of the C library's list of them.
-std::string TextOf(const std::string& path);
-
-// The link in /proc to what this thread has open as `fd`.
-std::string LinkTo(int fd);
+// Makes the names in a directory durable.
+[[nodiscard]] Errno SyncDirectory(const std::string& path);
 
 }  // namespace prewal::core
 

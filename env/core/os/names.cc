@@ -5,25 +5,18 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstring>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 
 namespace prewal::core {
 namespace {
 
 constexpr std::string_view kDraftSuffix = ".prewal-tmp";
-
-bool RemoveSuffix(std::string_view suffix, std::string_view* text) {
-  const bool has_it = text->size() >= suffix.size() &&
-                      text->substr(text->size() - suffix.size()) == suffix;
-  if (has_it) text->remove_suffix(suffix.size());
-  return has_it;
-}
 
 Errno LinkEmptyFile(const std::string& path) {
   ScopedFd file;
@@ -71,12 +64,10 @@ std::string DraftOf(const std::string& wal_path) {
 }
 
 std::string WalPathOf(int fd) {
-  char link[PATH_MAX];
-  const ssize_t bytes = readlink(LinkTo(fd).c_str(), link, sizeof link);
-  std::string_view path(link, std::max<ssize_t>(bytes, 0));
-  RemoveSuffix(" (deleted)", &path);
+  std::string path = TargetOfLink(LinkTo(fd));
+  RemoveSuffix(kDeletedSuffix, &path);
   RemoveSuffix(kDraftSuffix, &path);
-  return std::string(path);
+  return path;
 }
 
 Errno OpenUnnamed(const std::string& directory, ScopedFd* file) {
@@ -87,20 +78,9 @@ Errno LinkUnnamed(int fd, const std::string& path) {
   return Retry([&] { return kernel().Link(LinkTo(fd).c_str(), path.c_str()); });
 }
 
-Errno RenameToNew(const std::string& from, const std::string& to) {
-  return Retry([&] {
-    return kernel().Rename(from.c_str(), to.c_str(), kRenameNoReplace);
-  });
-}
-
-Errno RenameOver(const std::string& from, const std::string& to) {
-  return Retry([&] { return kernel().Rename(from.c_str(), to.c_str(), 0); });
-}
-
-Errno Exchange(const std::string& path, const std::string& other_path) {
-  return Retry([&] {
-    return kernel().Rename(path.c_str(), other_path.c_str(), kRenameExchange);
-  });
+Errno Rename(const std::string& from, const std::string& to, unsigned flags) {
+  return Retry(
+      [&] { return kernel().Rename(from.c_str(), to.c_str(), flags); });
 }
 
 Errno ProveExchange(const std::string& wal_path) {
@@ -108,7 +88,7 @@ Errno ProveExchange(const std::string& wal_path) {
   const std::string second = DraftOf(wal_path + ".2.log");
   Errno error = LinkEmptyFile(first);
   if (error == 0) error = LinkEmptyFile(second);
-  if (error == 0) error = Exchange(first, second);
+  if (error == 0) error = Rename(first, second, kRenameExchange);
   kernel().Unlink(first.c_str());
   kernel().Unlink(second.c_str());
   return error;
@@ -117,24 +97,22 @@ Errno ProveExchange(const std::string& wal_path) {
 Errno RemoveDraft(const std::string& path) {
   // A killed writer may have exchanged the two names in memory alone. A power
   // cut that kept only the removal would then take the WAL.
-  ScopedFd parent;
-  Errno error = parent.Open(ParentOf(path), O_RDONLY | O_DIRECTORY);
-  if (error == 0) error = SyncFile(parent.get(), SyncKind::kDataAndMetadata);
+  Errno error = SyncDirectory(ParentOf(path));
   if (error == 0) error = Retry([&] { return kernel().Unlink(path.c_str()); });
   return error == ENOENT ? 0 : error;
 }
 
 Errno RemoveDrafts(const std::string& directory) {
   std::vector<std::string> names;
-  if (Errno error = ListDirectory(directory, &names)) return error;
+  Errno result = ListDirectory(directory, &names);
   for (const std::string& name : names) {
-    std::string_view rest = name;
-    if (!RemoveSuffix(kDraftSuffix, &rest) || !RemoveSuffix(".log", &rest)) {
-      continue;
+    std::string rest = name;
+    if (!RemoveSuffix(DraftOf(".log"), &rest)) continue;
+    if (Errno error = RemoveDraft((directory + "/").append(name))) {
+      result = error;
     }
-    if (Errno error = RemoveDraft((directory + "/").append(name))) return error;
   }
-  return 0;
+  return result;
 }
 
 Errno CopyAttributes(int from_fd, int to_fd) {

@@ -22,14 +22,9 @@ std::string WalPathOf(int fd);
 
 [[nodiscard]] Errno LinkUnnamed(int fd, const std::string& path);
 
-// Fails if `to` exists.
-[[nodiscard]] Errno RenameToNew(const std::string& from, const std::string& to);
-
-[[nodiscard]] Errno RenameOver(const std::string& from, const std::string& to);
-
-// Swaps the files of two names at once.
-[[nodiscard]] Errno Exchange(const std::string& path,
-                             const std::string& other_path);
+// `flags` is kRenameNoReplace, kRenameExchange, or 0 to replace `to`.
+[[nodiscard]] Errno Rename(const std::string& from, const std::string& to,
+                           unsigned flags);
 
 // Tries the calls that replace the WAL at `wal_path`, on empty drafts.
 [[nodiscard]] Errno ProveExchange(const std::string& wal_path);

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "env/core/os/io.h"
+#include "env/core/os/paths.h"
 #include "env/core/os/units.h"
 #include "env/core/policy/text.h"
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "env/core/os/kernel.h"
+#include "env/core/os/paths.h"
 #include "env/core/policy/options.h"
 #include "env/core/report/board.h"
 #include "prewal/version.h"
