@@ -756,6 +756,21 @@ TEST_F(MoveTest, DraftThatCannotBeRemovedKeepsNoOtherThere) {
             std::string::npos);
 }
 
+// A second sync may succeed without writing what the first could not.
+TEST_F(MoveTest, NoDraftIsRemovedOnceItsDirectoryFailsToSync) {
+  for (const char* name : {"000002.log", "000003.log"}) {
+    WriteFile(core::DraftOf(dir_ / name), "old");
+  }
+  int syncs = 0;
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    return call.op == Op::kFsync && ++syncs == 1 ? Fail(EIO) : proceed();
+  });
+  EXPECT_EQ(core::RemoveDrafts(dir_.path()), EIO);
+  std::vector<std::string> names;
+  ASSERT_EQ(core::ListDirectory(dir_.path(), &names), 0);
+  EXPECT_EQ(names.size(), 2U);
+}
+
 TEST_F(MoveTest, UnguardedWalTakesNoNotice) {
   TestWal wal(path_, "guard_readers=false");
   wal.Commit(40);

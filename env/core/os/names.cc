@@ -24,6 +24,19 @@ Errno LinkEmptyFile(const std::string& path) {
   return LinkUnnamed(file.get(), path);
 }
 
+// A killed writer may have exchanged a draft's name with its WAL's in memory
+// alone. A power cut that kept only the removal would then take the WAL.
+Errno RemoveAfterSync(const std::string& directory,
+                      const std::vector<std::string>& drafts) {
+  if (Errno error = SyncDirectory(directory)) return error;
+  Errno result = 0;
+  for (const std::string& draft : drafts) {
+    const Errno error = Retry([&] { return kernel().Unlink(draft.c_str()); });
+    if (error != 0 && error != ENOENT) result = error;
+  }
+  return result;
+}
+
 // A process that has dropped its privileges gives the copy what its engine
 // would give the next WAL.
 Errno UnlessForbidden(int result) {
@@ -95,24 +108,19 @@ Errno ProveExchange(const std::string& wal_path) {
 }
 
 Errno RemoveDraft(const std::string& path) {
-  // A killed writer may have exchanged the two names in memory alone. A power
-  // cut that kept only the removal would then take the WAL.
-  Errno error = SyncDirectory(ParentOf(path));
-  if (error == 0) error = Retry([&] { return kernel().Unlink(path.c_str()); });
-  return error == ENOENT ? 0 : error;
+  return RemoveAfterSync(ParentOf(path), {path});
 }
 
 Errno RemoveDrafts(const std::string& directory) {
   std::vector<std::string> names;
-  Errno result = ListDirectory(directory, &names);
+  if (Errno error = ListDirectory(directory, &names)) return error;
+  std::vector<std::string> drafts;
   for (const std::string& name : names) {
-    std::string rest = name;
-    if (!RemoveSuffix(DraftOf(".log"), &rest)) continue;
-    if (Errno error = RemoveDraft((directory + "/").append(name))) {
-      result = error;
+    if (std::string rest = name; RemoveSuffix(DraftOf(".log"), &rest)) {
+      drafts.push_back((directory + "/").append(name));
     }
   }
-  return result;
+  return drafts.empty() ? 0 : RemoveAfterSync(directory, drafts);
 }
 
 Errno CopyAttributes(int from_fd, int to_fd) {
