@@ -39,6 +39,13 @@ TEST_F(PolicyTest, FrequentSmallSyncsEarnPadding) {
   EXPECT_EQ(Syncs(1, 100), Reason::kNone);
 }
 
+// The next WAL would take that reason for its own, and never be padded.
+TEST_F(PolicyTest, WhatHasSealedOneWalIsNoAdviceForTheNext) {
+  ASSERT_EQ(Syncs(Policy::kWarmUpSyncs, 100), Reason::kNone);
+  policy_.Interrupt(Reason::kOtherUse);
+  EXPECT_EQ(Advised(), Reason::kNone);
+}
+
 TEST_F(PolicyTest, RareOrEmptySyncsDoNot) {
   Syncs(1000, 100, 5 * kSecondNanos);
   Syncs(1000, 0);

@@ -506,20 +506,38 @@ TEST_F(SwitchTest, WritersWaitForOneSyncAsOnStock) {
 }
 
 TEST_F(SwitchTest, EmptyFileThatASpareReplacedSoonGivesItsRoomBack) {
-  Switch();
-  const core::FileId empty = wal_->writer().descriptor().id();
-  const auto is_held = [&] {
-    const std::filesystem::directory_iterator entries("/proc/self/fd");
-    return std::any_of(begin(entries), end(entries), [&](const auto& entry) {
-      return core::IsOpenOn(std::stoi(entry.path().filename()), empty);
-    });
-  };
-  ASSERT_EQ(wal_->writer().Reserve(0, 2 * kWalBytes), 0);
-  wal_->Commit(1, kLargeCommitBytes);
+  for (const bool is_read : {false, true}) {
+    FillWals(2);
+    Switch();
+    const core::FileId empty = wal_->writer().descriptor().id();
+    const auto is_held = [&] {
+      const std::filesystem::directory_iterator entries("/proc/self/fd");
+      return std::any_of(begin(entries), end(entries), [&](const auto& entry) {
+        return core::IsOpenOn(std::stoi(entry.path().filename()), empty);
+      });
+    };
+    ASSERT_EQ(wal_->writer().Reserve(0, 2 * kWalBytes), 0);
+    wal_->Commit(1, kLargeCommitBytes);
+    ASSERT_TRUE(wal_->IsPadded());
+    ASSERT_TRUE(is_held());
+    if (is_read) ReadFile(wal_->path());
+    wal_->PassTime(0);
+    kernel_.AdvanceClock(core::kIdleNanos);
+    EXPECT_TRUE(Eventually([&] { return !is_held(); })) << is_read;
+  }
+}
+
+// A mirror is written beside the WAL, so it would cost more than it spares.
+TEST_F(SpareTest, PlainWalOfLargeCommitsGetsNoMirror) {
+  FillWals(1);
+  core::ScopedFd mirror;
+  wal_->writer().OpenMirror(O_RDONLY, &mirror);
+  EXPECT_LT(mirror.get(), 0);
+
+  FillWals(2);
   ASSERT_TRUE(wal_->IsPadded());
-  ASSERT_TRUE(is_held());
-  wal_->PassTime(core::kIdleNanos);
-  EXPECT_FALSE(is_held());
+  wal_->writer().OpenMirror(O_RDONLY, &mirror);
+  EXPECT_GE(mirror.get(), 0);
 }
 
 // As LevelDB does.

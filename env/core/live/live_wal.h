@@ -190,6 +190,7 @@ class LiveWal final : public Watched,
   void Report() PREWAL_REQUIRES(mutex_);
   void CheckInvariants() PREWAL_REQUIRES(mutex_);
   Reason LastingObjection() const;
+  bool MayBePadded() const;
   Reason WorkloadObjection(uint64_t append_bytes, bool continues_fragment)
       PREWAL_REQUIRES(mutex_);
   void Reconsider(uint64_t append_bytes, bool continues_fragment)

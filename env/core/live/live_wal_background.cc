@@ -26,7 +26,9 @@ void LiveWal::UpdateChores() {
   if (has_chores_.exchange(has_chores) || !has_chores) return;
   // Without a thread, the chores wait for the WAL's close.
   Background::Get().Watch(shared_from_this());
-  Background::Get().Request(this);
+  // A retiring WAL waits for the next poll. A worker that woke now would take
+  // the processor from the commit that begins the next WAL.
+  if (rank_ != Rank::kRetiring) Background::Get().Request(this);
 }
 
 bool LiveWal::NeedsWork() {
@@ -91,7 +93,7 @@ void LiveWal::TendPadding() {
   const uint64_t now_nanos = kernel().NowNanos();
   if (readers_.was_opened()) {
     // Until there is something to append, the reader's file stays as it is.
-    idle_nanos_ = kNever;
+    idle_nanos_ = readers_.watches_replaced() ? now_nanos + kIdleNanos : kNever;
   } else if (reason_ != Reason::kNone && !file_.belongs_to_reader()) {
     // Its trim has failed, or was left to the background.
     StopPadding({reason_, cause_});

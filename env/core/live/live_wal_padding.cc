@@ -86,6 +86,18 @@ Reason LiveWal::LastingObjection() const {
                                 : volume_.ObjectionIn(config_.options.mode);
 }
 
+// Whether a plain WAL can expect padding if the writes stay as they are.
+bool LiveWal::MayBePadded() const {
+  if (IsLasting(reason_) || LastingObjection() != Reason::kNone) return false;
+  if (config_.options.mode != Mode::kAuto || !config_.options.guard_readers) {
+    return true;
+  }
+  // Large commits get theirs from a spare, with the first record or never.
+  const Advice advice = history_->policy.Advise(kernel().NowNanos());
+  return advice.objection == Reason::kNone &&
+         (advice.has_small_commits() || end() == 0);
+}
+
 void LiveWal::ReportFirstDecision() {
   const MutexLock lock(&mutex_);
   Reason reason = LastingObjection();
@@ -269,9 +281,7 @@ Errno LiveWal::Trim() {
   WarnOfLostWrite();
   if (error == 0 && file_.is_plain()) {
     // Large commits that have outgrown one spare may still gain from the next.
-    if (!IsLasting(reason_) && reason_ != Reason::kLargeFlushes) {
-      history_->policy.Interrupt(reason_);
-    }
+    if (reason_ != Reason::kLargeFlushes) history_->policy.Interrupt(reason_);
     owes_reservation_ = file_.has_reservation() && reason_ != Reason::kClosed;
     error = SyncTrim();
   }

@@ -120,7 +120,7 @@ Errno LiveWal::Skip(std::string_view* data) {
   if (zeros_error != 0) return move_instead();
   is_between_records_ = false;
   skipped_nanos_ = kernel().NowNanos();
-  if (!IsLasting(reason_)) history_->policy.Interrupt(reason_);
+  history_->policy.Interrupt(reason_);
   Report();
   return 0;
 }
@@ -216,14 +216,8 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
     const MutexLock lock(&mutex_);
     if (!is_writer() || open_existing()) return;
     // While nothing is padded, a mirror would only double the writes.
-    const bool may_be_padded =
-        !is_sealed() && LastingObjection() == Reason::kNone &&
-        (config_.options.mode != Mode::kAuto ||
-         !config_.options.guard_readers ||
-         history_->policy.Advise(kernel().NowNanos()).objection ==
-             Reason::kNone);
     const CheckedFd fd = descriptor().Check();
-    if ((file_.is_plain() && !may_be_padded) || !fed_files_.has_room() ||
+    if ((file_.is_plain() && !MayBePadded()) || !fed_files_.has_room() ||
         space_.TrySet(fd.get(), space_.bytes() + end()) != Reason::kNone) {
       readers_.ExpectOwnOpen(kernel().NowNanos());
       return;

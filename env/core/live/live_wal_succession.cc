@@ -212,9 +212,7 @@ bool LiveWal::LeaveTrimToBackground() {
   }
   SetReason({Reason::kClosed});
   rank_ = Rank::kRetiring;
-  // The next poll finds it. A worker that woke now would take the processor
-  // from the commit that begins the next WAL.
-  has_chores_ = true;
+  UpdateChores();
   return true;
 }
 

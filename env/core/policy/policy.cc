@@ -137,6 +137,7 @@ void Policy::Follow(const SyncRecord& sync) {
 }
 
 void Policy::Interrupt(Reason reason) {
+  if (IsLasting(reason)) return;
   const BriefLock lock(&mutex_);
   EndStreak(reason);
 }
