@@ -8,7 +8,8 @@
 #include "env/core/os/io.h"
 
 // A WAL as a stock file would look, whether it is live in this process, live in
-// another, left padded by a crash, or plain. Nothing here changes a file.
+// another, left padded by a crash, or plain. Nothing here changes a file,
+// except that a live WAL with a skip moves before its size is told.
 
 namespace prewal::core {
 

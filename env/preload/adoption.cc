@@ -59,7 +59,7 @@ core::Errno Candidate::Open(const char* path, int flags, const RealOpen& open,
   return 0;
 }
 
-std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, Candidate* candidate) {
+std::unique_ptr<core::WalWriter> Adopt(int fd, Candidate* candidate) {
   const std::string path = PathOrWarning(fd);
   struct stat status {};
   const int flags = fcntl(fd, F_GETFL);
@@ -78,18 +78,18 @@ std::unique_ptr<AdoptedWal> AdoptedWal::Adopt(int fd, Candidate* candidate) {
   core::LiveWal::Config config = {options(), Sink()};
   config.borrows_descriptor = true;
   config.may_be_a_copy = MayBeACopy(path);
-  auto adopted = std::make_unique<AdoptedWal>();
+  auto adopted = std::make_unique<core::WalWriter>();
   core::ScopedFd loan(fd);
   core::Errno error = ENOMEM;
   core::RunNoThrow([&] {
     error = core::WalWriter::Adopt(&loan, path, std::move(candidate->new_wal),
-                                   config, &adopted->writer_);
+                                   config, adopted.get());
   });
   loan.Release();
   if (error != 0) return nullptr;
   // What the engine has preallocated must come back after a trim.
   if (!is_joining && status.st_blocks * 512 > status.st_blksize) {
-    static_cast<void>(adopted->wal().Reserve(0, status.st_blocks * 512));
+    static_cast<void>((*adopted)->Reserve(0, status.st_blocks * 512));
   }
   return adopted;
 }

@@ -35,23 +35,10 @@ struct Candidate {
   core::NewWal new_wal;
 };
 
-// An engine's descriptor while the core writes through it.
-class AdoptedWal {
- public:
-  // Null unless `fd` is still the candidate's, was opened with ordinary flags,
-  // and has had no unseen write. Its number may have been closed and reused
-  // unseen.
-  static std::unique_ptr<AdoptedWal> Adopt(int fd, Candidate* candidate);
-
-  core::LiveWal& wal() const { return *writer_; }
-
-  // Leaves the descriptor as plain writes would have. Returns an error that the
-  // engine has not heard of.
-  [[nodiscard]] core::Errno Release() { return writer_->Close(); }
-
- private:
-  core::WalWriter writer_;
-};
+// Has the core write through the engine's descriptor. Null unless `fd` is still
+// the candidate's, was opened with ordinary flags, and has had no unseen write.
+// Its number may have been closed and reused unseen.
+std::unique_ptr<core::WalWriter> Adopt(int fd, Candidate* candidate);
 
 }  // namespace prewal::preload
 

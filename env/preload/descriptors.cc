@@ -19,7 +19,7 @@ std::atomic<bool> has_adopted{false};
 template <typename Use>
 std::optional<Errno> WithAdopted(int fd, const Use& use,
                                  bool (*is_host)() = IsHostCall) {
-  return WithSlot<kAdopted, AdoptedWal>(fd, use, is_host);
+  return WithSlot<kAdopted, core::WalWriter>(fd, use, is_host);
 }
 
 std::optional<int> ResultIfAny(std::optional<Errno> error) {
@@ -43,7 +43,7 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
       return has_adopted ? Decline(fd, core::Reason::kNotALog) : 0;
     }
     has_adopted = true;
-    AdoptedWal* adopted = AdoptedWal::Adopt(fd, candidate.get()).release();
+    core::WalWriter* adopted = Adopt(fd, candidate.get()).release();
     if (adopted == nullptr) return Decline(fd, core::Reason::kForwarded);
     descriptor_slots[fd] = reinterpret_cast<uintptr_t>(adopted);
     return 0;
@@ -61,21 +61,22 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
       // A parent or a child may write through the same descriptor.
       candidate->NoteOtherUse();
       if (candidate->IsWrittenElsewhere()) {
-        descriptor_slots[fd] = reinterpret_cast<uintptr_t>(
-            AdoptedWal::Adopt(fd, candidate.get()).release());
+        descriptor_slots[fd] =
+            reinterpret_cast<uintptr_t>(Adopt(fd, candidate.get()).release());
       }
       return 0;
     });
   }
   return WithAdopted(
              fd,
-             [&](AdoptedWal* adopted) {
-               if (Errno error = is_closing ? 0 : adopted->wal().Seal(reason))
+             [&](core::WalWriter* adopted) {
+               if (Errno error = is_closing ? 0 : (*adopted)->Seal(reason))
                  return error;
                // Its appends must still come through us, if they are to reach
                // the readers or to follow another process's move.
-               if (!is_closing && adopted->wal().MustSeeAppends()) return 0;
-               const uintptr_t owed_error = adopted->Release();
+               if (!is_closing && (*adopted)->MustSeeAppends()) return 0;
+               // This leaves the descriptor as plain writes would have.
+               const uintptr_t owed_error = (*adopted)->Close();
                RetireSlot<kAdopted>(
                    fd, adopted,
                    owed_error == 0 ? 0 : owed_error << kTagBits | kOwesError);
@@ -131,7 +132,7 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
 
   std::string_view rest = view;
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal* adopted) { return adopted->wal().Append(&rest); },
+      fd, [&](core::WalWriter* adopted) { return (*adopted)->Append(&rest); },
       IsHostCommit);
   if (rest.size() < bytes) return static_cast<ssize_t>(bytes - rest.size());
   return ResultIfAny(error);
@@ -139,7 +140,7 @@ std::optional<ssize_t> Write(int fd, const void* data, size_t bytes) {
 
 std::optional<int> Sync(int fd, core::SyncKind kind) {
   const std::optional<Errno> error = WithAdopted(
-      fd, [&](AdoptedWal* adopted) { return adopted->wal().Sync(kind); },
+      fd, [&](core::WalWriter* adopted) { return (*adopted)->Sync(kind); },
       IsHostCommit);
   if (error) return ResultOf(*error);
   if (Errno owed_error = TakeOwedError(fd)) return ResultOf(owed_error);
@@ -150,8 +151,8 @@ std::optional<int> Sync(int fd, core::SyncKind kind) {
 
 std::optional<int> Reserve(int fd, off_t offset, off_t bytes) {
   if (offset < 0 || bytes <= 0) return std::nullopt;
-  return ResultIfAny(WithAdopted(fd, [&](AdoptedWal* adopted) {
-    return adopted->wal().Reserve(offset, bytes);
+  return ResultIfAny(WithAdopted(fd, [&](core::WalWriter* adopted) {
+    return (*adopted)->Reserve(offset, bytes);
   }));
 }
 
@@ -182,8 +183,8 @@ bool IsWrittenElsewhere(int fd) {
   bool is_elsewhere = false;
   WithAdopted(
       fd,
-      [&](AdoptedWal* adopted) {
-        is_elsewhere = !adopted->wal().is_owner();
+      [&](core::WalWriter* adopted) {
+        is_elsewhere = !(*adopted)->is_owner();
         return 0;
       },
       IsHostCommit);
@@ -191,9 +192,9 @@ bool IsWrittenElsewhere(int fd) {
 }
 
 void SealIfWrittenHere(int fd) {
-  WithAdopted(fd, [](AdoptedWal* adopted) {
-    core::LiveWal& wal = adopted->wal();
-    return wal.is_owner() ? wal.Seal(core::Reason::kOtherUse) : 0;
+  WithAdopted(fd, [](core::WalWriter* adopted) {
+    core::WalWriter& wal = *adopted;
+    return wal->is_owner() ? wal->Seal(core::Reason::kOtherUse) : 0;
   });
 }
 

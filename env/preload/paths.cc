@@ -38,7 +38,7 @@ bool IsWalCall(const char* path) {
 const char* PathOf(int fd, PathBuffer* buffer) {
   const int saved_errno = errno;
   ssize_t bytes = -1;
-  // core::LinkTo would allocate.
+  // core::ProcFdPath would allocate.
   for (const char* folder : {"/proc/thread-self/fd/", "/proc/self/fd/"}) {
     char link[40] = {};
     std::to_chars(stpcpy(link, folder), std::end(link), fd);

@@ -26,7 +26,7 @@ inline std::atomic<unsigned> descriptor_limit{0};
 // The low bits of a slot that is not 0 say what the rest is.
 constexpr uintptr_t kTagBits = 3;
 enum Tag : uintptr_t {
-  kAdopted,    // An AdoptedWal*.
+  kAdopted,    // A core::WalWriter*.
   kCandidate,  // A Candidate*.
   kOwesError,  // An errno for the next sync or close.
   kMirror,     // The inode of the WAL that it mirrors.

@@ -69,8 +69,7 @@ std::shared_ptr<core::Directory> ReportUnserved(int fd, const std::string& path,
     directory->Open(options(), Sink(), core::IdentifyVolume(fd).file_system,
                     /*may_be_a_copy=*/false);
   }
-  if (!options().metrics_file.empty())
-    core::MetricsFile::Keep(options().metrics_file, directory);
+  core::MetricsFile::Keep(options().metrics_file, directory);
   directory->Reveal();
   // Keep the reason of a newer WAL, or of the call that ended pre-sizing.
   const Reason shown = directory->ShownReason();

@@ -84,7 +84,7 @@ TEST_F(DescriptorTest, LostWatchCountsAsAnOpen) {
   core::ScopedFd reader;
   ASSERT_EQ(reader.Open(path_, O_RDONLY), 0);
   wal.Commit(1);
-  EXPECT_TRUE(ReadFile(core::LinkTo(reader.get())).substr(0, seen.size()) ==
+  EXPECT_TRUE(ReadFile(core::ProcFdPath(reader.get())).substr(0, seen.size()) ==
               seen);
   EXPECT_EQ(core::OffsetOf(other_.get()), 0U);
   for (int i = 0; i < 3; ++i) {
@@ -141,7 +141,7 @@ TEST_F(DescriptorTest, ReaderLearnsThatItMayHaveMissedAnUnseenWrite) {
   ASSERT_EQ(write(wal.writer().descriptor().number(), record.data(), 107), 107);
   wal.Commit(1);
   EXPECT_EQ(PeekFile(path_), wal.expected());
-  EXPECT_EQ(ReadFile(core::LinkTo(reader.get())).substr(size_bytes),
+  EXPECT_EQ(ReadFile(core::ProcFdPath(reader.get())).substr(size_bytes),
             core::LoneLastFragment());
 }
 

@@ -156,7 +156,7 @@ TEST_F(ForkTest, ChildFeedsAReaderThatItsParentLeftBehind) {
   Announce("moved");
   EXPECT_EQ(WaitFor(child), 0);
   EXPECT_EQ(ReadFile(path_), wal.expected());
-  const std::string fed = ReadFile(core::LinkTo(reader.get()));
+  const std::string fed = ReadFile(core::ProcFdPath(reader.get()));
   EXPECT_EQ(fed.substr(fed.size() - 4), "ld's");
 }
 
@@ -221,9 +221,9 @@ TEST_F(ForkTest, ChildThatOnlySyncsLeavesTheFeedingToItsParent) {
   wal.AwaitMove();
   Announce("moved");
   EXPECT_EQ(WaitFor(child), 0);
-  const uint64_t size_bytes = FileSize(core::LinkTo(reader.get()));
+  const uint64_t size_bytes = FileSize(core::ProcFdPath(reader.get()));
   wal.Commit(1);
-  EXPECT_EQ(FileSize(core::LinkTo(reader.get())), size_bytes + 207);
+  EXPECT_EQ(FileSize(core::ProcFdPath(reader.get())), size_bytes + 207);
 }
 
 TEST_F(ForkTest, ChildThatStartsTheNextWalMovesTheOldOneFirst) {

@@ -15,9 +15,9 @@ class PolicyTest : public testing::Test {
       const bool was_on = Advised() == Reason::kNone;
       now_nanos_ += pause_nanos;
       const uint64_t sync_nanos = was_on ? presized_nanos_ : kPlainNanos;
-      policy_.RecordSync({was_on && !invests_, flush_bytes,
+      policy_.RecordSync({was_on && !is_slowed_by_spare_, flush_bytes,
                           now_nanos_ - sync_nanos, now_nanos_, 0,
-                          was_on && invests_});
+                          was_on && is_slowed_by_spare_});
       if (was_on) ++presized_syncs_;
       if (was_on != (Advised() == Reason::kNone)) ++changes_;
     }
@@ -27,7 +27,7 @@ class PolicyTest : public testing::Test {
 
   static constexpr uint64_t kPlainNanos = 600 * kMicrosecondNanos;
   uint64_t presized_nanos_ = kPlainNanos / 3;
-  bool invests_ = false;
+  bool is_slowed_by_spare_ = false;
   int presized_syncs_ = 0;
   Policy policy_{64 * kKiB};
   uint64_t now_nanos_ = kSecondNanos;
@@ -92,7 +92,7 @@ TEST_F(PolicyTest, StallsThatOutweighTheGainEndIt) {
 }
 
 TEST_F(PolicyTest, ASpareMaySlowItsFirstWalOnlyByWhatItCanEarnBack) {
-  invests_ = true;
+  is_slowed_by_spare_ = true;
   presized_nanos_ = kPlainNanos * 115 / 100;
   EXPECT_EQ(Syncs(2000, 50 * kKiB), Reason::kNone);
   // It ends once it has slowed them by a quarter on the whole.
@@ -104,18 +104,18 @@ TEST_F(PolicyTest, ASpareMaySlowItsFirstWalOnlyByWhatItCanEarnBack) {
 }
 
 TEST_F(PolicyTest, ASpareThatSlowsItsFirstWalFromTheStartSoonEnds) {
-  invests_ = true;
+  is_slowed_by_spare_ = true;
   presized_nanos_ = kPlainNanos * 150 / 100;
   EXPECT_EQ(Syncs(Policy::kWarmUpSyncs + 100, 50 * kKiB), Reason::kNoGain);
 }
 
 TEST_F(PolicyTest, ALongInvestmentOutlastsABusySpellButIsNoGain) {
-  invests_ = true;
+  is_slowed_by_spare_ = true;
   presized_nanos_ = kPlainNanos * 105 / 100;
   Syncs(1000, 50 * kKiB);
   presized_nanos_ = 2 * kPlainNanos;
   EXPECT_EQ(Syncs(100, 50 * kKiB), Reason::kNone);
-  invests_ = false;
+  is_slowed_by_spare_ = false;
   EXPECT_EQ(Syncs(25, 50 * kKiB), Reason::kNoGain);
 }
 

@@ -336,7 +336,7 @@ TEST_F(SpareTest, ReaderOfTheEmptyWalKeepsTheWal) {
   core::ScopedFd reader;
   ASSERT_EQ(reader.Open(wal_->path(), O_RDONLY), 0);
   wal_->Commit(kCommitsPerWal, kLargeCommitBytes);
-  EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+  EXPECT_TRUE(core::TextOf(core::ProcFdPath(reader.get())) == wal_->expected());
   EXPECT_EQ(Spares(), 0);
 }
 
@@ -350,12 +350,13 @@ TEST_F(SpareTest, ReaderWhoseOpenEndsAfterTheSwitchGetsEachRecord) {
     ASSERT_TRUE(wal_->IsPadded());
     if (is_sealed) ASSERT_EQ(wal_->writer().Seal(core::Reason::kOtherUse), 0);
     wal_->Commit(1, kLargeCommitBytes);
-    EXPECT_EQ(FileSize(core::LinkTo(found.get())), 0U);
+    EXPECT_EQ(FileSize(core::ProcFdPath(found.get())), 0U);
 
     core::ScopedFd reader;
-    ASSERT_EQ(reader.Open(core::LinkTo(found.get()), O_RDONLY), 0);
+    ASSERT_EQ(reader.Open(core::ProcFdPath(found.get()), O_RDONLY), 0);
     wal_->Commit(1, kLargeCommitBytes);
-    EXPECT_TRUE(core::TextOf(core::LinkTo(reader.get())) == wal_->expected());
+    EXPECT_TRUE(core::TextOf(core::ProcFdPath(reader.get())) ==
+                wal_->expected());
   }
 }
 
@@ -386,7 +387,7 @@ TEST_F(SpareTest, ReaderBeforeTheFirstWriteKeepsItsZerosAndGetsEachRecord) {
   ASSERT_GT(size_bytes, kWalBytes);
   wal_->AwaitMove();
   wal_->Commit(3, kLargeCommitBytes);
-  const std::string fed = core::TextOf(core::LinkTo(reader.get()));
+  const std::string fed = core::TextOf(core::ProcFdPath(reader.get()));
   ASSERT_GE(fed.size(), size_bytes + wal_->expected().size());
   EXPECT_TRUE(core::IsBlank(fed.substr(0, size_bytes)));
   const std::string last_bytes = wal_->expected().substr(3 * kBlockBytes);

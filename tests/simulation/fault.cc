@@ -18,7 +18,7 @@ namespace {
 
 // Under the descriptor that created it, a copy has no name even after its link.
 bool IsWalOrDirectory(int fd) {
-  const std::filesystem::path link = core::LinkTo(fd);
+  const std::filesystem::path link = core::ProcFdPath(fd);
   return is_directory(link) || core::WalNumber(read_symlink(link).string());
 }
 

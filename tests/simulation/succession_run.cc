@@ -19,7 +19,8 @@ std::string BaseNameOf(const TestWal& wal) {
 // Empty if there is none. That of an unnamed file begins with '#'.
 std::string FileNameOf(int fd) {
   std::error_code is_closed;
-  return std::filesystem::read_symlink(core::LinkTo(fd), is_closed).filename();
+  return std::filesystem::read_symlink(core::ProcFdPath(fd), is_closed)
+      .filename();
 }
 
 bool IsUnnamedIn(const std::string& directory, const std::string& link) {
@@ -83,7 +84,7 @@ SuccessionRun::~SuccessionRun() {
 }
 
 ssize_t SuccessionRun::Intercept(Call& call, const Proceed& proceed) {
-  const bool is_unnamed = IsUnnamedIn(dir_.path(), core::LinkTo(call.fd));
+  const bool is_unnamed = IsUnnamedIn(dir_.path(), core::ProcFdPath(call.fd));
   const Proceed answer = [&] {
     if (const auto result = AnswerForSpare(call, plan_.zeroes_on_disk)) {
       return *result;

@@ -39,7 +39,7 @@ bool NamesABoard(const std::string& target) {
 bool OpenBoard(const std::string& link, core::ScopedFd* file) {
   core::ScopedFd pinned;
   if (pinned.Open(link, O_PATH) != 0) return false;
-  const std::string own_link = core::LinkTo(pinned.get());
+  const std::string own_link = core::ProcFdPath(pinned.get());
   std::error_code ignored;
   return NamesABoard(core::TargetOfLink(own_link)) &&
          std::filesystem::is_regular_file(own_link, ignored) &&

@@ -26,7 +26,7 @@ constexpr int kMaxLooksAtCounters = 200;
 
 // A writer looks for a pause whenever its directory is opened.
 void AlertWriter(int directory_fd, const std::string& shown) {
-  Check(core::ScopedFd().Open(core::LinkTo(directory_fd), O_RDONLY), "open",
+  Check(core::ScopedFd().Open(core::ProcFdPath(directory_fd), O_RDONLY), "open",
         shown);
 }
 
@@ -97,7 +97,7 @@ bool AwaitStockWal(const std::string& path, const std::string& shown) {
           shown);
     if (!S_ISREG(opened.st_mode)) return true;
     core::ScopedFd wal;
-    Check(wal.Open(core::LinkTo(pin.get()), O_RDONLY), "open", shown);
+    Check(wal.Open(core::ProcFdPath(pin.get()), O_RDONLY), "open", shown);
     if (!HasBlankBlock(wal.get(), shown) ||
         IsWrittenThroughAMapping(opened, path)) {
       return true;
@@ -119,7 +119,7 @@ std::vector<std::string> AwaitStockWals(int directory_fd,
                                         std::optional<pid_t> writer) {
   const bool is_plain = writer && SettlesAsPlain(directory_fd, shown, *writer);
   std::vector<std::string> paths;
-  Check(core::ListWals(core::LinkTo(directory_fd), &paths), "list", shown);
+  Check(core::ListWals(core::ProcFdPath(directory_fd), &paths), "list", shown);
   std::vector<std::string> leftovers;
   for (const std::string& path : paths) {
     // The statistics cover only the newest WAL, and a crash may have left an

@@ -28,8 +28,8 @@
 //     end of its header or from that sector's start.
 //   - Its last byte and all that follow are zero.
 //   - Its header is zero, and no whole record follows. That happens if an
-//   append
-//     overtakes the write-back of its page, which Linux does not prevent.
+//     append overtakes the write-back of its page, which Linux does not
+//     prevent.
 //
 // A plain file is torn if it ends inside the bad fragment. It is also torn if
 // it is zero from inside that fragment to its end, as when its size reached the

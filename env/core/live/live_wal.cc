@@ -133,7 +133,7 @@ Errno LiveWal::AppendUnderLock(std::string_view* data) {
 Errno LiveWal::WritePiece(std::string_view* data) {
   if (file_.is_padded()) {
     const uint64_t now_nanos = kernel().NowNanos();
-    idle_nanos_ = now_nanos + kIdleNanos;
+    trim_at_nanos_ = now_nanos + kIdleNanos;
     if (end() + data->size() > fill_from_) {
       // Zeros that are still on their way here would land on the data.
       const MutexLock wait_for_fill(&shared_->fill_mutex);
@@ -208,7 +208,7 @@ Errno LiveWal::Sync(SyncKind kind) {
     }
     point = file_.StartSync();
     record.presized = point.size_bytes != 0;
-    record.invests =
+    record.is_slowed_by_spare =
         spare_ && spare_->is_preparing() && point.end > file_.spare_end();
     record.waited_nanos = std::exchange(waited_nanos_, 0);
     const uint64_t sync_end = last_sync_end_.exchange(point.end);
@@ -238,7 +238,9 @@ Errno LiveWal::Sync(SyncKind kind) {
       const SignalBlock for_io;
       StopPadding({Reason::kIoError, error});
     }
-    // A newer WAL's lock comes before the policy's, also for a handler.
+    // This blocks signals until `lock` ends. A handler that ran under the
+    // policy's lock could otherwise wait for a newer WAL's, against their
+    // order.
     if (rank_ != Rank::kNewest) {
       const SignalBlock until_the_lock_ends;
     }

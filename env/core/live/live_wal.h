@@ -44,7 +44,8 @@ class LiveWal final : public Watched,
     Options options;
     LogSink sink{};
     bool allow_fallocate = true;
-    // The descriptor is the engine's, which also truncates and closes it.
+    // As under the preload, the descriptor is the engine's, which also
+    // truncates and closes it. The database's own open and close go unseen.
     bool borrows_descriptor = false;
     bool may_be_a_copy = false;  // See Directory::Open.
     // Then only the engine's own calls use it. On another thread it could wait
@@ -94,7 +95,8 @@ class LiveWal final : public Watched,
   // How far Read goes; kNever once the real size is right for good.
   uint64_t ReadableBytes();
 
-  // The same, for an engine that may remember it as the size of the file.
+  // The same, for an engine that may remember it as the size of the file. A WAL
+  // with a skip moves first, so that the two agree.
   [[nodiscard]] Errno TellSize(uint64_t* size_bytes);
 
   // For a reader in this process that needs a descriptor: opens an unnamed copy
@@ -208,7 +210,7 @@ class LiveWal final : public Watched,
 
   // In live_wal_background.cc: what no commit waits for.
   void UpdateChores() PREWAL_REQUIRES(mutex_);
-  Reason LookAtDirectory();
+  bool LookForPause();
   void TendPadding() PREWAL_REQUIRES(mutex_);
   bool WantsFill(const Advice& advice) const PREWAL_REQUIRES(mutex_);
   void RequestFillIfLow(const Advice& advice) PREWAL_REQUIRES(mutex_);
@@ -299,15 +301,16 @@ class LiveWal final : public Watched,
   // The background's work.
   std::atomic<bool> has_chores_{false};  // See UpdateChores.
   std::atomic<bool> owes_reservation_{false};
-  std::atomic<uint64_t> idle_nanos_{0};  // When padding is due for its trim.
+  std::atomic<uint64_t> trim_at_nanos_{0};  // When padding is due for its trim.
   uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;  // If one is running.
   OpenWatch directory_watch_;
-  std::atomic<uint64_t> listed_nanos_{0};  // When that last saw an open.
+  std::atomic<uint64_t> directory_opened_at_nanos_{
+      0};  // When that last saw an open.
   Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   // Moves. A plain file that was opened must move before it can be padded.
   bool wants_move_ PREWAL_GUARDED_BY(mutex_) = false;
-  uint64_t skipped_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t skipped_at_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t move_retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   Errno move_error_ PREWAL_GUARDED_BY(mutex_) = 0;  // Of the last try.
   uint64_t former_size_bytes_ PREWAL_GUARDED_BY(mutex_) = 0;

@@ -36,12 +36,11 @@ bool LiveWal::NeedsWork() {
   OpenWatch::Collect();
   return has_chores_ || !file_.is_padded() ||
          !directory_watch_.IsActiveFromAnyThread() ||
-         kernel().NowNanos() >= idle_nanos_;
+         kernel().NowNanos() >= trim_at_nanos_;
 }
 
 void LiveWal::Work() {
-  const Reason pause =
-      file_.is_plain() || !is_owner() ? Reason::kNone : LookAtDirectory();
+  const bool is_paused = !file_.is_plain() && is_owner() && LookForPause();
   bool moves = false;
   {
     const MutexLock lock(&mutex_);
@@ -52,7 +51,7 @@ void LiveWal::Work() {
       return;
     }
     NoticeReaders();
-    if (pause != Reason::kNone) StopPadding({pause});
+    if (is_paused) StopPadding({Reason::kPaused});
     if (file_.is_padded()) TendPadding();
     moves = IsMoveDue();
   }
@@ -75,33 +74,35 @@ void LiveWal::Work() {
 }
 
 // An open in the directory is the first sign of both an archiver and a pause.
-Reason LiveWal::LookAtDirectory() {
+bool LiveWal::LookForPause() {
   OpenWatch::Collect();
-  if (directory_watch_.TakeOpen()) listed_nanos_ = kernel().NowNanos();
-  if (directory_watch_.is_active()) return Reason::kNone;
+  if (directory_watch_.TakeOpen())
+    directory_opened_at_nanos_ = kernel().NowNanos();
+  if (directory_watch_.is_active()) return false;
   const std::string parent = ParentOf(name_.Path());
   ScopedFd directory;
-  if (directory.Open(parent, O_RDONLY | O_DIRECTORY) != 0) return Reason::kNone;
+  if (directory.Open(parent, O_RDONLY | O_DIRECTORY) != 0) return false;
   // Without the watch, the directory is looked at all the time.
   if (config_.options.guard_readers) {
     static_cast<void>(directory_watch_.Start(parent, OpenWatch::Kind::kOnce));
   }
-  return FindPause(directory.get());
+  return IsPaused(directory.get());
 }
 
 void LiveWal::TendPadding() {
   const uint64_t now_nanos = kernel().NowNanos();
   if (readers_.was_opened()) {
     // Until there is something to append, the reader's file stays as it is.
-    idle_nanos_ = readers_.watches_replaced() ? now_nanos + kIdleNanos : kNever;
+    trim_at_nanos_ =
+        readers_.watches_replaced() ? now_nanos + kIdleNanos : kNever;
   } else if (reason_ != Reason::kNone && !file_.belongs_to_reader()) {
     // Its trim has failed, or was left to the background.
     StopPadding({reason_, cause_});
-  } else if (now_nanos < idle_nanos_) {
+  } else if (now_nanos < trim_at_nanos_) {
     if (!file_.belongs_to_reader()) Fill();
-  } else if (now_nanos < listed_nanos_ + kIdleNanos) {
+  } else if (now_nanos < directory_opened_at_nanos_ + kIdleNanos) {
     // An archiver may have taken the size, and would fail if the file shrank.
-    idle_nanos_ = listed_nanos_ + kIdleNanos;
+    trim_at_nanos_ = directory_opened_at_nanos_ + kIdleNanos;
   } else if (!file_.IsBeingBypassed(descriptor().Check().get())) {
     NoticeBypass();
     StopPadding({Reason::kIdle});

@@ -62,7 +62,7 @@ Errno LiveWal::TakeOver() {
 
 Errno LiveWal::FollowMove() {
   UnnamedFile left_behind;
-  const Errno error = name_.Follow(&left_behind);
+  const Errno error = name_.FollowMove(&left_behind);
   if (left_behind.id() != FileId()) {
     shared_->has_separate_offsets = true;
     fed_files_.Adopt(std::move(left_behind));

@@ -38,10 +38,11 @@ bool LiveWal::IsMoveDue() {
     return file_.is_skipped() || readers_.was_opened();
   }
   // The copy is shorter, and some archivers take every size before they open.
-  const uint64_t used_nanos =
-      std::max<uint64_t>(listed_nanos_, history_->visits.last_nanos());
-  return file_.is_skipped() && (now_nanos >= used_nanos + kLeftAloneNanos ||
-                                now_nanos >= skipped_nanos_ + kMaxSkippedNanos);
+  const uint64_t used_nanos = std::max<uint64_t>(directory_opened_at_nanos_,
+                                                 history_->visits.last_nanos());
+  return file_.is_skipped() &&
+         (now_nanos >= used_nanos + kLeftAloneNanos ||
+          now_nanos >= skipped_at_nanos_ + kMaxSkippedNanos);
 }
 
 Errno LiveWal::CreateCopy(bool is_for_move, FreshCopy* copy) const {

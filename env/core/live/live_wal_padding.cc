@@ -120,7 +120,7 @@ Reason LiveWal::WorkloadObjection(uint64_t append_bytes,
   // Padding that has outlasted a silence was kept for an archiver's sake.
   const bool is_kept = advice.objection == Reason::kRarelySynced &&
                        file_.is_padded() &&
-                       now_nanos < listed_nanos_ + kIdleNanos;
+                       now_nanos < directory_opened_at_nanos_ + kIdleNanos;
   if (file_.is_padded() && continues_fragment &&
       !file_.ExceedsUnsyncedLimit(append_bytes)) {
     return Reason::kSplitRecords;  // Each would cost a private sync.
@@ -225,7 +225,7 @@ LiveWal::Objection LiveWal::FindObstacle(uint64_t size_bytes) {
             directory.Open(ParentOf(name_.Path()), O_RDONLY | O_DIRECTORY)) {
       return {Reason::kCannotMove, error};
     }
-    if (FindPause(directory.get()) != Reason::kNone) return {Reason::kPaused};
+    if (IsPaused(directory.get())) return {Reason::kPaused};
     if (!history_->visits.AllowPadding(kernel().NowNanos()) ||
         !fed_files_.has_room()) {
       return {Reason::kBeingRead};
@@ -245,7 +245,7 @@ LiveWal::Objection LiveWal::FindObstacle(uint64_t size_bytes) {
 void LiveWal::NotePadded() {
   SetReason({});
   fill_from_ = kNever;
-  idle_nanos_ = kernel().NowNanos() + kIdleNanos;
+  trim_at_nanos_ = kernel().NowNanos() + kIdleNanos;
   ++directory_->counters().activations;
 }
 

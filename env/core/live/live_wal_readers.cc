@@ -119,7 +119,7 @@ Errno LiveWal::Skip(std::string_view* data) {
   // Stock writes no zeros, so their failure must not fail the append.
   if (zeros_error != 0) return move_instead();
   is_between_records_ = false;
-  skipped_nanos_ = kernel().NowNanos();
+  skipped_at_nanos_ = kernel().NowNanos();
   history_->policy.Interrupt(reason_);
   Report();
   return 0;
@@ -180,7 +180,7 @@ void LiveWal::LeaveToReaders(FedFile file, bool is_in_doubt, UnnamedFile held) {
 
 void LiveWal::Feed(int fd, std::string_view last_bytes) {
   if (!has_chores_ || !is_owner() || fd < 0 || is_closed()) return;
-  // An append to padding has just looked.
+  // WritePiece has just looked for the readers of a padded WAL.
   if (readers_.watches_replaced() && !file_.is_padded()) NoticeReaders();
   // Once it is sealed, the host may write to it in any way.
   const uint64_t log_end = is_sealed() ? file_.EndWithBypasses(fd) : end();
@@ -210,7 +210,7 @@ void LiveWal::OpenMirror(int flags, ScopedFd* file) {
     const int mirror_fd = fed_files_.FindMirror();
     if (mirror_fd < 0) return false;
     Feed(descriptor().Check().get());
-    return feed_error_ == 0 && file->Open(LinkTo(mirror_fd), flags) == 0;
+    return feed_error_ == 0 && file->Open(ProcFdPath(mirror_fd), flags) == 0;
   };
   {
     const MutexLock lock(&mutex_);

@@ -66,7 +66,7 @@ void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
       (config_.options.mode != Mode::kAuto ||
        advice.objection == Reason::kNone);
   if (would_be_used && IsSteady(advice, sync.end_nanos)) {
-    spare_->Follow(end(), advice.flush_bytes);
+    spare_->KeepPaceWith(end(), advice.flush_bytes);
   } else if (spare_->is_preparing()) {
     spare_->End();
   }
@@ -178,7 +178,8 @@ Errno LiveWal::SwitchToSpare(const ReadySpare& spare) {
   Draft draft;
   if (Errno error = spare.file.Link(path, old.get(), &draft)) return error;
   if (!draft.watch->is_active()) return ENOSPC;
-  // The state comes first, so that an heir never takes the zeros for records.
+  // The state comes first, so that a process that takes the WAL over never
+  // takes the zeros for records.
   file_.BeginInSpare(spare.size_bytes, spare.zeros_end);
   if (Errno error =
           name_.PassTo(&draft, path, old.get(), /*is_old_empty=*/true)) {

@@ -38,7 +38,7 @@ void PaddedFile::Apply(Event event) {
       {State::kPadded, Event::kTrim, State::kTrimmed},
       {State::kPadded, Event::kLetGo, State::kPlain},
 
-      // It can still be trimmed if the reader has only been announced.
+      // It can still be trimmed if the reader has opened only CURRENT.
       {State::kLeftToReader, Event::kSkip, State::kSkipped},
       {State::kLeftToReader, Event::kDoubt, State::kInDoubt},
       {State::kLeftToReader, Event::kTrim, State::kTrimmed},

@@ -40,7 +40,7 @@ class PaddedFile {
     kPadded,        // Appends overwrite the padding.
     kLeftToReader,  // The next record skips it.
     kInDoubt,       // A reader may have missed a write, so only a move helps.
-    kSkipped,
+    kSkipped,       // Appends go on behind the padding.
   };
 
   // What a sync that starts now will have made durable.

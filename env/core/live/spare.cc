@@ -20,8 +20,8 @@ Spare::Spare(std::shared_ptr<Directory> directory, dev_t device,
       wal_bytes_(wal_bytes),
       space_(device) {}
 
-void Spare::Follow(uint64_t wal_end, uint64_t flush_bytes) {
-  quiet_nanos_ = kernel().NowNanos() + kIdleNanos;
+void Spare::KeepPaceWith(uint64_t wal_end, uint64_t flush_bytes) {
+  quiet_at_nanos_ = kernel().NowNanos() + kIdleNanos;
   if (Stage unbegun = Stage::kUnbegun; stage_ == unbegun) {
     first_wal_end_ = wal_end - std::min(wal_end, flush_bytes);
     full_end_ = SpareBytes(wal_bytes_, flush_bytes);
@@ -87,7 +87,7 @@ UnnamedFile Spare::LetGo() {
 }
 
 bool Spare::NeedsWork() {
-  return !is_preparing() || kernel().NowNanos() >= quiet_nanos_;
+  return !is_preparing() || kernel().NowNanos() >= quiet_at_nanos_;
 }
 
 void Spare::Work() {
@@ -108,7 +108,7 @@ Errno Spare::Create() {
           directory.Open(directory_->path(), O_RDONLY | O_DIRECTORY)) {
     return error;
   }
-  if (FindPause(directory.get()) != Reason::kNone) return ECANCELED;
+  if (IsPaused(directory.get())) return ECANCELED;
   UnnamedFile created;
   if (Errno error = created.Create(directory_->path())) return error;
   {

@@ -24,7 +24,7 @@ struct ReadySpare {
 // present one is written. Zeros in another file cost no commit a journal
 // commit. It holds no data, so any failure just ends it, for good.
 //
-//   kUnbegun --Follow--> kPreparing --Take, End, quiet, an error--> kOver
+//   kUnbegun --KeepPaceWith--> kPreparing --Take, End, quiet, an error--> kOver
 //
 // Thread-safe. Only Take and AwaitEnd wait for the disk.
 class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
@@ -34,7 +34,7 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
 
   // After each sync of the present WAL, which has reached `wal_end`: has the
   // background keep pace with it. The owner serialises these calls.
-  void Follow(uint64_t wal_end, uint64_t flush_bytes);
+  void KeepPaceWith(uint64_t wal_end, uint64_t flush_bytes);
 
   bool is_preparing() const { return stage_ == Stage::kPreparing; }
 
@@ -73,7 +73,7 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
   std::atomic<uint64_t> wanted_end_{0};
   std::atomic<uint64_t> tended_end_{0};  // Follows it, a piece at a time.
   std::atomic<uint64_t> zeros_end_{0};
-  std::atomic<uint64_t> quiet_nanos_{0};
+  std::atomic<uint64_t> quiet_at_nanos_{0};
 
   Mutex mutex_;  // Held across the background's I/O.
   UnnamedFile file_

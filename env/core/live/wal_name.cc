@@ -54,12 +54,12 @@ Errno WalName::PassTo(Draft* draft, const std::string& path, int old_fd,
 void WalName::NotePassed(Durability durability) {
   shared_.durability = durability;
   shared_.id = shared_.next_id;
-  // A process that dies here must leave its heir one of the two.
+  // If this process dies here, the one that takes over must know both files.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   shared_.next_id = {};
 }
 
-Errno WalName::Follow(UnnamedFile* left_behind) {
+Errno WalName::FollowMove(UnnamedFile* left_behind) {
   const FileId old_id = descriptor_.id();
   if (old_id == shared_.id && shared_.next_id == FileId()) return 0;
   CheckedFd old = descriptor_.Check();

@@ -53,7 +53,7 @@ class WalName {
 
   // For a process whose descriptor another's move has left behind: points it at
   // the file that has the name, and gives the one that it was open on.
-  [[nodiscard]] Errno Follow(UnnamedFile* left_behind);
+  [[nodiscard]] Errno FollowMove(UnnamedFile* left_behind);
 
   // Makes the name durable, and then removes the old file's.
   [[nodiscard]] Errno Sync(int directory_fd);

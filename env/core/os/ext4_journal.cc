@@ -84,10 +84,10 @@ bool HasTriedFastCommit(const std::string& device_name) {
 
 // Makes the file system of `fd`, a file or a directory, commit for a sync.
 Errno SyncNewFileBeside(int fd) {
-  const std::string path = TargetOfLink(LinkTo(fd));
+  const std::string path = TargetOfLink(ProcFdPath(fd));
   if (path.empty()) return ENOENT;
   ScopedFd file;
-  Errno error = file.Open(LinkTo(fd), O_TMPFILE | O_WRONLY, 0600);
+  Errno error = file.Open(ProcFdPath(fd), O_TMPFILE | O_WRONLY, 0600);
   if (error == ENOTDIR) {
     error = file.Open(ParentOf(path), O_TMPFILE | O_WRONLY, 0600);
   }

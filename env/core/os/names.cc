@@ -77,7 +77,7 @@ std::string DraftOf(const std::string& wal_path) {
 }
 
 std::string WalPathOf(int fd) {
-  std::string path = TargetOfLink(LinkTo(fd));
+  std::string path = TargetOfLink(ProcFdPath(fd));
   RemoveSuffix(kDeletedSuffix, &path);
   RemoveSuffix(kDraftSuffix, &path);
   return path;
@@ -88,7 +88,8 @@ Errno OpenUnnamed(const std::string& directory, ScopedFd* file) {
 }
 
 Errno LinkUnnamed(int fd, const std::string& path) {
-  return Retry([&] { return kernel().Link(LinkTo(fd).c_str(), path.c_str()); });
+  return Retry(
+      [&] { return kernel().Link(ProcFdPath(fd).c_str(), path.c_str()); });
 }
 
 Errno Rename(const std::string& from, const std::string& to, unsigned flags) {

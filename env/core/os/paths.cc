@@ -37,7 +37,7 @@ bool IsNameOf(const std::string& path, const FileId& id) {
   return lstat(path.c_str(), &status) == 0 && IdOf(status) == id;
 }
 
-std::string LinkTo(int fd) {
+std::string ProcFdPath(int fd) {
   // The first came with Linux 3.17; the second is empty once main has exited.
   const bool has_thread_self = access("/proc/thread-self", F_OK) == 0;
   return (has_thread_self ? "/proc/thread-self/fd/" : "/proc/self/fd/") +

@@ -32,7 +32,7 @@ std::string WithResolvedParent(const std::string& path);
 bool IsNameOf(const std::string& path, const FileId& id);
 
 // The link in /proc to what this thread has open as `fd`.
-std::string LinkTo(int fd);
+std::string ProcFdPath(int fd);
 
 // What such a link adds to the path of a file that has lost its name.
 constexpr char kDeletedSuffix[] = " (deleted)";

@@ -32,10 +32,4 @@ bool HasPauseFile(int directory_fd) {
          0;
 }
 
-Reason FindPause(int directory_fd) {
-  return HasPauseFile(directory_fd) || HasPauseLock(directory_fd)
-             ? Reason::kPaused
-             : Reason::kNone;
-}
-
 }  // namespace prewal::core

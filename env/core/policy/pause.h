@@ -4,7 +4,6 @@
 #include <sys/types.h>
 
 #include "env/core/os/io.h"
-#include "env/core/policy/reason.h"
 
 // How other processes keep the WALs of a directory stock. A pauser first sets
 // one of two signs, and then opens the directory. A writer looks for them
@@ -28,8 +27,9 @@ bool HasPauseLock(int directory_fd);
 
 bool HasPauseFile(int directory_fd);
 
-// kPaused or kNone.
-Reason FindPause(int directory_fd);
+inline bool IsPaused(int directory_fd) {
+  return HasPauseFile(directory_fd) || HasPauseLock(directory_fd);
+}
 
 }  // namespace prewal::core
 

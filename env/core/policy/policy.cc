@@ -35,10 +35,11 @@ double MaxShareOfSmallSync(double share) {
 }
 
 // A spare whose zeros slow plain syncs beyond this share will not earn it back.
-constexpr double kInvestingShare = 1.25;
+constexpr double kMaxSlowedShare = 1.25;
 
-// The account's limits. A full one outlasts a busy spell of the disk, yet is
-// soon spent if that is throttled.
+// A trial may lose as much time as the plain syncs of kTrialBytes take, or as
+// kTrialSyncsIfSmall of them. Savings of kMaxSavedSyncs outlast a busy spell of
+// the disk, yet are soon spent if that is throttled.
 constexpr double kTrialBytes = kMiB;
 constexpr double kTrialSyncsIfSmall = 32;
 constexpr double kMaxSavedSyncs = 1024;
@@ -65,7 +66,7 @@ void Policy::MeasurePlain(double nanos) {
 bool Policy::KeepsGaining(const SyncRecord& sync) {
   const double nanos = std::max<double>(
       1, sync.end_nanos - sync.start_nanos + sync.waited_nanos);
-  if (!sync.presized && !sync.invests) {
+  if (!sync.presized && !sync.is_slowed_by_spare) {
     MeasurePlain(nanos);
     return true;
   }
@@ -74,10 +75,10 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
   double share = nanos / mean_plain_nanos_;
   const bool is_small = mean_flush_bytes_ <= kSmallCommitBytes;
   if (is_small) share = std::min(share, MaxShareOfSmallSync(share));
-  if (sync.invests) {
-    ++invested_syncs_;
+  if (sync.is_slowed_by_spare) {
+    ++slowed_syncs_;
     saved_syncs_ =
-        std::min(saved_syncs_ + kInvestingShare - share, kMaxSavedSyncs);
+        std::min(saved_syncs_ + kMaxSlowedShare - share, kMaxSavedSyncs);
   } else {
     // Credit from preparing a spare absorbed slow syncs, but saved no time.
     saved_syncs_ = std::min(std::min(saved_syncs_, most_saved_syncs_) +
@@ -97,11 +98,11 @@ bool Policy::KeepsGaining(const SyncRecord& sync) {
 
 Advice Policy::RecordSync(const SyncRecord& sync) {
   const BriefLock lock(&mutex_);
-  Follow(sync);
+  LearnFrom(sync);
   return AdviceAt(sync.end_nanos);
 }
 
-void Policy::Follow(const SyncRecord& sync) {
+void Policy::LearnFrom(const SyncRecord& sync) {
   if (sync.flush_bytes == 0) return;
   // Syncs may overlap.
   const uint64_t now_nanos = std::max(sync.end_nanos, last_sync_nanos_);
@@ -152,7 +153,7 @@ void Policy::EndStreak(Reason reason) {
     } else {
       // A trial that loses costs more than padding that is merely brief.
       const uint64_t next_syncs = reason == Reason::kNoGain
-                                      ? 8 * (warm_up_syncs_ + invested_syncs_)
+                                      ? 8 * (warm_up_syncs_ + slowed_syncs_)
                                       : 2 * warm_up_syncs_;
       warm_up_syncs_ = std::clamp(next_syncs, kWarmUpSyncs, kMaxWarmUpSyncs);
     }
@@ -163,7 +164,7 @@ void Policy::EndStreak(Reason reason) {
     warm_up_syncs_ = std::max(warm_up_syncs_, kWarmUpSyncs);
   }
   saved_syncs_ = most_saved_syncs_ = worst_stall_syncs_ = 0;
-  invested_syncs_ = 0;
+  slowed_syncs_ = 0;
   objection_ = reason;
   streak_syncs_ = 0;
 }

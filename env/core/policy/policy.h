@@ -36,7 +36,7 @@ struct SyncRecord {
   uint64_t waited_nanos = 0;  // For zeros, by the appends before it.
 
   // A spare is being prepared, and this WAL did not have one.
-  bool invests = false;
+  bool is_slowed_by_spare = false;
 };
 
 // Follows one database's workload, across its WALs. A warm-up of plain syncs
@@ -66,7 +66,7 @@ class Policy {
   void ResetInChild() { mutex_.ResetInChild(); }
 
  private:
-  void Follow(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
+  void LearnFrom(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
   void MeasurePlain(double nanos) PREWAL_REQUIRES(mutex_);
   bool KeepsGaining(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
   void EndStreak(Reason reason) PREWAL_REQUIRES(mutex_);
@@ -84,7 +84,7 @@ class Policy {
   double saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   double most_saved_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   double worst_stall_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
-  uint64_t invested_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
+  uint64_t slowed_syncs_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t last_sync_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t busy_since_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t streak_start_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
