@@ -84,19 +84,6 @@ TEST_F(PaddingTest, CommitMakesSevenSystemCalls) {
             7);
 }
 
-TEST_F(PaddingTest, CommitThatStaysPlainMakesNoCallsButStocks) {
-#ifdef __SANITIZE_THREAD__
-  GTEST_SKIP() << "ThreadSanitizer makes calls of its own";
-#endif
-  EXPECT_EQ(UsualSystemCalls([&] {
-              core::SetKernel(new core::Kernel);
-              auto wal = std::make_shared<TestWal>(path_, "max_flush_bytes=4K");
-              wal->Commit(40, 8000);
-              return [wal] { EXPECT_EQ(wal->Append(8000) + wal->Sync(), 0); };
-            }),
-            2);
-}
-
 // The page cache charges a commit with every piece of zeros that it touches.
 TEST_F(PaddingTest, ZerosAreWrittenInSmallPiecesForSmallCommits) {
   for (const uint64_t payload_bytes : {200, 70000}) {

@@ -61,7 +61,7 @@ bool LiveWal::AppendNeedsLock() const {
   }
   // In `auto`, nothing but a sync can make padding worth having.
   return !IsLasting(reason_) &&
-         (config_.options.mode != Mode::kAuto || should_reconsider_ ||
+         (config_.options.mode != Mode::kAuto || last_sync_end_ >= end() ||
           framing_.content() != Framing::Content::kLog);
 }
 
@@ -108,7 +108,6 @@ Errno LiveWal::AppendUnderLock(std::string_view* data) {
   if (is_closed()) return EBADF;
   if (Errno error = TakeOver()) return error;
   rank_ = Rank::kNewest;
-  should_reconsider_ = false;
   NoticeBypass();
   const bool continues_fragment = framing_.InFragment();
   is_between_records_ = !framing_.InRecord();
@@ -246,8 +245,6 @@ Errno LiveWal::Sync(SyncKind kind) {
       const SignalBlock until_the_lock_ends;
     }
     const Advice advice = history_->policy.RecordSync(record);
-    should_reconsider_ = reason_ == Reason::kNone || rank_ != Rank::kNewest ||
-                         reason_ != advice.ObjectionToLiveZeros();
     RequestFillIfLow(advice);
     TendSpare(record, advice);
   }

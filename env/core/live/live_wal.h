@@ -282,11 +282,6 @@ class LiveWal final : public Watched,
   Errno cause_ PREWAL_GUARDED_BY(mutex_) = 0;
   uint64_t retry_nanos_ PREWAL_GUARDED_BY(mutex_) = 0;
 
-  // Set by each sync, unless it finds that a plain WAL's reason still holds.
-  // A thread that has slept in a sync finds its caches cold, so a needless look
-  // under the lock would slow each commit measurably.
-  std::atomic<bool> should_reconsider_{true};
-
   // Whoever sets it owns the next three. No engine's appends overlap.
   std::atomic<bool> is_appending_{false};
   std::atomic<pthread_t> appending_thread_{};  // Set once appender_ is.

@@ -94,8 +94,8 @@ bool LiveWal::MayBePadded() const {
   }
   // Large commits get theirs from a spare, with the first record or never.
   const Advice advice = history_->policy.Advise(kernel().NowNanos());
-  return (end() == 0 ? advice.objection : advice.ObjectionToLiveZeros()) ==
-         Reason::kNone;
+  return advice.objection == Reason::kNone &&
+         (advice.has_small_commits() || end() == 0);
 }
 
 void LiveWal::ReportFirstDecision() {

@@ -26,13 +26,6 @@ struct Advice {
   uint64_t busy_since_nanos = kNever;
 
   bool has_small_commits() const { return flush_bytes <= kSmallCommitBytes; }
-
-  // What keeps a plain WAL plain, once it is too late for a spare.
-  Reason ObjectionToLiveZeros() const {
-    return objection != Reason::kNone || has_small_commits()
-               ? objection
-               : Reason::kLargeFlushes;
-  }
 };
 
 struct SyncRecord {
