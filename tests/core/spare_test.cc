@@ -541,6 +541,18 @@ TEST_F(SpareTest, PlainWalOfLargeCommitsGetsNoMirror) {
   EXPECT_GE(mirror.get(), 0);
 }
 
+// A mirror would end where prewal's own writes do.
+TEST_F(SpareTest, PlainWalThatAWriteHasBypassedGetsNoMirror) {
+  options_ = "guard_readers=false";
+  Switch();
+  wal_->Commit(1);
+  ASSERT_FALSE(wal_->IsPadded());
+  ASSERT_EQ(write(wal_->writer().descriptor().number(), "raw", 3), 3);
+  core::ScopedFd mirror;
+  wal_->writer().OpenMirror(O_RDONLY, &mirror);
+  EXPECT_LT(mirror.get(), 0);
+}
+
 // As LevelDB does.
 TEST_F(SwitchTest, OldWalThatIsClosedAtOnceIsTrimmedButNotSynced) {
   Switch();

@@ -88,7 +88,10 @@ Reason LiveWal::LastingObjection() const {
 
 // Whether a plain WAL can expect padding if the writes stay as they are.
 bool LiveWal::MayBePadded() const {
-  if (IsLasting(reason_) || LastingObjection() != Reason::kNone) return false;
+  if (IsLasting(reason_) || LastingObjection() != Reason::kNone ||
+      file_.WasBypassed(descriptor().number())) {
+    return false;
+  }
   if (config_.options.mode != Mode::kAuto || !config_.options.guard_readers) {
     return true;
   }
