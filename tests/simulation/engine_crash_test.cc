@@ -48,13 +48,10 @@ rdb::Options KeepingWals(rdb::Options options,
 bool IsForCheckpoint(const Call& call) {
   const bool has_path =
       call.op == Op::kOpen || call.op == Op::kUnlink || call.op == Op::kRename;
-  std::error_code is_closed;
-  const std::string path =
-      call.op == Op::kLink ? call.new_path
-      : has_path
-          ? static_cast<const char*>(call.data)
-          : std::filesystem::read_symlink(core::ProcFdPath(call.fd), is_closed)
-                .string();
+  const std::string path = call.op == Op::kLink ? call.new_path
+                           : has_path
+                               ? static_cast<const char*>(call.data)
+                               : core::TargetOfLink(core::ProcFdPath(call.fd));
   return path.find("/db.checkpoint") != std::string::npos;
 }
 

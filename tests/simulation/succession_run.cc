@@ -18,9 +18,7 @@ std::string BaseNameOf(const TestWal& wal) {
 
 // Empty if there is none. That of an unnamed file begins with '#'.
 std::string FileNameOf(int fd) {
-  std::error_code is_closed;
-  return std::filesystem::read_symlink(core::ProcFdPath(fd), is_closed)
-      .filename();
+  return std::string(core::NameOf(core::TargetOfLink(core::ProcFdPath(fd))));
 }
 
 bool IsUnnamedIn(const std::string& directory, const std::string& link) {

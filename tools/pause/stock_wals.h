@@ -15,8 +15,8 @@ namespace prewal::tools {
 
 // Returns once no WAL that is being written has padding or a skip, however long
 // that takes. Ask for the pause first. It opens no WAL if the statistics of
-// `writer` settle the matter. The result names the WALs
-// that a crash left with zeros.
+// `writer` settle the matter. The result names the WALs that a crash left with
+// zeros.
 std::vector<std::string> AwaitStockWals(int directory_fd,
                                         const std::string& shown,
                                         std::optional<pid_t> writer);

@@ -304,8 +304,7 @@ class LiveWal final : public Watched,
   std::atomic<uint64_t> trim_at_nanos_{0};  // When padding is due for its trim.
   uint64_t fill_from_ PREWAL_GUARDED_BY(mutex_) = kNever;  // If one is running.
   OpenWatch directory_watch_;
-  std::atomic<uint64_t> directory_opened_at_nanos_{
-      0};  // When that last saw an open.
+  std::atomic<uint64_t> directory_opened_at_nanos_{0};
   Errno feed_error_ PREWAL_GUARDED_BY(mutex_) = 0;
 
   // Moves. A plain file that was opened must move before it can be padded.

@@ -54,7 +54,8 @@ Errno WalName::PassTo(Draft* draft, const std::string& path, int old_fd,
 void WalName::NotePassed(Durability durability) {
   shared_.durability = durability;
   shared_.id = shared_.next_id;
-  // If this process dies here, the one that takes over must know both files.
+  // If this process dies here, the one that takes over must still find the new
+  // file in one of the two.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   shared_.next_id = {};
 }
