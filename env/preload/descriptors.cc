@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "env/core/format/log_format.h"
+#include "env/core/live/live_table.h"
+#include "env/core/os/names.h"
 #include "env/preload/adoption.h"
 #include "env/preload/host.h"
 #include "env/preload/read_limits.h"
@@ -50,6 +53,13 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
   });
 }
 
+void LeaveDatabaseOf(int fd) {
+  const std::string path = core::WalPathOf(fd);
+  if (core::WalNumber(path)) {
+    core::LeaveDatabase(core::Directory::Containing(path));
+  }
+}
+
 // Ends our part in a candidate or an adopted descriptor. Unless `is_closing`,
 // it stays adopted after an error.
 Errno Release(int fd, core::Reason reason, bool is_closing) {
@@ -57,7 +67,12 @@ Errno Release(int fd, core::Reason reason, bool is_closing) {
   if (TagOf(slot) == kCandidate && IsHostCall()) {
     EnterCore([&] {
       const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
-      if (!candidate || is_closing) return 0;
+      if (!candidate) return 0;
+      if (is_closing) {
+        // An engine closes an empty WAL only as it closes its database.
+        if (has_adopted) LeaveDatabaseOf(fd);
+        return 0;
+      }
       // A parent or a child may write through the same descriptor.
       candidate->NoteOtherUse();
       if (candidate->IsWrittenElsewhere()) {

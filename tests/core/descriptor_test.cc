@@ -64,13 +64,8 @@ TEST_F(DescriptorTest, ZerosGoToTheWalAloneIfItsNumberIsReusedMeanwhile) {
 
 // Returns the number of the descriptor whose link in /proc contains `text`.
 int DescriptorOf(const std::string& text) {
-  for (const auto& entry :
-       std::filesystem::directory_iterator("/proc/self/fd")) {
-    std::error_code gone;
-    if (std::filesystem::read_symlink(entry, gone).string().find(text) !=
-        std::string::npos) {
-      return std::stoi(entry.path().filename());
-    }
+  for (const auto& [fd, path] : OpenFilesAt("")) {
+    if (path.find(text) != std::string::npos) return fd;
   }
   return -1;
 }

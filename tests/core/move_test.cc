@@ -53,10 +53,7 @@ std::string WithSkip(const std::string& seen, size_t end,
   return seen + stretched.bytes + log.substr(end + stretched.replaced_bytes);
 }
 
-size_t OpenDescriptors() {
-  const std::filesystem::directory_iterator all("/proc/self/fd");
-  return std::distance(begin(all), end(all));
-}
+size_t OpenDescriptors() { return OpenFilesAt("").size(); }
 
 bool IsExchange(const Call& call) {
   return call.op == Op::kRename && call.flags == core::kRenameExchange;

@@ -60,14 +60,7 @@ class SpareTest : public CoreTest {
 
   // The files without a name that this process has open in the directory.
   int Spares() const {
-    int count = 0;
-    for (const auto& entry :
-         std::filesystem::directory_iterator("/proc/self/fd")) {
-      std::error_code error;
-      const std::string target = std::filesystem::read_symlink(entry, error);
-      if (target.rfind(dir_ / "#", 0) == 0) ++count;
-    }
-    return count;
+    return static_cast<int>(OpenFilesAt(dir_ / "#").size());
   }
 
   void AwaitNoSpare() const {
@@ -473,6 +466,81 @@ TEST_F(SpareTest, ChildDoesNotKeepIt) {
   EXPECT_EQ(status, 0);
   Begin();
   EXPECT_TRUE(wal_->IsPadded());
+}
+
+// A descriptor that outlived the database would keep its volume busy.
+class CloseTest : public SpareTest {
+ protected:
+  // Closes the WAL while the background is in the first call that `is_held`
+  // picks after `start`. That call goes on once the close waits for it.
+  void ExpectCloseWaitsFor(const std::function<bool(const Call&)>& is_held,
+                           const std::function<void()>& start) {
+    const pid_t writer = gettid();
+    std::atomic<bool> has_begun{false};
+    std::atomic<bool> is_closing{false};
+    std::atomic<bool> has_looked{false};
+    const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+      if (gettid() != writer && is_held(call) && !has_begun.exchange(true)) {
+        EXPECT_TRUE(Eventually(
+            [&] { return has_looked || (is_closing && IsNapping(writer)); }));
+      }
+      return proceed();
+    });
+    start();
+    ASSERT_TRUE(Eventually([&] { return has_begun.load(); }));
+    is_closing = true;
+    wal_.reset();
+    EXPECT_EQ(OpenFilesAt(dir_.path()), OpenFiles());
+    has_looked = true;
+  }
+};
+
+TEST_F(CloseTest, WaitsForTheBackgroundToLeaveAMove) {
+  options_ = "mode=zeros";
+  Switch();
+  wal_->Commit(1);
+  ReadFile(wal_->path());
+  wal_->Commit(1);
+  ExpectCloseWaitsFor(
+      [](const Call& call) {
+        return call.op == Op::kOpen && (call.flags & O_TMPFILE) == O_TMPFILE;
+      },
+      [&] { kernel_.AdvanceClock(core::kIdleNanos); });
+}
+
+TEST_F(CloseTest, WaitsForASpareThatCameTooLate) {
+  FillWals(1);
+  ExpectCloseWaitsFor(
+      [](const Call& call) { return call.op == Op::kFallocate; },
+      [&] {
+        Switch();
+        for (int i = 0; i < 2; ++i) {
+          ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
+          ASSERT_EQ(wal_->Sync(), 0);
+        }
+        ASSERT_TRUE(Eventually([&] { return Spares() > 0; }));
+        Switch();
+        old_wal_.reset();
+        ASSERT_EQ(wal_->Append(kLargeCommitBytes), 0);
+      });
+}
+
+TEST_F(CloseTest, DeletesTheSpareOfAWalThatStayedEmpty) {
+  FillWals(2);
+  Switch();
+  Switch();
+  old_wal_.reset();
+  wal_.reset();
+  EXPECT_EQ(OpenFilesAt(dir_.path()), OpenFiles());
+}
+
+TEST_F(CloseTest, DeletesTheSpareOfAWalThatCouldNotBeCreated) {
+  FillWals(2);
+  std::filesystem::create_directory(dir_ / "99.log");
+  ASSERT_THROW(TestWal(dir_ / "99.log"), std::runtime_error);
+  ASSERT_EQ(Spares(), 1);
+  wal_.reset();
+  EXPECT_EQ(OpenFilesAt(dir_.path()), OpenFiles());
 }
 
 class SwitchTest : public SpareTest {

@@ -30,12 +30,8 @@ class MonitoringTest : public CoreTest {
 
   static std::vector<int> Boards() {
     std::vector<int> fds;
-    for (const auto& link :
-         std::filesystem::directory_iterator("/proc/self/fd")) {
-      if (std::filesystem::read_symlink(link).string().find(core::kBoardName) !=
-          std::string::npos) {
-        fds.push_back(std::stoi(link.path().filename()));
-      }
+    for (const auto& [fd, path] : OpenFilesAt("/memfd:")) {
+      if (path.find(core::kBoardName) != std::string::npos) fds.push_back(fd);
     }
     return fds;
   }

@@ -15,6 +15,7 @@
 #include "env/core/os/units.h"
 #include "tests/power_cut/mount_namespace.h"
 #include "tests/power_cut/system_call.h"
+#include "tests/support/files.h"
 
 namespace prewal::test {
 namespace {
@@ -117,6 +118,9 @@ void RealVolume::Sync() {
 
 bool RealVolume::PowerCycle(uint64_t seed) {
   RequireOwn(path_);
+  if (const OpenFiles files = OpenFilesAt(path_); !files.empty()) {
+    throw std::logic_error(files.begin()->second + " is still open");
+  }
   const bool has_failed = disk_.CutPower();
   Must(umount2(path_.c_str(), UMOUNT_NOFOLLOW), "umount");
   mount_id_.clear();

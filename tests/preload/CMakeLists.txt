@@ -55,6 +55,10 @@ if(PREWAL_SANITIZER)
   return()
 endif()
 
+add_executable(preloaded_volumes volume_test.cc)
+target_link_libraries(preloaded_volumes PRIVATE test_real_volume GTest::gtest_main)
+prewal_add_preloaded_test(volumes preloaded_volumes mode=zeros "*")
+
 add_executable(test_static_program static_main.cc)
 target_link_options(test_static_program PRIVATE -static)
 

@@ -39,12 +39,7 @@ TEST_F(CrashedRocksDbTest, SecondaryReadsTheFileItselfAndFollowsANewPrimary) {
   const core::ScopedFd elsewhere(openat(AT_FDCWD, wal_.c_str(), O_RDONLY));
   const Db secondary = OpenSecondary(options_, path_);
   EXPECT_EQ(CountPrefix(secondary.get()), 9);
-  int descriptors = 0;
-  for (const auto& link :
-       std::filesystem::directory_iterator("/proc/self/fd")) {
-    descriptors += std::filesystem::read_symlink(link) == wal_ ? 1 : 0;
-  }
-  EXPECT_EQ(descriptors, 2);
+  EXPECT_EQ(OpenFilesAt(wal_).size(), 2U);
   EXPECT_TRUE(ReadUnseen(wal_) == torn_);
 
   const Db primary = Open(options_, path_);

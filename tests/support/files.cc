@@ -80,6 +80,18 @@ bool IsPreloaded() {
   return libraries != nullptr && strstr(libraries, "prewal_preload") != nullptr;
 }
 
+OpenFiles OpenFilesAt(const std::string& prefix) {
+  OpenFiles files;
+  for (const fs::path& link : fs::directory_iterator("/proc/self/fd")) {
+    std::error_code is_closed;
+    const std::string target = fs::read_symlink(link, is_closed);
+    if (target.rfind(prefix, 0) == 0) {
+      files[std::stoi(link.filename())] = target;
+    }
+  }
+  return files;
+}
+
 std::vector<std::string> WalsIn(const std::string& directory) {
   std::vector<std::string> paths;
   if (core::ListWals(directory, &paths) != 0) {

@@ -2,6 +2,7 @@
 #define PREWAL_TESTS_SUPPORT_FILES_H_
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,11 @@ bool HasPaddedSize(const std::string& path);
 
 // Whether this program runs under libprewal_preload.so.
 bool IsPreloaded();
+
+// This process's descriptors on files whose paths begin with `prefix`, as /proc
+// gives those. An unnamed file is "#INODE (deleted)" in its directory.
+using OpenFiles = std::map<int, std::string>;
+OpenFiles OpenFilesAt(const std::string& prefix);
 
 // Oldest first.
 std::vector<std::string> WalsIn(const std::string& directory);

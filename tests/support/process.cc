@@ -6,6 +6,7 @@
 #include <linux/seccomp.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -114,6 +115,13 @@ bool IsAsleep(pid_t thread) {
       std::ifstream("/proc/self/task/" + std::to_string(thread) + "/stat"),
       status);
   return status.find(") S ") != std::string::npos;
+}
+
+bool IsNapping(pid_t thread) {
+  int number = -1;
+  std::ifstream("/proc/self/task/" + std::to_string(thread) + "/syscall") >>
+      number;
+  return number == SYS_clock_nanosleep || number == SYS_nanosleep;
 }
 
 void ForbidSystemCall(unsigned number, unsigned second_argument) {

@@ -48,6 +48,9 @@ bool Eventually(const std::function<bool()>& condition);
 // Whether this process has such a thread, and it waits, as for a lock.
 bool IsAsleep(pid_t thread);
 
+// Whether it waits in particular for time to pass.
+bool IsNapping(pid_t thread);
+
 // Makes a system call fail with EPERM from now on, on new threads too. Unless
 // `second_argument` is 0, only with that argument.
 void ForbidSystemCall(unsigned number, unsigned second_argument);

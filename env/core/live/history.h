@@ -22,6 +22,12 @@ struct History {
 
   explicit History(uint64_t max_flush_bytes) : policy(max_flush_bytes) {}
 
+  // For a handover that no WAL will take.
+  void DropHandover() PREWAL_REQUIRES(table_mutex) {
+    if (handover && handover->spare) handover->spare->End();
+    handover.reset();
+  }
+
   Policy policy;
   Visits visits;
   std::atomic<int64_t> proven_uid{-1};  // Who has shown that a move works.

@@ -119,6 +119,17 @@ bool RemoveLive(const LiveWal& wal) {
   });
 }
 
+void LeaveDatabase(const std::shared_ptr<Directory>& directory) {
+  if (!LiveIn(directory.get()).empty()) return;
+  {
+    const MutexLock lock(&table_mutex);
+    const auto found = table().histories.find(directory);
+    if (found == table().histories.end()) return;
+    found->second->DropHandover();
+  }
+  Background::Get().AwaitWorkFor(directory.get());
+}
+
 bool IsFirstWal(const Directory& directory, const LiveWal::Config& config) {
   return config.borrows_descriptor ? !directory.is_open()
                                    : LiveIn(&directory).empty();

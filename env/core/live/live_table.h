@@ -20,6 +20,10 @@ void AddLive(const std::shared_ptr<LiveWal>& wal);
 // Returns whether it was there, and the last of its directory.
 bool RemoveLive(const LiveWal& wal);
 
+// Unless a WAL is open there, deletes the database's spare and waits for its
+// background work, so that its volume can be unmounted.
+void LeaveDatabase(const std::shared_ptr<Directory>& directory);
+
 // Whether a new WAL there would be a database's first. A borrowed WAL is first
 // seen at its first write, often after the one before it has been closed.
 bool IsFirstWal(const Directory& directory, const LiveWal::Config& config);

@@ -380,7 +380,7 @@ Errno LiveWal::Close(uint64_t size_bytes) {
   Background::Get().Unwatch(shared_from_this());
   // Readers and fork must find it for as long as it is padded or locked.
   const bool was_last = RemoveLive(*this);
-  if (was_owned) EndSpares(was_last);
+  if (was_owned) EndWork(was_last);
   const Errno close_error = RemoveUser();
   if (was_last && was_owned)
     directory_->Close(/*is_certain=*/!config_.borrows_descriptor);

@@ -134,6 +134,7 @@ class LiveWal final : public Watched,
   void ResetInChild() PREWAL_UNCHECKED_LOCKING;
 
   dev_t device() const override { return descriptor().id().first; }
+  const void* database() const override { return directory_.get(); }
   bool NeedsWork() override;
   void Work() override;
 
@@ -245,7 +246,7 @@ class LiveWal final : public Watched,
   void Supersede();
   void HandOver();
   std::optional<History::Handover> TakeHandover();
-  void EndSpares(bool was_last);
+  void EndWork(bool was_last);
   Errno BeginLog(std::string_view first_bytes, Inheritance* inheritance);
   void Inherit(const Inheritance& inheritance) PREWAL_REQUIRES(mutex_);
   bool BeginInSpare(const ReadySpare& spare) PREWAL_REQUIRES(mutex_);

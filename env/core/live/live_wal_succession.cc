@@ -94,6 +94,7 @@ void LiveWal::HandOver() {
       end() >= kMinSpareWalBytes &&
       IsSteady(history_->policy.Advise(now_nanos), now_nanos);
   const MutexLock table_lock(&table_mutex);
+  history_->DropHandover();
   history_->handover = {earns_spare ? end() : 0, std::move(spare_)};
 }
 
@@ -103,11 +104,12 @@ std::optional<History::Handover> LiveWal::TakeHandover() {
 }
 
 // For Close, after which nobody else uses spare_.
-void LiveWal::EndSpares(bool was_last) PREWAL_UNCHECKED_LOCKING {
-  if (spare_) spare_->AwaitEnd();
-  const auto handover =
-      was_last && rank_ == Rank::kNewest ? TakeHandover() : std::nullopt;
-  if (handover && handover->spare) handover->spare->AwaitEnd();
+void LiveWal::EndWork(bool was_last) PREWAL_UNCHECKED_LOCKING {
+  if (spare_) spare_->End();
+  // The preload adopts a successor only with its first record.
+  if (was_last && (rank_ == Rank::kNewest || !config_.borrows_descriptor)) {
+    LeaveDatabase(directory_);
+  }
 }
 
 Errno LiveWal::BeginLog(std::string_view first_bytes,

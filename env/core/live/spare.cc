@@ -65,12 +65,6 @@ void Spare::End() {
   }
 }
 
-void Spare::AwaitEnd() {
-  stage_ = Stage::kOver;
-  const MutexLock lock(&mutex_);
-  LetGo();
-}
-
 void Spare::ResetInChild() {
   stage_ = Stage::kOver;
   mutex_.ResetInChild();

@@ -26,7 +26,7 @@ struct ReadySpare {
 //
 //   kUnbegun --KeepPaceWith--> kPreparing --Take, End, quiet, an error--> kOver
 //
-// Thread-safe. Only Take and AwaitEnd wait for the disk.
+// Thread-safe. Only Take waits for the disk.
 class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
  public:
   // For WALs of about `wal_bytes`, on `device`.
@@ -44,12 +44,10 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
   // Has the background delete it.
   void End();
 
-  // Deletes it at once, so that its volume can be unmounted.
-  void AwaitEnd();
-
   void ResetInChild() PREWAL_UNCHECKED_LOCKING;
 
   dev_t device() const override { return device_; }
+  const void* database() const override { return directory_.get(); }
   bool NeedsWork() override;
   void Work() override;
 
@@ -65,7 +63,7 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
   const uint64_t wal_bytes_;
   std::atomic<Stage> stage_{Stage::kUnbegun};
 
-  // The first Follow sets these, before the background looks.
+  // The first KeepPaceWith sets these, before the background looks.
   uint64_t first_wal_end_ = 0;
   uint64_t full_end_ = 0;  // Of the zeros, once it is complete.
   uint64_t piece_bytes_ = 0;

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "env/core/os/io.h"
@@ -18,6 +19,9 @@ constexpr useconds_t kPollMicros = 100000;
 
 // The threads outlast a short gap, such as that between two WALs.
 constexpr int kMaxIdlePolls = 20;
+
+constexpr useconds_t kAwaitNapMicros = 200;
+constexpr int kMaxAwaitNaps = 25000;
 
 // With pthread_exit. /proc then lists its thread, but no longer its program.
 bool HasMainEnded() {
@@ -98,16 +102,35 @@ void Background::Request(Watched* file) {
   }
 }
 
+void Background::AwaitWorkFor(const void* database) {
+  for (int naps = 0; naps < kMaxAwaitNaps && HasWorkFor(database); ++naps) {
+    usleep(kAwaitNapMicros);
+  }
+}
+
+bool Background::HasWorkFor(const void* database) {
+  const MutexLock lock(&table_mutex);
+  const auto is_running = [&](const auto& entry) {
+    return entry.second->database() == database;
+  };
+  const auto is_requested = [&](const auto& file) {
+    return file->ticket_ != 0 && file->database() == database;
+  };
+  return workers_ > 0 &&
+         (std::any_of(running_.begin(), running_.end(), is_running) ||
+          std::any_of(watched_.begin(), watched_.end(), is_requested));
+}
+
 bool Background::IsIdle() {
   const MutexLock lock(&table_mutex);
-  return busy_devices_.empty() && !NextRunnable();
+  return running_.empty() && !NextRunnable();
 }
 
 std::shared_ptr<Watched> Background::NextRunnable() {
   std::shared_ptr<Watched> next;
   for (const auto& file : watched_) {
     if (file->ticket_ != 0 && (!next || file->ticket_ < next->ticket_) &&
-        busy_devices_.count(file->device()) == 0) {
+        running_.count(file->device()) == 0) {
       next = file;
     }
   }
@@ -127,7 +150,7 @@ bool Background::WorkOnNext() {
     const MutexLock lock(&table_mutex);
     file = NextRunnable();
     if (file) {
-      busy_devices_.insert(file->device());
+      running_[file->device()] = file.get();
     } else if (!has_watcher_) {
       --workers_;
       return false;
@@ -140,7 +163,7 @@ bool Background::WorkOnNext() {
   file->ticket_ = 0;
   RunNoThrow([&] { file->Work(); });
   const MutexLock lock(&table_mutex);
-  busy_devices_.erase(file->device());
+  running_.erase(file->device());
   return true;
 }
 
@@ -187,15 +210,14 @@ void Background::InspectWatched() {
   }
   // If no further worker can be started, a request waits for a busy one.
   const MutexLock lock(&table_mutex);
-  if (busy_devices_.size() == workers_ && workers_ < kMaxWorkers &&
-      NextRunnable()) {
+  if (running_.size() == workers_ && workers_ < kMaxWorkers && NextRunnable()) {
     StartWorker();
   }
 }
 
 void Background::ResetInChild() {
   watched_.clear();
-  busy_devices_.clear();
+  running_.clear();
   workers_ = 0;
   has_watcher_ = false;
   sem_init(&requested_, 0, 0);

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <set>
 
@@ -26,6 +27,9 @@ class Watched {
 
   // The disk that its work waits for.
   virtual dev_t device() const = 0;
+
+  // Stands for the database in whose directory its work opens files, if any.
+  virtual const void* database() const { return nullptr; }
 
   // Called by the watcher. It must not wait for a disk, nor for a lock whose
   // holder does.
@@ -63,6 +67,11 @@ class Background {
   // starts no thread.
   void Request(Watched* file);
 
+  // Waits until no work for `database` is requested or under way. It gives up
+  // after five seconds, because the worker may need a lock that the caller's
+  // thread held when a signal handler began.
+  void AwaitWorkFor(const void* database);
+
   // Whether no request is left.
   bool IsIdle();
 
@@ -81,10 +90,12 @@ class Background {
   bool WorkOnNext();
 
   void InspectWatched();
+  bool HasWorkFor(const void* database);
   std::shared_ptr<Watched> NextRunnable() PREWAL_REQUIRES(table_mutex);
 
   std::set<std::shared_ptr<Watched>> watched_ PREWAL_GUARDED_BY(table_mutex);
-  std::set<dev_t> busy_devices_ PREWAL_GUARDED_BY(table_mutex);
+  // What each busy device's worker is tending.
+  std::map<dev_t, const Watched*> running_ PREWAL_GUARDED_BY(table_mutex);
   size_t workers_ PREWAL_GUARDED_BY(table_mutex) = 0;
   bool has_watcher_ PREWAL_GUARDED_BY(table_mutex) = false;
   int idle_polls_ PREWAL_GUARDED_BY(table_mutex) = 0;
