@@ -262,6 +262,19 @@ TEST_F(ParentTest, WalThatTwoDatabasesShareKeepsTheGapOfEither) {
   }
 }
 
+TEST_F(ParentTest, CheckpointThatSharesTheTrimmedWalIsNotCalledPadded) {
+  const std::string shared = Crash("db");
+  Write("checkpoint/CURRENT", "MANIFEST-000005\n");
+  fs::create_hard_link(shared, dir_ / "checkpoint/000004.log");
+  Write("copy/000004.log", padded_);
+  Write("copy/CURRENT", "MANIFEST-000005\n");
+  EXPECT_EQ(RunJson({"trim", "--dry-run", top_}).at("left_alone").size(), 2U);
+  const json left_alone = RunJson({"trim", top_}).at("left_alone");
+  EXPECT_EQ(FileSize(shared), kTrimmedBytes);
+  ASSERT_EQ(left_alone.size(), 1U);
+  EXPECT_EQ(left_alone[0].at("path"), dir_ / "copy");
+}
+
 TEST_F(ParentTest, TrimTakesMoreDatabasesThanTheSoftLimitOnFiles) {
   for (int i = 0; i < 20; ++i) {
     Write(std::to_string(i) + "/LOCK", "");

@@ -175,6 +175,15 @@ void AgreeOnSharedFiles(std::vector<TrimmedDatabase>* databases) {
   }
 }
 
+bool CutsSharedFile(const std::vector<TrimmedDatabase>& databases) {
+  for (const TrimmedDatabase& database : databases) {
+    for (const Trimmed& step : database.wals) {
+      if (step.IsCut() && step.wal.status.st_nlink > 1) return true;
+    }
+  }
+  return false;
+}
+
 void CarryOut(const std::vector<Trimmed>& plan, const DatabaseLock& lock) {
   // These go first, since their room may be needed for a copy.
   for (const Trimmed& step : plan) {
@@ -221,7 +230,7 @@ TrimResult TrimDirectory(const std::string& directory, TrimMode mode) {
   for (const FoundDirectory& each : found.directories) {
     locks.push_back(LockToTrim(each.path, mode));
   }
-  TrimResult result = {true, {}, std::move(found.left_alone)};
+  TrimResult result = {true, {}, {}};
   std::vector<const DatabaseLock*> database_locks;
   for (size_t i = 0; i < locks.size(); ++i) {
     const FoundDirectory& each = found.directories[i];
@@ -233,10 +242,18 @@ TrimResult TrimDirectory(const std::string& directory, TrimMode mode) {
     database_locks.push_back(&locks[i]);
   }
   AgreeOnSharedFiles(&result.databases);
-  if (mode == TrimMode::kDryRun) return result;
-  for (size_t i = 0; i < database_locks.size(); ++i) {
-    CarryOut(result.databases[i].wals, *database_locks[i]);
+  if (mode == TrimMode::kCut) {
+    for (size_t i = 0; i < database_locks.size(); ++i) {
+      CarryOut(result.databases[i].wals, *database_locks[i]);
+    }
+    // A copy that looked padded may have lost its padding through a hard link.
+    if (!found.left_alone.empty() && CutsSharedFile(result.databases)) {
+      found.directories.clear();
+      found = FindDatabases(directory);
+    }
   }
+  result.left_alone.insert(result.left_alone.begin(), found.left_alone.begin(),
+                           found.left_alone.end());
   return result;
 }
 
