@@ -54,10 +54,9 @@ bool LiesInDatabase(const std::string& path) {
 bool LiesInWalDir(const std::string& path) {
   const std::string directory = core::Resolved(core::ParentOf(path));
   for (const std::string& database : LockedDatabases()) {
-    for (const std::string& name : NamesIn(database, "OPTIONS-")) {
-      const std::string wal_dir = core::WalDirIn(core::TextOf(database + name));
-      if (!wal_dir.empty() && core::Resolved(wal_dir) == directory) return true;
-    }
+    const std::string name = core::NewestOptionsFile(NamesIn(database));
+    const std::string wal_dir = core::WalDirIn(core::TextOf(database + name));
+    if (!wal_dir.empty() && core::Resolved(wal_dir) == directory) return true;
   }
   return false;
 }

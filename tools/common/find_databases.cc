@@ -39,6 +39,7 @@ Listing ListNames(int fd, const std::string& path) {
       fdopendir(fcntl(fd, F_DUPFD_CLOEXEC, 0)), closedir);
   Check(stream ? 0 : errno, "list", path);
   Listing listing;
+  Words names;
   for (;;) {
     errno = 0;
     const dirent* entry = readdir(stream.get());
@@ -49,13 +50,11 @@ Listing ListNames(int fd, const std::string& path) {
     if (core::WalNumber(name)) listing.wals.push_back(name);
     if (name == "LOCK") listing.has_lock = true;
     if (name == core::kCurrentFileName) listing.has_current = true;
-    if (name.rfind("OPTIONS-", 0) == 0 && name.find('.') == std::string::npos) {
-      listing.newest_options =
-          std::max(listing.newest_options, name, IsLowerNumbered);
-    }
+    names.push_back(name);
   }
   const core::Errno error = errno;
   Check(error, "list", path);
+  listing.newest_options = core::NewestOptionsFile(names);
   std::sort(listing.wals.begin(), listing.wals.end(), IsLowerNumbered);
   std::sort(listing.inner_names.begin(), listing.inner_names.end());
   return listing;

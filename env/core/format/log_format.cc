@@ -138,6 +138,19 @@ std::optional<uint64_t> WalNumber(std::string_view path) {
   return number;
 }
 
+std::string NewestOptionsFile(const std::vector<std::string>& names) {
+  std::string newest;
+  for (const std::string& name : names) {
+    // One that is still being written has a suffix.
+    if (name.rfind("OPTIONS-", 0) == 0 && name.find('.') == std::string::npos &&
+        (name.size() != newest.size() ? name.size() > newest.size()
+                                      : name > newest)) {
+      newest = name;
+    }
+  }
+  return newest;
+}
+
 std::string WalDirIn(std::string_view options) {
   constexpr std::string_view kKey = " wal_dir=";
   const size_t key = options.find(kKey);

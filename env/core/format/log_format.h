@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "env/core/os/paths.h"
 #include "env/core/os/units.h"
@@ -88,6 +89,10 @@ constexpr char kCurrentFileName[] = "CURRENT";
 inline bool IsCurrentFile(std::string_view path) {
   return NameOf(path) == kCurrentFileName;
 }
+
+// Among the names in a database's directory, that of the OPTIONS file in force.
+// Empty if there is none.
+std::string NewestOptionsFile(const std::vector<std::string>& names);
 
 // The wal_dir that the text of RocksDB's OPTIONS file names, or empty.
 std::string WalDirIn(std::string_view options);
