@@ -13,7 +13,9 @@
 namespace prewal::core {
 namespace {
 
-// Creates `path` with the WAL's mode and owner, and its bytes in [from, to).
+// Creates `path` with the WAL's bytes in [from, to). It gets only the WAL's
+// owner and its permissions to read and write, since root may be cutting a file
+// that another user has made.
 Errno WriteCopy(int fd, uint64_t from, uint64_t to, const std::string& path) {
   if (Errno error = CheckSizeLimit(to - from)) return error;
   struct stat original {};
