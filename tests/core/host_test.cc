@@ -220,6 +220,52 @@ TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
   EXPECT_TRUE(has_entered);
 }
 
+// The worker takes one WAL's lock and then the policy's. A handler that exits
+// takes every WAL's, so it must not run under the policy's.
+TEST_F(HostTest, HandlerInASyncMayLockAnotherWalThatTheWorkerTends) {
+  for (const bool syncs_older : {false, true}) {
+    const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
+    EXPECT_EQ(WaitFor(Fork([&] {
+                kernel_.StopClock();
+                TestWal older(dir / "1.log", "mode=zeros");
+                older.Commit(1);
+                TestWal newer(dir / "2.log", "mode=zeros");
+                if (syncs_older) newer.Commit(1);
+                TestWal& synced = syncs_older ? older : newer;
+                ASSERT_EQ(synced.Sync(), 0);
+                static core::LiveWal* tended = nullptr;
+                tended = &(syncs_older ? newer : older).writer();
+                static std::atomic<int> handled{0};
+                ASSERT_NE(signal(SIGUSR1,
+                                 [](int) {
+                                   core::Background::Get().Request(tended);
+                                   usleep(200);
+                                   static_cast<void>(tended->MustSeeAppends());
+                                   ++handled;
+                                 }),
+                          SIG_ERR);
+
+                std::atomic<bool> is_done{false};
+                std::thread sender([&, writer = pthread_self()] {
+                  for (int sent = 1; sent <= 1000; ++sent) {
+                    usleep(20);
+                    pthread_kill(writer, SIGUSR1);
+                    if (!Eventually([&] { return handled == sent; })) _exit(2);
+                  }
+                  is_done = true;
+                });
+                while (!is_done) {
+                  if (syncs_older && older.log().size() < 32 * core::kMiB)
+                    EXPECT_EQ(older.Append(1), 0);
+                  EXPECT_EQ(synced.Sync(), 0);
+                }
+                sender.join();
+              })),
+              0)
+        << syncs_older;
+  }
+}
+
 // The handler of a fault can do this, since a lock does not block that signal.
 TEST_F(HostTest, EnteringAgainInsideAnAppendDoesNotBlock) {
   TestWal wal(path_, "mode=zeros");

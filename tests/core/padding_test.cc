@@ -47,6 +47,13 @@ TEST_F(PaddingTest, EveryModeKeepsABlankLastBlockAndClosesAsStock) {
   }
 }
 
+TEST_F(PaddingTest, SyncsWithoutDataEarnNone) {
+  TestWal wal(path_);
+  for (int i = 0; i < 100; ++i) ASSERT_EQ(wal.Sync(), 0);
+  wal.Commit(2);
+  EXPECT_FALSE(wal.IsPadded());
+}
+
 TEST_F(PaddingTest, CommitsLandOnWrittenZeros) {
   TestWal wal(path_);
   std::atomic<uint64_t> zeros_end{0};

@@ -46,9 +46,8 @@ TEST_F(PolicyTest, WhatHasSealedOneWalIsNoAdviceForTheNext) {
   EXPECT_EQ(Advised(), Reason::kNone);
 }
 
-TEST_F(PolicyTest, RareOrEmptySyncsDoNot) {
+TEST_F(PolicyTest, RareSyncsDoNot) {
   Syncs(1000, 100, 5 * kSecondNanos);
-  Syncs(1000, 0);
   EXPECT_EQ(changes_, 0);
 }
 

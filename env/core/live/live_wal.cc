@@ -238,17 +238,20 @@ Errno LiveWal::Sync(SyncKind kind) {
       const SignalBlock for_io;
       StopPadding({Reason::kIoError, error});
     }
-    // This blocks signals until `lock` ends. A handler that ran under the
-    // policy's lock could otherwise wait for a newer WAL's, against their
-    // order.
-    if (rank_ != Rank::kNewest) {
-      const SignalBlock until_the_lock_ends;
-    }
-    const Advice advice = history_->policy.RecordSync(record);
-    RequestFillIfLow(advice);
-    TendSpare(record, advice);
+    if (record.flush_bytes > 0) LearnFrom(record);
   }
   return Finish(error);
+}
+
+// No handler may run under the policy's lock while the worker tends another
+// WAL of the database: it could wait for that one's lock, against their order.
+// The worker needs no policy for an older WAL once this one has a record.
+void LiveWal::LearnFrom(const SyncRecord& sync) {
+  std::optional<SignalBlock> beside_a_newer_wal;
+  if (rank_ != Rank::kNewest) beside_a_newer_wal.emplace();
+  const Advice advice = history_->policy.RecordSync(sync);
+  RequestFillIfLow(advice);
+  TendSpare(sync, advice);
 }
 
 Errno LiveWal::Reserve(uint64_t offset, uint64_t bytes) {

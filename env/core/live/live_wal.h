@@ -183,6 +183,7 @@ class LiveWal final : public Watched,
   Errno AppendUnderLock(std::string_view* data);
   Errno WritePiece(std::string_view* data) PREWAL_REQUIRES(mutex_);
   Errno MakeRoom(uint64_t append_bytes) PREWAL_REQUIRES(mutex_);
+  void LearnFrom(const SyncRecord& sync) PREWAL_REQUIRES(mutex_);
   Errno SealAsOwner(const Objection& why);
   Errno CloseAsOwner(uint64_t size_bytes);
   Errno Finish(Errno error);

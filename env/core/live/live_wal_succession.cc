@@ -54,7 +54,7 @@ Forecast LiveWal::ExpectSuccessor() {
 }
 
 void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
-  if (sync.flush_bytes == 0 || !is_owner()) return;
+  if (!is_owner()) return;
   // Syncs may overlap, so the policy may have seen a later one.
   if (first_sync_nanos_ == 0) {
     first_sync_nanos_ = std::max(sync.end_nanos, advice.busy_since_nanos);

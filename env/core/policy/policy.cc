@@ -103,7 +103,6 @@ Advice Policy::RecordSync(const SyncRecord& sync) {
 }
 
 void Policy::LearnFrom(const SyncRecord& sync) {
-  if (sync.flush_bytes == 0) return;
   // Syncs may overlap.
   const uint64_t now_nanos = std::max(sync.end_nanos, last_sync_nanos_);
   const uint64_t pause_nanos = now_nanos - last_sync_nanos_;

@@ -53,7 +53,7 @@ class Policy {
   explicit Policy(uint64_t max_flush_bytes = 0)
       : max_flush_bytes_(static_cast<double>(max_flush_bytes)) {}
 
-  // Returns the advice that follows.
+  // For a sync that carried data. Returns the advice that follows.
   Advice RecordSync(const SyncRecord& sync);
 
   // The padding has ended, and the next needs another warm-up: a short one if
