@@ -5,6 +5,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <filesystem>
+
 #include "tests/support/process.h"
 #include "tests/support/test_wal.h"
 
@@ -32,6 +34,25 @@ TEST_F(SignTest, HoldsOverAWalSwitch) {
   kernel_.AdvanceClock(core::kSecondNanos);
   newer.Commit(1);
   EXPECT_TRUE(newer.IsPadded());
+}
+
+TEST_F(SignTest, PaddingIsBackWithoutAWarmUpOnceItHasGone) {
+  kernel_.StopClock();
+  TestWal wal(path_);
+  wal.Commit(40);
+  ASSERT_TRUE(wal.IsPadded());
+  WriteFile(dir_ / core::kPauseFileName, "");
+  WalsIn(dir_.path());
+  ASSERT_TRUE(Eventually([&] { return wal.Stats().reason == "paused"; }));
+  const auto commit_later = [&] {
+    kernel_.AdvanceClock(core::kSecondNanos);
+    wal.Commit(1);
+    return wal.Stats().reason;
+  };
+  EXPECT_EQ(commit_later(), "paused");
+  std::filesystem::remove(dir_ / core::kPauseFileName);
+  EXPECT_EQ(commit_later(), "");
+  EXPECT_TRUE(wal.IsPadded());
 }
 
 TEST_F(SignTest, IsSeenIfItComesJustBeforeThePadding) {

@@ -137,7 +137,7 @@ void Policy::LearnFrom(const SyncRecord& sync) {
 }
 
 void Policy::Interrupt(Reason reason) {
-  if (IsLasting(reason)) return;
+  if (IsLasting(reason) || reason == Reason::kPaused) return;
   const BriefLock lock(&mutex_);
   EndStreak(reason);
 }

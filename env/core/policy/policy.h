@@ -58,7 +58,8 @@ class Policy {
 
   // The padding has ended, and the next needs another warm-up: a short one if
   // this padding has paid, else one longer than the last, so nothing flaps.
-  // A lasting reason concerns its own WAL alone, and is ignored.
+  // A lasting reason concerns its own WAL alone, and a pause does not come and
+  // go by itself, so both are ignored.
   void Interrupt(Reason reason);
 
   Advice Advise(uint64_t now_nanos);
