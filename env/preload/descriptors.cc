@@ -54,6 +54,8 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
 }
 
 void LeaveDatabaseOf(int fd) {
+  // A fork handler that runs inside ours has table_mutex already.
+  if (core::Mutex::IsAnyHeldByThisThread()) return;
   const std::string path = core::WalPathOf(fd);
   if (core::WalNumber(path)) {
     core::LeaveDatabase(core::Directory::Containing(path));

@@ -147,6 +147,16 @@ TEST_F(StreamTest, ForksGoOnBesideAHandlerThatFlushesARecord) {
   }
 }
 
+TEST_F(StreamTest, ForksGoOnBesideAHandlerThatClosesAnEmptyWal) {
+  RunAlone([&] {
+    OpenAndCommit();
+    const int empty =
+        open((dir_ / "9.log").c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644);
+    ForkAndWait([&] { EXPECT_EQ(close(empty), 0); });
+    EXPECT_EQ(CloseStreamAndRead(), log_.bytes());
+  });
+}
+
 // The cancelled thread's cleanup needs a lock that the fork holds.
 TEST_F(StreamTest, ForksGoOnBesideAFlushThatIsCancelled) {
   static std::mutex mutex;
