@@ -525,9 +525,34 @@ TEST_F(CloseTest, WaitsForASpareThatCameTooLate) {
       });
 }
 
+TEST_F(CloseTest, DeletesTheSpareWhileAnotherDatabaseHasTheWorker) {
+  FillWals(2);
+  ASSERT_EQ(Spares(), 1);
+  const ScratchDir other_dir;
+  TestWal other(other_dir / "1.log", "mode=zeros");
+  const pid_t writer = gettid();
+  std::atomic<bool> is_held{false};
+  std::atomic<bool> has_looked{false};
+  const ScopedHook hook(kernel_, [&](Call& call, const Proceed& proceed) {
+    if (gettid() != writer && call.WritesZeros() && !is_held.exchange(true)) {
+      EXPECT_TRUE(Eventually([&] { return has_looked.load(); }));
+    }
+    return proceed();
+  });
+  ASSERT_TRUE(Eventually([&] {
+    EXPECT_EQ(other.Append(100), 0);
+    EXPECT_EQ(other.Sync(), 0);
+    return is_held.load();
+  }));
+  wal_.reset();
+  EXPECT_EQ(OpenFilesAt(dir_ / ""), OpenFiles());
+  has_looked = true;
+}
+
 TEST_F(CloseTest, DeletesTheSpareOfAWalThatStayedEmpty) {
   FillWals(2);
   Switch();
+  ASSERT_EQ(Spares(), 1);
   Switch();
   old_wal_.reset();
   wal_.reset();

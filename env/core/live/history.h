@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "env/core/live/spare.h"
 #include "env/core/policy/policy.h"
@@ -22,10 +23,9 @@ struct History {
 
   explicit History(uint64_t max_flush_bytes) : policy(max_flush_bytes) {}
 
-  // For a handover that no WAL will take.
-  void DropHandover() PREWAL_REQUIRES(table_mutex) {
-    if (handover && handover->spare) handover->spare->End();
-    handover.reset();
+  std::optional<Handover> TakeHandover() {
+    const MutexLock lock(&table_mutex);
+    return std::exchange(handover, std::nullopt);
   }
 
   Policy policy;

@@ -121,12 +121,15 @@ bool RemoveLive(const LiveWal& wal) {
 
 void LeaveDatabase(const std::shared_ptr<Directory>& directory) {
   if (!LiveIn(directory.get()).empty()) return;
+  std::shared_ptr<History> history;
   {
     const MutexLock lock(&table_mutex);
     const auto found = table().histories.find(directory);
     if (found == table().histories.end()) return;
-    found->second->DropHandover();
+    history = found->second;
   }
+  const auto handover = history->TakeHandover();
+  if (handover && handover->spare) handover->spare->Delete();
   Background::Get().AwaitWorkFor(directory.get());
 }
 

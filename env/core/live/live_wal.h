@@ -246,7 +246,6 @@ class LiveWal final : public Watched,
       PREWAL_REQUIRES(mutex_);
   void Supersede();
   void HandOver();
-  std::optional<History::Handover> TakeHandover();
   void EndWork(bool was_last);
   Errno BeginLog(std::string_view first_bytes, Inheritance* inheritance);
   void Inherit(const Inheritance& inheritance) PREWAL_REQUIRES(mutex_);

@@ -94,18 +94,15 @@ void LiveWal::HandOver() {
       end() >= kMinSpareWalBytes &&
       IsSteady(history_->policy.Advise(now_nanos), now_nanos);
   const MutexLock table_lock(&table_mutex);
-  history_->DropHandover();
-  history_->handover = {earns_spare ? end() : 0, std::move(spare_)};
-}
-
-std::optional<History::Handover> LiveWal::TakeHandover() {
-  const MutexLock lock(&table_mutex);
-  return std::exchange(history_->handover, std::nullopt);
+  const auto untaken = std::exchange(
+      history_->handover,
+      History::Handover{earns_spare ? end() : 0, std::move(spare_)});
+  if (untaken && untaken->spare) untaken->spare->End();
 }
 
 // For Close, after which nobody else uses spare_.
 void LiveWal::EndWork(bool was_last) PREWAL_UNCHECKED_LOCKING {
-  if (spare_) spare_->End();
+  if (spare_) spare_->Delete();
   // The preload adopts a successor only with its first record.
   if (was_last && (rank_ == Rank::kNewest || !config_.borrows_descriptor)) {
     LeaveDatabase(directory_);
@@ -117,7 +114,7 @@ Errno LiveWal::BeginLog(std::string_view first_bytes,
   const bool begins_with_data = BeginsWithData(first_bytes);
   if (!begins_with_data) history_->may_record_sizes = true;
   if (Errno error = RetireOlderWals(*directory_, path())) return error;
-  const auto handover = TakeHandover();
+  const auto handover = history_->TakeHandover();
   // The first WAL after a start has no predecessor, so it cannot show whether
   // the engine records their sizes.
   if (!handover) return 0;

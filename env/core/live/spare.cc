@@ -65,6 +65,12 @@ void Spare::End() {
   }
 }
 
+void Spare::Delete() {
+  stage_ = Stage::kOver;
+  const MutexLock lock(&mutex_);
+  LetGo();
+}
+
 void Spare::ResetInChild() {
   stage_ = Stage::kOver;
   mutex_.ResetInChild();

@@ -26,7 +26,7 @@ struct ReadySpare {
 //
 //   kUnbegun --KeepPaceWith--> kPreparing --Take, End, quiet, an error--> kOver
 //
-// Thread-safe. Only Take waits for the disk.
+// Thread-safe. Only Take and Delete wait for the disk.
 class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
  public:
   // For WALs of about `wal_bytes`, on `device`.
@@ -43,6 +43,9 @@ class Spare final : public Watched, public std::enable_shared_from_this<Spare> {
 
   // Has the background delete it.
   void End();
+
+  // Deletes it at once, however busy the background is with other databases.
+  void Delete();
 
   void ResetInChild() PREWAL_UNCHECKED_LOCKING;
 

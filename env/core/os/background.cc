@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <vector>
 
 #include "env/core/os/io.h"
@@ -21,7 +22,7 @@ constexpr useconds_t kPollMicros = 100000;
 constexpr int kMaxIdlePolls = 20;
 
 constexpr useconds_t kAwaitNapMicros = 200;
-constexpr int kMaxAwaitNaps = 25000;
+constexpr std::chrono::seconds kMaxAwait(5);
 
 // With pthread_exit. /proc then lists its thread, but no longer its program.
 bool HasMainEnded() {
@@ -103,7 +104,8 @@ void Background::Request(Watched* file) {
 }
 
 void Background::AwaitWorkFor(const void* database) {
-  for (int naps = 0; naps < kMaxAwaitNaps && HasWorkFor(database); ++naps) {
+  const auto deadline = std::chrono::steady_clock::now() + kMaxAwait;
+  while (HasWorkFor(database) && std::chrono::steady_clock::now() < deadline) {
     usleep(kAwaitNapMicros);
   }
 }
