@@ -183,6 +183,14 @@ Forecast AnnounceSuccessor(const std::string& newer_path) {
   return forecast;
 }
 
+void WithdrawSuccessor(const std::string& newer_path) {
+  if (Mutex::IsAnyHeldByThisThread()) return;
+  for (const auto& wal :
+       OlderWals(*Directory::Containing(newer_path), newer_path)) {
+    wal->ForgoSuccessor();
+  }
+}
+
 Errno RetireOlderWals(const Directory& directory, const std::string& newer_path,
                       bool is_forwarded) {
   for (const auto& wal : OlderWals(directory, newer_path)) {

@@ -42,6 +42,9 @@ std::shared_ptr<LiveWal> FindLive(const FileId& id, bool adds_user = false);
 // Tells the older WALs beside `newer_path` that it is about to be created.
 Forecast AnnounceSuccessor(const std::string& newer_path);
 
+// Takes that back, since it could not be created.
+void WithdrawSuccessor(const std::string& newer_path);
+
 // A later WAL may record an earlier one's size (track_and_verify_wals). If a
 // crash left the earlier one padded, stock recovery would drop all later ones.
 [[nodiscard]] Errno RetireOlderWals(const Directory& directory,

@@ -116,6 +116,9 @@ class LiveWal final : public Watched,
   // Says that a newer WAL is about to be created, and what that can expect.
   Forecast ExpectSuccessor();
 
+  // Says that its creation has failed.
+  void ForgoSuccessor();
+
   // Seals it for the sake of a newer WAL of this process, whichever process has
   // it. Where that is safe, the background does so. It is not if the newer one
   // `is_forwarded`, since its records go unseen.

@@ -53,6 +53,11 @@ Forecast LiveWal::ExpectSuccessor() {
   return forecast;
 }
 
+void LiveWal::ForgoSuccessor() {
+  Rank superseded = Rank::kSuperseded;
+  rank_.compare_exchange_strong(superseded, Rank::kNewest);
+}
+
 void LiveWal::TendSpare(const SyncRecord& sync, const Advice& advice) {
   if (!is_owner()) return;
   // Syncs may overlap, so the policy may have seen a later one.

@@ -57,7 +57,10 @@ Errno NewWal::Open(const std::string& path, const Opener& open,
   const bool was_draft = options.guard_readers && is_in_database &&
                          !forecast.stays_plain && MayBePadded(path, options) &&
                          OpenAsDraft(path, open, file, result->watch.get());
-  if (Errno error = was_draft ? 0 : open(path, file)) return error;
+  if (Errno error = was_draft ? 0 : open(path, file)) {
+    if (is_in_database) WithdrawSuccessor(path);
+    return error;
+  }
   struct stat status {};
   // Without a state it is not adopted, and the engine uses it as it is.
   if (StatOf(file->get(), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
