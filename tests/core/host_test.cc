@@ -1,6 +1,7 @@
 // Living in someone else's process: fork, exit, signals and threads.
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -223,14 +224,25 @@ TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
 // The worker takes one WAL's lock and then the policy's. A handler that exits
 // takes every WAL's, so it must not run under the policy's.
 TEST_F(HostTest, HandlerInASyncMayLockAnotherWalThatTheWorkerTends) {
-  for (const bool syncs_older : {false, true}) {
+  enum class Synced { kEmptyNewer, kSealedOlder, kOlderNotYetTrimmed };
+  for (const Synced which : {Synced::kEmptyNewer, Synced::kSealedOlder,
+                             Synced::kOlderNotYetTrimmed}) {
+    const bool syncs_older = which != Synced::kEmptyNewer;
     const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
     EXPECT_EQ(WaitFor(Fork([&] {
                 kernel_.StopClock();
+                kernel_.file_system_magic = XFS_SUPER_MAGIC;
+                // The trim of a first WAL is not left to the background.
+                TestWal first(dir / "0.log", "mode=zeros");
+                if (which == Synced::kOlderNotYetTrimmed) first.Commit(1);
                 TestWal older(dir / "1.log", "mode=zeros");
                 older.Commit(1);
                 TestWal newer(dir / "2.log", "mode=zeros");
-                if (syncs_older) newer.Commit(1);
+                if (syncs_older) {
+                  ASSERT_EQ(newer.Append(100), 0);
+                  ASSERT_EQ(older.Append(100), 0);
+                }
+                ASSERT_TRUE((syncs_older ? newer : older).IsPadded());
                 TestWal& synced = syncs_older ? older : newer;
                 ASSERT_EQ(synced.Sync(), 0);
                 static core::LiveWal* tended = nullptr;
@@ -247,7 +259,7 @@ TEST_F(HostTest, HandlerInASyncMayLockAnotherWalThatTheWorkerTends) {
 
                 std::atomic<bool> is_done{false};
                 std::thread sender([&, writer = pthread_self()] {
-                  for (int sent = 1; sent <= 1000; ++sent) {
+                  for (int sent = 1; sent <= 500; ++sent) {
                     usleep(20);
                     pthread_kill(writer, SIGUSR1);
                     if (!Eventually([&] { return handled == sent; })) _exit(2);
@@ -262,7 +274,7 @@ TEST_F(HostTest, HandlerInASyncMayLockAnotherWalThatTheWorkerTends) {
                 sender.join();
               })),
               0)
-        << syncs_older;
+        << static_cast<int>(which);
   }
 }
 

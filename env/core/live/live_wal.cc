@@ -248,7 +248,8 @@ Errno LiveWal::Sync(SyncKind kind) {
 // The worker needs no policy for an older WAL once this one has a record.
 void LiveWal::LearnFrom(const SyncRecord& sync) {
   std::optional<SignalBlock> beside_a_newer_wal;
-  if (rank_ != Rank::kNewest) beside_a_newer_wal.emplace();
+  if (rank_ != Rank::kNewest || reason_ == Reason::kClosed)
+    beside_a_newer_wal.emplace();
   const Advice advice = history_->policy.RecordSync(sync);
   RequestFillIfLow(advice);
   TendSpare(sync, advice);
