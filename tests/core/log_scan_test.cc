@@ -527,10 +527,10 @@ TEST(WalNumberTest, TakesOnlyDigitsAndLog) {
 }
 
 TEST(OptionsFileTest, NewestIsTheHighestNumberThatIsComplete) {
-  EXPECT_EQ(
-      NewestOptionsFile({"OPTIONS-999999", "OPTIONS-1000000", "OPTIONS-000007",
-                         "OPTIONS-1000002.dbtmp", "MANIFEST-1000001"}),
-      "OPTIONS-1000000");
+  EXPECT_EQ(NewestOptionsFile({"OPTIONS-999999", "OPTIONS-1000000",
+                               "OPTIONS-000007-bak", "OPTIONS-1000002.dbtmp",
+                               "MANIFEST-1000001"}),
+            "OPTIONS-1000000");
   EXPECT_EQ(NewestOptionsFile({"CURRENT"}), "");
 }
 

@@ -139,10 +139,13 @@ std::optional<uint64_t> WalNumber(std::string_view path) {
 }
 
 std::string NewestOptionsFile(const std::vector<std::string>& names) {
+  constexpr std::string_view kPrefix = "OPTIONS-";
   std::string newest;
   for (const std::string& name : names) {
-    // One that is still being written has a suffix.
-    if (name.rfind("OPTIONS-", 0) == 0 && name.find('.') == std::string::npos &&
+    // One that is still being written has a suffix, as an editor's backup has.
+    if (name.rfind(kPrefix, 0) == 0 &&
+        name.find_first_not_of("0123456789", kPrefix.size()) ==
+            std::string::npos &&
         (name.size() != newest.size() ? name.size() > newest.size()
                                       : name > newest)) {
       newest = name;
