@@ -249,7 +249,11 @@ TrimResult TrimDirectory(const std::string& directory, TrimMode mode) {
     // A copy that looked padded may have lost its padding through a hard link.
     if (!found.left_alone.empty() && CutsSharedFile(result.databases)) {
       found.directories.clear();
-      found = FindDatabases(directory);
+      try {
+        found = FindDatabases(directory);
+      } catch (const Failure&) {
+        // The cuts are done, and their report matters more.
+      }
     }
   }
   result.left_alone.insert(result.left_alone.begin(), found.left_alone.begin(),
