@@ -54,8 +54,6 @@ Errno AdoptCandidate(int fd, uintptr_t slot, std::string_view first_bytes) {
 }
 
 void LeaveDatabaseOf(int fd) {
-  // A fork handler that runs inside ours has table_mutex already.
-  if (core::Mutex::IsAnyHeldByThisThread()) return;
   const std::string path = core::WalPathOf(fd);
   if (core::WalNumber(path)) {
     core::LeaveDatabase(core::Directory::Containing(path));
@@ -67,6 +65,12 @@ void LeaveDatabaseOf(int fd) {
 Errno Release(int fd, core::Reason reason, bool is_closing) {
   uintptr_t slot = descriptor_slots[fd];
   if (TagOf(slot) == kCandidate && IsHostCall()) {
+    // A fork handler that runs inside ours has table_mutex already, so the
+    // candidate is left behind.
+    if (is_closing && core::Mutex::IsAnyHeldByThisThread()) {
+      descriptor_slots[fd].compare_exchange_strong(slot, 0);
+      return 0;
+    }
     EnterCore([&] {
       const std::unique_ptr<Candidate> candidate = TakeCandidate(fd, slot);
       if (!candidate) return 0;
