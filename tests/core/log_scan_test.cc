@@ -6,6 +6,8 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "env/core/format/framing.h"
 #include "tests/support/files.h"
 #include "tests/support/hooked_kernel.h"
@@ -447,6 +449,31 @@ TEST_P(LogScanTest, FramingKnowsWhereFragmentsEndHoweverTheyAreSplit) {
     framing.Add(log_.bytes().substr(offset++, 1));
     EXPECT_FALSE(framing.InFragment());
     EXPECT_EQ(framing.content(), Framing::Content::kLog);
+  }
+}
+
+TEST_P(LogScanTest, FramingFollowsWholeRecordsAsItDoesTheirBytes) {
+  Framing by_records;
+  Framing by_bytes;
+  const auto state_of = [](const Framing& framing) {
+    return std::tuple(framing.offset(), framing.content(), framing.InFragment(),
+                      framing.InRecord());
+  };
+  const auto add = [&](const std::string& bytes) {
+    by_records.Add(bytes);
+    for (const char& byte : bytes) by_bytes.Add({&byte, 1});
+    EXPECT_EQ(state_of(by_records), state_of(by_bytes));
+  };
+  for (size_t left_bytes = 0; left_bytes <= header_bytes_; ++left_bytes) {
+    log_.FillBlockUpTo(left_bytes);
+    add(log_.bytes().substr(by_bytes.offset()));
+    for (const size_t payload_bytes : {0, 300}) add(log_.Add(payload_bytes));
+    // A value may itself look like a record.
+    const std::string inner = LogBuilder().Add(20);
+    const std::string outer = log_.Add(inner + "more");
+    add(outer.substr(0, header_bytes_));
+    add(inner);
+    add("more");
   }
 }
 

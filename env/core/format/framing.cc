@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "env/core/format/log_format.h"
-
 namespace prewal::core {
 
-void Framing::Add(std::string_view data) {
+void Framing::AddInPieces(std::string_view data) {
   if (content_ == Content::kUndecided) JudgeFirstFragment(data);
   while (!data.empty() && content_ != Content::kNotALog) {
     const size_t used_bytes =

@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "env/core/format/log_format.h"
+
 namespace prewal::core {
 
 // Follows the fragment headers in the bytes that are appended to a file,
@@ -19,7 +21,17 @@ class Framing {
         offset_(offset),
         next_header_offset_(offset) {}
 
-  void Add(std::string_view data);
+  void Add(std::string_view data) {
+    // Most appends are one whole record, and this spares them every call.
+    if (content_ != Content::kLog || offset_ != next_header_offset_ ||
+        offset_ % kBlockBytes > kBlockBytes - kHeaderBytes ||
+        !IsOneWholeRecord(data)) {
+      return AddInPieces(data);
+    }
+    header_end_ = offset_ + kHeaderBytes;
+    offset_ += data.size();
+    next_header_offset_ = record_end_ = offset_;
+  }
 
   uint64_t offset() const { return offset_; }
 
@@ -41,6 +53,7 @@ class Framing {
   }
 
  private:
+  void AddInPieces(std::string_view data);
   void JudgeFirstFragment(std::string_view data);
   // Returns how many bytes of `data`, which starts in a header, it used.
   size_t ReadHeader(std::string_view data);

@@ -9,17 +9,6 @@
 namespace prewal::core {
 namespace {
 
-constexpr size_t kLengthOffset = 4;
-constexpr size_t kTypeOffset = 6;
-
-uint32_t LittleEndian(std::string_view bytes) {
-  uint32_t value = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
-  }
-  return value;
-}
-
 std::string ToLittleEndian(uint32_t value, size_t size_bytes) {
   std::string bytes;
   for (size_t i = 0; i < size_bytes; ++i) {

@@ -21,6 +21,8 @@
 namespace prewal::core {
 
 constexpr uint64_t kBlockBytes = 32 * kKiB;
+constexpr size_t kLengthOffset = 4;
+constexpr size_t kTypeOffset = 6;
 constexpr size_t kHeaderBytes = 7;
 constexpr size_t kRecyclableHeaderBytes = 11;
 
@@ -51,6 +53,22 @@ struct FragmentHeader {
   Role role() const;
   bool recyclable() const { return header_bytes == kRecyclableHeaderBytes; }
 };
+
+inline uint32_t LittleEndian(std::string_view bytes) {
+  uint32_t value = 0;
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    value |= uint32_t{static_cast<uint8_t>(bytes[i])} << (8 * i);
+  }
+  return value;
+}
+
+// Whether its header calls `bytes` one whole record of a log that is not
+// recycled.
+inline bool IsOneWholeRecord(std::string_view bytes) {
+  return bytes.size() >= kHeaderBytes && bytes[kTypeOffset] == 1 &&
+         LittleEndian({&bytes[kLengthOffset], 2}) ==
+             bytes.size() - kHeaderBytes;
+}
 
 // Decodes the first kHeaderBytes of `bytes`, and checks nothing.
 FragmentHeader DecodeHeader(std::string_view bytes);

@@ -42,42 +42,6 @@ Errno LiveWal::Finish(Errno error) {
   return error;
 }
 
-Errno LiveWal::Append(std::string_view* data) {
-  if (data->empty()) return 0;
-  if (is_appending_.exchange(true)) return AppendAgain(data);
-  appender_ = {*data, end()};
-  appending_thread_.store(pthread_self(), std::memory_order_release);
-  const bool needs_lock = AppendNeedsLock();
-  const Errno error = needs_lock ? AppendUnderLock(data) : AppendPlainly(data);
-  appending_thread_.store({}, std::memory_order_release);
-  is_appending_.store(false, std::memory_order_release);
-  return needs_lock ? Finish(error) : error;
-}
-
-bool LiveWal::AppendNeedsLock() const {
-  if (file_.state() != State::kPlain || has_chores_ || !is_writer() ||
-      end() == 0) {
-    return true;
-  }
-  // In `auto`, nothing but a sync can make padding worth having.
-  return !IsLasting(reason_) &&
-         (config_.options.mode != Mode::kAuto || last_sync_end_ >= end() ||
-          framing_.content() != Framing::Content::kLog);
-}
-
-// An unsynced append takes two microseconds, so every call in it shows.
-Errno LiveWal::AppendPlainly(std::string_view* data) {
-  framing_.Add(*data);
-  const Errno error = file_.Write(descriptor().number(), kNever, data);
-  if (error != 0) static_cast<void>(Seal(Reason::kIoError, error));
-  // A reader may have got its mirror meanwhile.
-  if (has_chores_ && !Mutex::IsAnyHeldByThisThread()) {
-    const MutexLock lock(&mutex_);
-    Feed(descriptor().number());
-  }
-  return error;
-}
-
 // For a second thread, or a signal handler. We have lost track of the records.
 Errno LiveWal::AppendAgain(std::string_view* data) {
   if (Errno error = Seal(Reason::kOtherUse)) return error;

@@ -179,7 +179,7 @@ class LiveWal final : public Watched,
   // Whether this process may change the file.
   bool is_writer() const { return is_owner() && !is_closed(); }
 
-  // In live_wal.cc: the engine's calls.
+  // Below and in live_wal.cc: the engine's calls.
   bool AppendNeedsLock() const;
   Errno AppendPlainly(std::string_view* data);
   Errno AppendAgain(std::string_view* data);
@@ -325,6 +325,43 @@ class LiveWal final : public Watched,
   std::atomic<Rank> rank_{Rank::kNewest};
   std::atomic<bool> has_forerunner_{false};
 };
+
+// An unsynced append takes two microseconds, and each call in it adds about 1%.
+// So all that it runs is inline, down to the system call.
+inline Errno LiveWal::Append(std::string_view* data) {
+  if (data->empty()) return 0;
+  if (is_appending_.exchange(true)) return AppendAgain(data);
+  appender_ = {*data, end()};
+  appending_thread_.store(pthread_self(), std::memory_order_release);
+  const bool needs_lock = AppendNeedsLock();
+  const Errno error = needs_lock ? AppendUnderLock(data) : AppendPlainly(data);
+  appending_thread_.store({}, std::memory_order_release);
+  is_appending_.store(false, std::memory_order_release);
+  return needs_lock ? Finish(error) : error;
+}
+
+inline bool LiveWal::AppendNeedsLock() const {
+  if (file_.state() != State::kPlain || has_chores_ || !is_writer() ||
+      end() == 0) {
+    return true;
+  }
+  // In `auto`, nothing but a sync can make padding worth having.
+  return (config_.options.mode != Mode::kAuto || last_sync_end_ >= end() ||
+          framing_.content() != Framing::Content::kLog) &&
+         !IsLasting(reason_);
+}
+
+inline Errno LiveWal::AppendPlainly(std::string_view* data) {
+  framing_.Add(*data);
+  const Errno error = file_.Write(descriptor().number(), kNever, data);
+  if (error != 0) static_cast<void>(Seal(Reason::kIoError, error));
+  // A reader may have got its mirror meanwhile.
+  if (has_chores_ && !Mutex::IsAnyHeldByThisThread()) {
+    const MutexLock lock(&mutex_);
+    Feed(descriptor().number());
+  }
+  return error;
+}
 
 }  // namespace prewal::core
 

@@ -93,15 +93,6 @@ void PaddedFile::ContinueFragment() {
   }
 }
 
-Errno PaddedFile::Write(int fd, uint64_t room_bytes, std::string_view* data) {
-  size_t written_bytes = 0;
-  const Errno error =
-      WriteAt(fd, kOwnOffset, data->substr(0, room_bytes), &written_bytes);
-  end_ += written_bytes;
-  data->remove_prefix(written_bytes);
-  return error;
-}
-
 Errno PaddedFile::Read(int fd, uint64_t offset, size_t bytes,
                        char* data) const {
   if (!is_skipped()) return ReadExactlyAt(fd, offset, bytes, data);

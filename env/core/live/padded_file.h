@@ -222,6 +222,16 @@ class PaddedFile {
   char replaced_[kMaxReplacedBytes];  // Untouched pages take no memory.
 };
 
+inline Errno PaddedFile::Write(int fd, uint64_t room_bytes,
+                               std::string_view* data) {
+  size_t written_bytes = 0;
+  const Errno error =
+      WriteAt(fd, kOwnOffset, data->substr(0, room_bytes), &written_bytes);
+  end_ += written_bytes;
+  data->remove_prefix(written_bytes);
+  return error;
+}
+
 }  // namespace prewal::core
 
 #endif  // PREWAL_ENV_CORE_LIVE_PADDED_FILE_H_

@@ -28,26 +28,6 @@ Errno ScopedFd::Open(const std::string& path, int flags, mode_t mode) {
   });
 }
 
-Errno WriteAt(int fd, uint64_t offset, std::string_view data,
-              size_t* written_bytes) {
-  size_t& done = *written_bytes;
-  for (done = 0; done < data.size();) {
-    const std::string_view rest = data.substr(done);
-    const ssize_t result =
-        offset == kOwnOffset
-            ? kernel().Write(fd, rest.data(), rest.size())
-            : kernel().Pwrite(fd, rest.data(), rest.size(), offset + done);
-    if (result > 0) {
-      done += result;
-    } else if (result == 0) {
-      return EIO;  // No progress and no reason: do not spin.
-    } else if (errno != EINTR) {
-      return errno;
-    }
-  }
-  return 0;
-}
-
 Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,
              size_t* read_bytes) {
   size_t& done = *read_bytes;

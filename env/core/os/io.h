@@ -11,6 +11,8 @@
 #include <string_view>
 #include <utility>
 
+#include "env/core/os/kernel.h"
+
 // Whole operations on descriptors: EINTR and short transfers end here.
 
 namespace prewal::core {
@@ -66,8 +68,26 @@ class ScopedFd {
 constexpr uint64_t kOwnOffset = UINT64_MAX;
 
 // `*written_bytes` says how far it came, also after an error.
-[[nodiscard]] Errno WriteAt(int fd, uint64_t offset, std::string_view data,
-                            size_t* written_bytes);
+[[nodiscard]] inline Errno WriteAt(int fd, uint64_t offset,
+                                   std::string_view data,
+                                   size_t* written_bytes) {
+  size_t& done = *written_bytes;
+  for (done = 0; done < data.size();) {
+    const std::string_view rest = data.substr(done);
+    const ssize_t result =
+        offset == kOwnOffset
+            ? kernel().Write(fd, rest.data(), rest.size())
+            : kernel().Pwrite(fd, rest.data(), rest.size(), offset + done);
+    if (result > 0) {
+      done += result;
+    } else if (result == 0) {
+      return EIO;  // No progress and no reason: do not spin.
+    } else if (errno != EINTR) {
+      return errno;
+    }
+  }
+  return 0;
+}
 
 // `*read_bytes` is less than `bytes` only at the file's end or after an error.
 [[nodiscard]] Errno ReadAt(int fd, uint64_t offset, size_t bytes, char* data,

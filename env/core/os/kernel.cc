@@ -9,7 +9,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
@@ -20,8 +19,6 @@
 
 namespace prewal::core {
 namespace {
-
-std::atomic<Kernel*> replacement_kernel{nullptr};
 
 off_t Offset(uint64_t value) { return static_cast<off_t>(value); }
 
@@ -135,14 +132,5 @@ int Kernel::StartThread(void* (*body)(void*)) {
   pthread_detach(thread);
   return 0;
 }
-
-Kernel& kernel() {
-  // Never destroyed: our threads run on while the process exits.
-  static auto* const real = new Kernel;
-  Kernel* replacement = replacement_kernel.load(std::memory_order_acquire);
-  return replacement != nullptr ? *replacement : *real;
-}
-
-void SetKernel(Kernel* replacement) { replacement_kernel = replacement; }
 
 }  // namespace prewal::core

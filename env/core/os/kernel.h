@@ -5,6 +5,7 @@
 #include <sys/statfs.h>
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -66,11 +67,18 @@ class Kernel {
   virtual int StartThread(void* (*body)(void*));
 };
 
-Kernel& kernel();
+inline std::atomic<Kernel*> replacement_kernel{nullptr};
+
+inline Kernel& kernel() {
+  // Never destroyed: our threads run on while the process exits.
+  static auto* const real = new Kernel;
+  Kernel* replacement = replacement_kernel.load(std::memory_order_acquire);
+  return replacement != nullptr ? *replacement : *real;
+}
 
 // Replaces kernel(); null restores the real one. Background threads may go on
 // using `replacement`, so it must never be destroyed.
-void SetKernel(Kernel* replacement);
+inline void SetKernel(Kernel* replacement) { replacement_kernel = replacement; }
 
 }  // namespace prewal::core
 
