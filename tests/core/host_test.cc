@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <ctime>
 #include <filesystem>
 #include <list>
 #include <thread>
@@ -223,58 +225,73 @@ TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
 
 // The worker takes one WAL's lock and then the policy's. A handler that exits
 // takes every WAL's, so it must not run under the policy's.
-TEST_F(HostTest, HandlerInASyncMayLockAnotherWalThatTheWorkerTends) {
-  enum class Synced { kEmptyNewer, kSealedOlder, kOlderNotYetTrimmed };
-  for (const Synced which : {Synced::kEmptyNewer, Synced::kSealedOlder,
-                             Synced::kOlderNotYetTrimmed}) {
-    const bool syncs_older = which != Synced::kEmptyNewer;
+class LockOrderTest : public CoreTest {
+ protected:
+  // Runs `test` in a child, with two WALs of which only the older has a record.
+  void WithTwoWals(bool are_the_first,
+                   const std::function<void(TestWal&, TestWal&)>& test) {
     const ScratchDir dir(ScratchDir::Medium::kMemoryIfPossible);
-    EXPECT_EQ(WaitFor(Fork([&] {
-                kernel_.StopClock();
-                kernel_.file_system_magic = XFS_SUPER_MAGIC;
-                // The trim of a first WAL is not left to the background.
-                TestWal first(dir / "0.log", "mode=zeros");
-                if (which == Synced::kOlderNotYetTrimmed) first.Commit(1);
-                TestWal older(dir / "1.log", "mode=zeros");
-                older.Commit(1);
-                TestWal newer(dir / "2.log", "mode=zeros");
-                if (syncs_older) {
-                  ASSERT_EQ(newer.Append(100), 0);
-                  ASSERT_EQ(older.Append(100), 0);
-                }
-                ASSERT_TRUE((syncs_older ? newer : older).IsPadded());
-                TestWal& synced = syncs_older ? older : newer;
-                ASSERT_EQ(synced.Sync(), 0);
-                static core::LiveWal* tended = nullptr;
-                tended = &(syncs_older ? newer : older).writer();
-                static std::atomic<int> handled{0};
-                ASSERT_NE(signal(SIGUSR1,
-                                 [](int) {
-                                   core::Background::Get().Request(tended);
-                                   usleep(200);
-                                   static_cast<void>(tended->MustSeeAppends());
-                                   ++handled;
-                                 }),
-                          SIG_ERR);
+    const auto body = [&] {
+      kernel_.StopClock();
+      kernel_.file_system_magic = XFS_SUPER_MAGIC;
+      TestWal earlier(dir / "1.log", "mode=zeros");
+      if (!are_the_first) earlier.Commit(1);
+      TestWal older(dir / "2.log", "mode=zeros");
+      older.Commit(1);
+      TestWal newer(dir / "3.log", "mode=zeros");
+      test(older, newer);
+    };
+    EXPECT_EQ(WaitFor(Fork(body)), 0);
+  }
 
-                std::atomic<bool> is_done{false};
-                std::thread sender([&, writer = pthread_self()] {
-                  for (int sent = 1; sent <= 500; ++sent) {
-                    usleep(20);
-                    pthread_kill(writer, SIGUSR1);
-                    if (!Eventually([&] { return handled == sent; })) _exit(2);
-                  }
-                  is_done = true;
-                });
-                while (!is_done) {
-                  if (syncs_older && older.log().size() < 32 * core::kMiB)
-                    EXPECT_EQ(older.Append(1), 0);
-                  EXPECT_EQ(synced.Sync(), 0);
-                }
-                sender.join();
-              })),
-              0)
-        << static_cast<int>(which);
+  // Repeats `step` under thousands of signals. Each handler has the worker tend
+  // `wal`, and then takes its lock.
+  static void RepeatUnderSignals(TestWal& wal,
+                                 const std::function<void()>& step) {
+    static core::LiveWal* tended = nullptr;
+    static sem_t handled;
+    tended = &wal.writer();
+    ASSERT_TRUE(wal.IsPadded());
+    ASSERT_EQ(sem_init(&handled, 0, 0), 0);
+    const auto handler = [](int) {
+      core::Background::Get().Request(tended);
+      usleep(20);
+      static_cast<void>(tended->MustSeeAppends());
+      sem_post(&handled);
+    };
+    step();
+    ASSERT_NE(signal(SIGUSR1, handler), SIG_ERR);
+    std::atomic<bool> is_done{false};
+    std::thread sender([&, writer = pthread_self()] {
+      for (const time_t end = time(nullptr) + 3; time(nullptr) < end;) {
+        usleep(1);
+        pthread_kill(writer, SIGUSR1);
+        const timespec deadline = {time(nullptr) + 30, 0};
+        if (sem_timedwait(&handled, &deadline) != 0) _exit(2);
+      }
+      is_done = true;
+    });
+    while (!is_done) step();
+    sender.join();
+  }
+};
+
+TEST_F(LockOrderTest, HoldsForAHandlerInTheSyncOfAnEmptyWal) {
+  WithTwoWals(/*are_the_first=*/true, [](TestWal& older, TestWal& newer) {
+    RepeatUnderSignals(older, [&] { EXPECT_EQ(newer.Sync(), 0); });
+  });
+}
+
+// A database's first WAL is trimmed at once, and a later one by the background.
+TEST_F(LockOrderTest, HoldsForAHandlerInTheSyncOfARetiredWal) {
+  for (const bool are_the_first : {true, false}) {
+    WithTwoWals(are_the_first, [](TestWal& older, TestWal& newer) {
+      ASSERT_EQ(newer.Append(100), 0);
+      RepeatUnderSignals(newer, [&] {
+        EXPECT_EQ(older.Append(1), 0);
+        EXPECT_EQ(older.Sync(), 0);
+      });
+    });
   }
 }
 
