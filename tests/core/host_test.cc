@@ -223,6 +223,29 @@ TEST_F(HostTest, HandlerBorrowsTheBriefLockThatItHasInterrupted) {
   EXPECT_TRUE(has_entered);
 }
 
+TEST_F(HostTest, SignalsAreBlockedAgainAfterAHandlerThatBlockedThemReturns) {
+  const auto is_blocked = [](int number) {
+    sigset_t mask{};
+    pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+    return sigismember(&mask, number) == 1;
+  };
+  const auto body = [&] {
+    ASSERT_NE(signal(SIGUSR1, [](int) { const core::SignalBlock block; }),
+              SIG_ERR);
+    core::Mutex mutex{core::Mutex::Robust{}};
+    {
+      const core::BriefLock interrupted(&mutex);
+      ASSERT_EQ(raise(SIGUSR1), 0);
+      for (int i = 0; i < 2; ++i) {
+        const core::SignalBlock for_io;
+        EXPECT_TRUE(is_blocked(SIGUSR1) && is_blocked(SIGUSR2));
+      }
+    }
+    EXPECT_FALSE(is_blocked(SIGUSR1) || is_blocked(SIGUSR2));
+  };
+  EXPECT_EQ(WaitFor(Fork(body)), 0);
+}
+
 // The worker takes one WAL's lock and then the policy's. A handler that exits
 // takes every WAL's, so it must not run under the policy's.
 class LockOrderTest : public CoreTest {

@@ -28,15 +28,23 @@ class SignalBlock {
   SignalBlock(const SignalBlock&) = delete;
   ~SignalBlock() { End(); }
 
+  // It does not trust is_blocking_: a handler that set that under a lazy block
+  // has had the mask put back by its return.
   static void Begin() {
-    if (!is_blocking_) Block();
-    ++depth_;
+    if (real_depth_ == 0) Block();
+    ++real_depth_;
+    BeginLazily();
   }
 
-  // Blocks nothing itself, but a block that begins later lasts until its End.
+  static void End() {
+    --real_depth_;
+    EndLazily();
+  }
+
+  // Blocks nothing itself, but a block that begins later lasts until this ends.
   static void BeginLazily() { ++depth_; }
 
-  static void End() {
+  static void EndLazily() {
     if (--depth_ > 0 || !std::exchange(is_blocking_, false)) return;
     pthread_sigmask(SIG_UNBLOCK, &blocked_by_us_, nullptr);
   }
@@ -53,15 +61,17 @@ class SignalBlock {
       sigdelset(&signals, fault);
     }
     pthread_sigmask(SIG_BLOCK, &signals, &hosts);
+    if (!is_blocking_) sigemptyset(&blocked_by_us_);
     for (size_t i = 0; i < sizeof signals; ++i) {
-      reinterpret_cast<unsigned char*>(&signals)[i] &=
+      reinterpret_cast<unsigned char*>(&blocked_by_us_)[i] |=
+          reinterpret_cast<unsigned char*>(&signals)[i] &
           ~reinterpret_cast<unsigned char*>(&hosts)[i];
     }
-    blocked_by_us_ = signals;
     is_blocking_ = true;
   }
 
-  static inline thread_local int depth_ = 0;
+  static inline thread_local int depth_ = 0;  // With the lazy ones.
+  static inline thread_local int real_depth_ = 0;
   static inline thread_local bool is_blocking_ = false;
   static inline thread_local sigset_t blocked_by_us_;
 };
@@ -165,17 +175,16 @@ class PREWAL_LOCKING(scoped_lockable) BriefLock {
  public:
   explicit BriefLock(Mutex* mutex) PREWAL_LOCKING(acquire_capability(mutex))
       : mutex_(mutex) {
-    if (mutex_->Acquire(pthread_mutex_trylock)) {
-      SignalBlock::BeginLazily();
-      return;
-    }
-    SignalBlock::Begin();
+    const bool is_acquired = mutex_->Acquire(pthread_mutex_trylock);
+    SignalBlock::BeginLazily();
+    if (is_acquired) return;
+    const SignalBlock until_the_lock_ends;
     mutex_->Acquire(pthread_mutex_lock);
   }
   BriefLock(const BriefLock&) = delete;
   ~BriefLock() PREWAL_LOCKING(release_capability()) {
     mutex_->Release();
-    SignalBlock::End();
+    SignalBlock::EndLazily();
   }
 
  private:
