@@ -257,8 +257,9 @@ class LockOrderTest : public CoreTest {
     const auto body = [&] {
       kernel_.StopClock();
       kernel_.file_system_magic = XFS_SUPER_MAGIC;
-      TestWal earlier(dir / "1.log", "mode=zeros");
-      if (!are_the_first) earlier.Commit(1);
+      std::optional<TestWal> earlier;
+      if (!are_the_first)
+        earlier.emplace(dir / "1.log", "mode=zeros").Commit(1);
       TestWal older(dir / "2.log", "mode=zeros");
       older.Commit(1);
       TestWal newer(dir / "3.log", "mode=zeros");

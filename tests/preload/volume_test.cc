@@ -46,7 +46,7 @@ class VolumeTest : public RealVolumeTest {
 
   void ExpectCloseLeavesNothingOpen() const {
     ASSERT_EQ(close(wal_), 0);
-    EXPECT_EQ(OpenFilesAt(prefix_), OpenFiles());
+    EXPECT_EQ(OpenFilesAt(volume_->path()), OpenFiles());
   }
 
   std::optional<RealVolume> volume_;
