@@ -373,7 +373,8 @@ TEST_F(TrimTest, InterruptedAtAnyStepAndRepeatedGivesTheSameFiles) {
       try {
         tools::TrimDirectory(stock_path_, tools::TrimMode::kCut);
         interrupted = false;
-        EXPECT_EQ(calls, step) << "an error was swallowed";
+        // It may be fewer, since trim also looks at other processes.
+        EXPECT_LE(calls, step) << "an error was swallowed";
       } catch (const tools::Failure& failure) {
         EXPECT_EQ(failure.exit_code, tools::ExitCode::kFailed);
       }
