@@ -310,10 +310,14 @@ void Campaign::RunRound() {
   if (random() % 2 == 0 || earlier_writes == 0 ||
       earlier_writes > kMaxEarlierWrites) {
     StartAfresh();
+    aftermath_.tracks_wals = false;
   }
   ledger_->workload = Workload::Draw(random, aftermath_.accident,
                                      route_.engine == Route::Engine::kRocksDb,
                                      &aftermath_.writes);
+  // A database keeps its tracking. If the accident came before the MANIFEST had
+  // dropped that, a read-only open without it would crash stock RocksDB 7.8.
+  if (aftermath_.tracks_wals) ledger_->workload.tracks_wals = true;
   SCOPED_TRACE("round " + std::to_string(++tally_.rounds) + ": " +
                ledger_->workload.ToString());
   aftermath_.tracks_wals = ledger_->workload.tracks_wals;
